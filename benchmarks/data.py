@@ -1,0 +1,50 @@
+"""The public data sets and their splits. docs/data.md says where to get them and how to lay them out."""
+
+import os
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from filelock import FileLock
+
+from edge_cl.types import Matrix
+
+ROOT = Path(__file__).resolve().parent.parent
+DATA = Path(os.environ.get("EDGE_CL_DATA", ROOT.parent / "shared" / "data"))
+CACHE = ROOT / ".cache"
+
+
+class Files(NamedTuple):
+    """A set of pictures or sounds in sorted order, with each one's label and whether it is for testing."""
+
+    paths: list[Path]
+    labels: np.ndarray
+    is_test: np.ndarray
+
+
+def files(name: str) -> Files:
+    """List `trashnet`, `office_caltech10`, `esc10` or `fsdd`."""
+    paths = sorted(path for path in (DATA / name).glob("*/*") if path.is_file())
+    if not paths:
+        raise SystemExit(f"There is no data in {DATA / name}. docs/data.md says how to get it.")
+    if name == "esc10":
+        is_test = [path.name[0] in "45" for path in paths]
+    elif name == "fsdd":
+        is_test = ["theo" in path.name or "yweweler" in path.name for path in paths]
+    else:
+        is_test = [index % 4 == 0 for index in range(len(paths))]
+    return Files(paths, np.array([path.parent.name for path in paths]), np.array(is_test))
+
+
+def embedded(name: str, backbone: str) -> Matrix:
+    """Embed `files(name)`, once: the result is kept in `.cache/`. Delete that after changing a backbone."""
+    from edge_cl.backbones import open_backbone
+    from edge_cl.devices import load_profile
+
+    CACHE.mkdir(exist_ok=True)
+    path = CACHE / f"{name}-{backbone}.npy"
+    with FileLock(path.with_suffix(".lock")):
+        if not path.exists():
+            model = open_backbone(backbone, load_profile("desktop"))
+            np.save(path, np.array([model.embed(sample) for sample in files(name).paths]))
+    return np.load(path)

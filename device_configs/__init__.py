@@ -1,0 +1,1 @@
+"""One profile a board. See docs/devices.md."""

@@ -1,0 +1,39 @@
+"""Every error that edge-cl raises on purpose. A message says what arrived, what was expected and what to do."""
+
+
+class EdgeCLError(Exception):
+    """The base of all of them."""
+
+
+class InputError(EdgeCLError):
+    """A sample, label or setting cannot be used. Nothing has changed."""
+
+
+class StateError(EdgeCLError):
+    """The learner cannot do this as it stands. Nothing has changed."""
+
+
+class BackboneError(EdgeCLError):
+    """A backbone cannot be fetched, built, loaded or run."""
+
+
+class NotFoundError(StateError):
+    """No such learner, label, snapshot, lesson or answer."""
+
+
+class LockedError(StateError):
+    """The learner's file is held by someone else."""
+
+
+class HeldError(StateError):
+    """Lessons are on hold after a drift alarm."""
+
+
+class StorageError(StateError):
+    """The disk is full or failing, or the file is damaged."""
+
+
+def quote(value: object, width: int = 60) -> str:
+    """Show a user's value inside a message: short, on one line, and always encodable."""
+    text = repr(value[: width + 1] if isinstance(value, str | bytes) else value)
+    return text if len(text) <= width else text[: width - 1] + "…"

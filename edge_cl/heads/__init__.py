@@ -1,0 +1,1 @@
+"""Internal: the mathematics. `registry` names the heads, and `base` says what each offers."""

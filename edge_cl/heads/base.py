@@ -1,0 +1,129 @@
+"""What every head offers. A head is mathematics only: NumPy, and no files, clock or global randomness."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import ClassVar, NamedTuple
+
+from edge_cl.errors import StateError
+from edge_cl.types import Arrays, Matrix, Task, Vector
+
+
+@dataclass(frozen=True)
+class Shape:
+    """What is fixed about a head when it is made.
+
+    Inputs are finite float32 vectors of unit length. With `table` they are finite float64 values of any scale,
+    and scaling them is the head's job. `options` is complete and checked: see `Head.defaults`.
+    """
+
+    dimension: int
+    task: Task = "classify"
+    table: bool = False
+    options: Mapping[str, float] = field(default_factory=dict)
+
+
+class Prediction(NamedTuple):
+    """`probabilities` has one entry a label, and is empty for `regress`, which gives `value`.
+
+    A head that can tell strangers gives `familiarity`, from 0 to 1, and the `threshold` under which it calls one.
+    """
+
+    probabilities: Vector
+    value: float | None = None
+    familiarity: float | None = None
+    threshold: float | None = None
+
+
+class Decay(NamedTuple):
+    """The share of its memory that a head has lately lost a lesson, in all and by label; the largest λ ever applied."""
+
+    rate: float
+    by_label: Vector
+    peak: float
+
+
+class Unlearning(NamedTuple):
+    """See `edge_cl.results.Unlearned`."""
+
+    removed: float
+    leakage: float
+    cost: float
+
+
+class Head(ABC):
+    """Learns from one embedding at a time.
+
+    Labels are the numbers 0, 1, 2, … in order of arrival; teaching the next number adds it. For `rank` both exist
+    from the start: 0 is a dislike and 1 a like. `max_decay` and `sequential` may be set between any two lessons,
+    and are no part of the saved state.
+    """
+
+    name: ClassVar[str]
+    default_max_decay: ClassVar[float]
+    defaults: ClassVar[Mapping[str, float]] = {}
+    """Each option that a user may set, with its default."""
+    tells_strangers: ClassVar[bool] = False
+
+    def __init__(self, shape: Shape) -> None:
+        self.shape = shape
+        self.max_decay = self.default_max_decay
+        self.sequential = False
+
+    @classmethod  # noqa: B027
+    def check_options(cls, options: Mapping[str, float]) -> None:
+        """Raise `InputError` for a value out of range. The names are known to be right, and the values finite."""
+
+    @abstractmethod
+    def predict(self, x: Vector) -> Prediction:
+        """Answer, and change nothing."""
+
+    @abstractmethod
+    def learn(self, x: Vector, target: float) -> Prediction:
+        """Learn a label's number, or a value for `regress`. Return what `predict(x)` gave just before."""
+
+    @abstractmethod
+    def is_sound(self) -> bool:
+        """Whether what the last lesson wrote is finite and of sane size. Asked after every lesson, so it is cheap."""
+
+    @abstractmethod
+    def decay(self) -> Decay:
+        """Report how fast it is forgetting."""
+
+    @abstractmethod
+    def widen(self, dimension: int) -> None:
+        """Take longer table inputs from now on, as if the added coordinates had been 0 so far."""
+
+    @abstractmethod
+    def save(self) -> Arrays:
+        """Return all state as named arrays of explicit, platform-independent types. They may be views."""
+
+    @abstractmethod
+    def load(self, arrays: Arrays) -> None:
+        """Take over what `save` gave, in a new head of the saved head's dimension, and go on bit for bit."""
+
+    def rank(self, candidates: Matrix) -> Vector:
+        """Score each row for showing to the user: higher is sooner. Changes nothing."""
+        raise self._cannot("rank")
+
+    def protect(self, label: int, protected: bool) -> None:
+        """Stop or restart the decay of what was learned about a label."""
+        raise self._cannot("protect a label")
+
+    def contradicts(self, x: Vector, label: int) -> int | None:
+        """The protected label that this lesson would take a sample from, if any. `label` may be the next new one."""
+        return None
+
+    def forget(self, label: int) -> None:
+        """Remove a label and what is its own, leaving no copy in `save`. Later labels move down by one."""
+        raise self._cannot("forget a label")
+
+    def unlearn(self, samples: Matrix, label: int) -> Unlearning:
+        """Learn that things like these rows are not `label`."""
+        raise self._cannot("unlearn")
+
+    def _cannot(self, verb: str) -> StateError:
+        return StateError(
+            f"The head {self.name!r} cannot {verb} for the task {self.shape.task!r}. "
+            "docs/heads.md lists what each head offers; create a learner with one that can."
+        )
