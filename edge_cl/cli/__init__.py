@@ -1,0 +1,41 @@
+"""Internal: the `edge-cl` command. A command parses, calls a learner and shows the result."""
+
+import os
+import sys
+from collections.abc import Sequence
+
+from edge_cl.errors import BackboneError, EdgeCLError, InputError, StateError, StorageError
+
+EXIT_STATUS = {EdgeCLError: 1, StateError: 3, BackboneError: 4}
+"""Typer adds 2 for a mistake in the command line, and 130 for Ctrl-C."""
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Run one command and exit. No failure that a user can cause ends in a traceback."""
+    arguments = list(sys.argv[1:] if arguments is None else arguments)
+    _use_one_thread()
+
+    from edge_cl.cli.app import app
+    from edge_cl.cli.output import show_error
+
+    try:
+        app(arguments, prog_name="edge-cl")
+    except (EdgeCLError, OSError) as caught:
+        error = caught if isinstance(caught, EdgeCLError) else _explain(caught)
+        show_error(error, as_json="--json" in arguments)
+        sys.exit(next(EXIT_STATUS[kind] for kind in type(error).__mro__ if kind in EXIT_STATUS))
+
+
+def _explain(error: OSError) -> EdgeCLError:
+    if error.filename is None:
+        return StorageError(f"{error.strerror or error}.")
+    return InputError(f"Cannot use {error.filename}: {error.strerror}.")
+
+
+def _use_one_thread() -> None:
+    """The heads' matrices are small, so more BLAS threads only spin."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if "numpy" in sys.modules:
+        from threadpoolctl import threadpool_limits
+
+        threadpool_limits(1, user_api="blas")

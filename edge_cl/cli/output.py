@@ -1,0 +1,133 @@
+"""Everything that a command prints. Results go to standard output; progress, notes and errors to standard error.
+
+Users' text is never read as markup, and its control characters are shown as escapes instead of being obeyed.
+"""
+
+import dataclasses
+import json
+import re
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import PurePath
+from typing import TYPE_CHECKING, Any, TextIO, TypeVar
+
+from edge_cl.errors import EdgeCLError
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
+
+T = TypeVar("T")
+
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def show(result: object, as_json: bool, *lines: str) -> None:
+    """Print `result` as JSON if that was asked for, else the lines."""
+    if as_json:
+        show_json(result)
+    else:
+        say(*lines)
+
+
+def show_json(result: object) -> None:
+    """Print one line of JSON. `result` may hold dataclasses, arrays and paths."""
+    _write(sys.stdout, json.dumps(result, default=_plain_data))
+
+
+def say(*lines: str) -> None:
+    """Print lines of the result."""
+    for line in lines:
+        _write(sys.stdout, _printable(line))
+
+
+def note(*lines: str) -> None:
+    """Print remarks that are no part of the result."""
+    for line in lines:
+        _write(sys.stderr, _printable(line))
+
+
+def show_error(error: EdgeCLError, as_json: bool) -> None:
+    """Say why a command failed."""
+    note(*f"Error: {error}".split("\n"))
+    if as_json:
+        show_json({"error": {"type": type(error).__name__, "message": str(error)}})
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> list[str]:
+    """Lay out aligned lines for `say` or `show`. Nothing is cut or wrapped, so they can be searched and copied."""
+    from rich.cells import cell_len
+
+    cells = [[_printable(str(cell)) for cell in row] for row in ([header, *rows] if header else rows)]
+    widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
+    return [
+        "  ".join(cell + " " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True)).rstrip()
+        for row in cells
+    ]
+
+
+def count(number: int, noun: str) -> str:
+    """Say "1 lesson" or "1,200 lessons"."""
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def track(items: Iterable[T], doing: str, total: int | None = None) -> Iterator[T]:
+    """Yield the items, and show how far that has come."""
+    from rich.progress import MofNCompleteColumn
+
+    with _progress(MofNCompleteColumn()) as progress:
+        task = progress.add_task(doing, total=total)
+        for item in items:
+            yield item
+            progress.advance(task)
+
+
+@contextmanager
+def downloading() -> Iterator[Callable[[str, int, int | None], None]]:
+    """Give a `Report` for `Backbone.load`, which shows each stage of a download or build."""
+    from rich.progress import DownloadColumn
+
+    with _progress(DownloadColumn()) as progress:
+        tasks: dict[str, Any] = {}
+
+        def report(stage: str, done: int, total: int | None) -> None:
+            if stage not in tasks:
+                for earlier in tasks.values():
+                    progress.update(earlier, visible=False)
+                tasks[stage] = progress.add_task(stage)
+                if progress.disable:
+                    note(stage)
+            progress.update(tasks[stage], completed=done, total=total)
+
+        yield report
+
+
+def _progress(amount: Any) -> "Progress":
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
+
+    columns = TextColumn("{task.description}", markup=False), BarColumn(), amount, TimeRemainingColumn()
+    return Progress(
+        *columns,
+        console=Console(stderr=True, markup=False, highlight=False, emoji=False),
+        transient=True,
+        refresh_per_second=4,
+        redirect_stdout=sys.stdout.isatty(),
+        disable=not sys.stderr.isatty(),
+    )
+
+
+def _printable(text: str) -> str:
+    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def _write(stream: TextIO, line: str) -> None:
+    encoding = getattr(stream, "encoding", None) or "utf-8"
+    stream.write(line.encode(encoding, "backslashreplace").decode(encoding) + "\n")
+    stream.flush()
+
+
+def _plain_data(value: Any) -> object:
+    if dataclasses.is_dataclass(value) and not isinstance(value, type):
+        return dataclasses.asdict(value)
+    return str(value) if isinstance(value, PurePath) else value.tolist()
