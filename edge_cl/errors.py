@@ -17,6 +17,10 @@ class BackboneError(EdgeCLError):
     """A backbone cannot be fetched, built, loaded or run."""
 
 
+class BlankSampleError(InputError):
+    """The sample holds nothing, as from a muted microphone. It cannot be taught, and its answer is unknown."""
+
+
 class NotFoundError(StateError):
     """No such learner, label, snapshot, lesson or answer."""
 

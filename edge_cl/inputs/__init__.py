@@ -1,0 +1,1 @@
+"""Internal: bytes, files, folders and tables become checked samples."""

@@ -1,0 +1,86 @@
+"""Writes a model folder, the format that docs/backbones.md describes and `edge_cl.backbones.folder` reads."""
+
+import hashlib
+import json
+import os
+import tempfile
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+from io import BytesIO
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+FORMAT = 1
+MANIFEST = "model.json"
+
+
+@dataclass(frozen=True)
+class Graph:
+    """One model file, and how to feed it."""
+
+    runtime: Literal["onnx", "tflite"]
+    file: str
+    precision: Literal["float", "int8"]
+    layout: Literal["nchw", "nhwc"] = "nchw"
+    output: str | None = None
+    """The name of the output that is the embedding, if that is not the first."""
+    input_quantisation: tuple[float, int] | None = None
+    """Scale and zero point of an integer input. A TFLite file states its own."""
+    output_quantisation: tuple[float, int] | None = None
+
+
+def write_folder(
+    folder: Path,
+    *,
+    name: str,
+    kind: Literal["picture", "sound", "text"],
+    licence: str,
+    identity: Mapping[str, Any],
+    graphs: Sequence[Graph],
+    files: Mapping[str, bytes],
+    reference_input: NDArray[Any],
+    reference_output: NDArray[Any],
+) -> None:
+    """Create `folder`, which must be absent or empty, whole or not at all.
+
+    `reference_output` must come from the source model, never from one of `graphs`: it is what they are judged by.
+    """
+    reference = BytesIO()
+    np.savez_compressed(reference, input=reference_input, output=np.asarray(reference_output, np.float32).ravel())
+    contents = {**files, "reference.npz": reference.getvalue()}
+    manifest = {
+        "format": FORMAT,
+        "name": name,
+        "kind": kind,
+        "licence": licence,
+        "identity": identity,
+        "graphs": [{key: value for key, value in asdict(graph).items() if value is not None} for graph in graphs],
+        "checksums": {file: hashlib.sha256(data).hexdigest() for file, data in contents.items()},
+    }
+    contents[MANIFEST] = json.dumps(manifest, indent=2).encode() + b"\n"
+
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=f".{folder.name}.", dir=folder.parent) as scratch:
+        draft = Path(scratch) / "model"  # the scratch folder itself is readable by its owner alone
+        draft.mkdir()
+        for file, data in contents.items():
+            with (draft / file).open("wb") as stream:
+                stream.write(data)
+                stream.flush()
+                os.fsync(stream.fileno())  # or a power cut could leave a finished folder of empty files
+        draft.rename(folder)
+
+
+def reference_picture(height: int, width: int) -> NDArray[np.uint8]:
+    """Draw overlapping, shaded discs of all sizes, whose statistics are close to a photo's."""
+    random = np.random.default_rng(0)
+    y, x = np.meshgrid(np.linspace(0, 1, height), np.linspace(0, 1, width), indexing="ij")
+    picture = np.full((height, width, 3), 0.5)
+    for radius in np.geomspace(0.5, 0.03, 24):
+        top, left, shade = random.random(3)
+        inside = np.hypot(y - top, x - left) < radius
+        picture[inside] = (0.3 * random.random(3) + 0.5 * shade + 0.4 * (y - top)[..., None])[inside]
+    return (255 * picture.clip(0, 1)).astype(np.uint8)
