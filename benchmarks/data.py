@@ -11,6 +11,7 @@ from edge_cl.types import Matrix
 
 ROOT = Path(__file__).resolve().parent.parent
 DATA = Path(os.environ.get("EDGE_CL_DATA", ROOT.parent / "shared" / "data"))
+BENCH = DATA.parent / "bench"
 CACHE = ROOT / ".cache"
 
 
@@ -20,6 +21,39 @@ class Files(NamedTuple):
     paths: list[Path]
     labels: np.ndarray
     is_test: np.ndarray
+
+
+class Embeddings(NamedTuple):
+    """A set's embeddings and label numbers, for teaching and for testing."""
+
+    x: Matrix
+    y: np.ndarray
+    test_x: Matrix
+    test_y: np.ndarray
+
+
+def found(path: Path) -> Path:
+    if not path.exists():
+        raise SystemExit(f"There is no {path}. docs/data.md says how to get it.")
+    return path
+
+
+def embeddings(name: str) -> Embeddings:
+    """Read `banking77-minilm` or `cifar100-dinov2`, which `python -m benchmarks.embed` makes."""
+    with np.load(found(BENCH / f"{name}.npz")) as data:
+        return Embeddings(data["x"].astype(np.float32), data["y"], data["test_x"].astype(np.float32), data["test_y"])
+
+
+def emnist() -> tuple[np.ndarray, np.ndarray]:
+    """Each character's 784 pixels, from 0 to 255, and its label number."""
+    with np.load(found(DATA / "emnist47.npz")) as data:
+        return data["x"].reshape(-1, 784), data["y"]
+
+
+def table(name: str) -> tuple[Matrix, np.ndarray]:
+    """The rows of `tables/NAME.csv` in their order, and the last column as text."""
+    cells = np.loadtxt(found(DATA / "tables" / f"{name}.csv"), str, delimiter=",", skiprows=1)
+    return cells[:, :-1].astype(np.float64), cells[:, -1]
 
 
 def files(name: str) -> Files:
