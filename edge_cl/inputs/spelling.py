@@ -1,0 +1,71 @@
+"""Labels as they are typed into files become the labels of a task."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+
+from edge_cl import limits
+from edge_cl.errors import InputError, quote
+from edge_cl.inputs.cells import as_text, folded, read_number
+from edge_cl.inputs.items import Reading
+from edge_cl.types import Label
+
+# Fewer than the marks for a missing number: "none" and "NA" make good labels.
+_GAPS = {"", "n/a", "#n/a", "nan", "null", "?"}
+_VOTES = {
+    **dict.fromkeys(["true", "yes", "y", "1", "+1", "like", "liked", "up"], True),
+    **dict.fromkeys(["false", "no", "n", "0", "-1", "dislike", "disliked", "down"], False),
+}
+_WHOLE = re.compile(r"([+-]?\d+)[.,]0{1,2}")
+
+
+class Speller:
+    """Gives "Open", " open" and "open." one spelling, and 1 and 1.0 too: the learner's, else the most common."""
+
+    def __init__(self, reading: Reading, ahead: Iterable[str] = (), notes: list[str] | None = None) -> None:
+        self._reading = reading
+        self._notes = [] if notes is None else notes
+        self._seen = set(reading.known_labels)
+        self._known = frozenset(reading.known_labels)
+        self._spellings: dict[str, str] = {}
+        common = [label for label, _ in Counter(map(_tidy, ahead)).most_common()]
+        for label in (*reading.known_labels, *common):
+            self._spellings.setdefault(_key(label), label)
+
+    def label(self, written: object) -> Label:
+        """Read one label, or raise `InputError`."""
+        text = as_text(written)
+        if text in self._known:
+            return text
+        if not text or (folded(text) in _GAPS and not self._reading.exact_labels and self._reading.label is None):
+            raise InputError(f"The label is {'missing: ' + quote(text) if text else 'empty'}.")
+        if self._reading.task == "regress":
+            number = read_number(written, self._reading.decimal or ".")
+            if number is None:
+                raise InputError(f"The label is {quote(text)}, but a regress learner needs a number.")
+            return number
+        if self._reading.task == "rank":
+            if (vote := _VOTES.get(_key(text))) is None:
+                raise InputError(f"The label is {quote(text)}, but a rank learner needs true or false, or yes or no.")
+            return vote
+        return text if self._reading.exact_labels else self._spell(_tidy(text))
+
+    def _spell(self, text: str) -> str:
+        if len(self._spellings) < 2 * limits.LABELS:
+            self._spellings.setdefault(_key(text), text)
+        label = self._spellings.get(_key(text), text)
+        if label != text and text not in self._seen and len(self._seen) < 2 * limits.LABELS:
+            self._seen.add(text)
+            self._notes.append(f"The label {quote(text)} is read as {quote(label)}; --exact-labels keeps them apart.")
+        return label
+
+
+def _tidy(text: str) -> str:
+    text = " ".join(text.split())
+    whole = _WHOLE.fullmatch(text)
+    return whole[1] if whole else re.sub(r"^([+-]?\d+),(\d{1,2})$", r"\1.\2", text)
+
+
+def _key(text: str) -> str:
+    key = _tidy(folded(text))
+    return key.removesuffix(".") if key[-2:-1].isalpha() else key
