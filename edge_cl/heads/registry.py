@@ -1,0 +1,42 @@
+"""The heads, by name and task."""
+
+from collections.abc import Mapping
+
+from edge_cl.errors import InputError, quote
+from edge_cl.heads.base import Head, Shape
+from edge_cl.heads.fade import Fade, FadeAdam, FadeIdbd
+from edge_cl.heads.memory import FadeMemory
+from edge_cl.heads.ranker import Ranker
+from edge_cl.heads.ridge import Ridge
+from edge_cl.types import Task
+
+DEFAULT_HEADS: dict[Task, str] = {"classify": "fade-memory", "rank": "fade-memory", "regress": "fade-idbd"}
+
+HEADS: dict[tuple[str, Task], type[Head]] = {
+    ("fade-memory", "classify"): FadeMemory,
+    ("fade-memory", "rank"): Ranker,
+    **{(head.name, task): head for head in (Fade, FadeAdam, FadeIdbd, Ridge) for task in head.tasks},
+}
+
+
+def head_class(name: str, task: Task) -> type[Head]:
+    if (name, task) not in HEADS:
+        choices = ", ".join(choice for choice, serves in HEADS if serves == task)
+        raise InputError(f"There is no head {quote(name)} for the task {task!r}. Choose one of {choices}.")
+    return HEADS[name, task]
+
+
+def complete_options(head: type[Head], given: Mapping[str, float]) -> dict[str, float]:
+    """Check the options that were given, and add the defaults of the rest."""
+    for name in given:
+        if name not in head.defaults:
+            choices = ", ".join(head.defaults) or "none"
+            raise InputError(f"The head {head.name!r} has no option {quote(name)}. Its options are: {choices}.")
+    options = {**head.defaults, **given}
+    head.check_options(options)
+    return options
+
+
+def make_head(name: str, dimension: int, task: Task = "classify", table: bool = False, **options: float) -> Head:
+    head = head_class(name, task)
+    return head(Shape(dimension, task, table, complete_options(head, options)))
