@@ -1,0 +1,1 @@
+"""Internal: what stands between a lesson and the state: checks for faults, protected labels and drift."""

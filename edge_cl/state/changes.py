@@ -1,0 +1,21 @@
+"""The steps from one state to the next."""
+
+from typing import Literal, NamedTuple
+
+from edge_cl.types import Embedding, Label
+
+
+class Change(NamedTuple):
+    """One step that can be taken back.
+
+    A lesson has an `id` and one embedding, `unlearn` has several, and `rename` has a `new` name. Each change
+    carries the two settings that shape learning, so that it is applied again just as it was the first time.
+    """
+
+    kind: Literal["lesson", "rename", "protect", "unprotect", "unlearn"]
+    label: Label
+    max_decay: float
+    sequential: bool
+    embeddings: tuple[Embedding, ...] = ()
+    id: str | None = None
+    new: str | None = None

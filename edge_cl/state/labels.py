@@ -1,0 +1,96 @@
+"""The names behind the numbers that a head knows its labels by."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from edge_cl import limits
+from edge_cl.errors import NotFoundError, StateError, quote
+
+SETTLED_LESSONS = 3
+
+
+@dataclass
+class LabelRecord:
+    """`origin` is the id of the label's first lesson: it tells the label in a snapshot, whatever its name was then.
+
+    A label is `new` while it has had only a few lessons, or only one unbroken run of them.
+    """
+
+    name: str
+    origin: str | None
+    lessons: int = 0
+    protected: bool = False
+    interrupted: bool = False
+
+    @property
+    def new(self) -> bool:
+        return self.lessons < SETTLED_LESSONS or not self.interrupted
+
+
+class Labels:
+    """Labels in order of arrival. `last` is the number of the one taught last."""
+
+    def __init__(self, records: Iterable[LabelRecord] = (), last: int | None = None) -> None:
+        self._records = list(records)
+        self.last = last
+        self._index()
+
+    def __len__(self) -> int:
+        return len(self._records)
+
+    def __iter__(self) -> Iterator[LabelRecord]:
+        return iter(self._records)
+
+    def __getitem__(self, number: int) -> LabelRecord:
+        return self._records[number]
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._numbers
+
+    def number(self, name: str) -> int:
+        """The number of a label that exists."""
+        if name not in self._numbers:
+            known = ", ".join(map(quote, self.names[:10])) + (", …" if len(self) > 10 else "")
+            hint = f"The labels are {known}." if known else "Teach it first."
+            raise NotFoundError(f"There is no label {quote(name)}. {hint}")
+        return self._numbers[name]
+
+    def number_or_next(self, name: str) -> int:
+        """The number that a lesson of this label would have."""
+        if name not in self._numbers and len(self) >= limits.LABELS:
+            raise StateError(
+                f"The label {quote(name)} would be one more than the {limits.LABELS:,} that a learner can hold. "
+                "Forget one or use a second learner; if the labels are measurements, use the task 'regress'."
+            )
+        return self._numbers.get(name, len(self))
+
+    def count_lesson(self, name: str, lesson_id: str | None) -> None:
+        if name not in self._numbers:
+            self._records.append(LabelRecord(name, lesson_id))
+            self._index()
+        number = self._numbers[name]
+        self._records[number].lessons += 1
+        if self.last not in (None, number):
+            self._records[self.last].interrupted = True
+        self.last = number
+
+    def rename(self, old: str, new: str) -> None:
+        number = self.number(old)
+        if new in self._numbers:
+            raise StateError(f"There is already a label {quote(new)}. Choose another name, or forget that label first.")
+        self._records[number].name = new
+        self._index()
+
+    def protect(self, number: int, protected: bool) -> None:
+        self._records[number].protected = protected
+        self._index()
+
+    def remove(self, number: int) -> None:
+        del self._records[number]
+        self.last = None
+        self._index()
+
+    def _index(self) -> None:
+        self.names = [record.name for record in self._records]
+        self.protected = [record.name for record in self._records if record.protected]
+        self._numbers = {name: number for number, name in enumerate(self.names)}

@@ -1,0 +1,73 @@
+"""Asks a state, and puts what it says into the public results. Nothing here changes it."""
+
+import math
+
+import numpy as np
+
+from edge_cl.errors import InputError
+from edge_cl.heads.base import Prediction
+from edge_cl.results import Answer, Forgetting
+from edge_cl.state.state import State
+from edge_cl.types import Embedding
+
+
+def answer(state: State, embedding: Embedding, answer_id: str | None) -> Answer:
+    head = state.reader()
+    if head is None:
+        return Answer(reason="Nothing has been taught yet.", id=answer_id)
+    x = state.vector(embedding)
+    with np.errstate(all="ignore"):
+        prediction = head.predict(x)
+    _require_finite(float(prediction.probabilities.sum()) + (prediction.value or 0.0))
+    if state.settings.task == "regress":
+        return Answer(value=float(prediction.value or 0.0), id=answer_id)
+
+    ranks = state.settings.task == "rank"
+    labels: list[str] | list[bool] = [False, True] if ranks else state.labels.names
+    chances = prediction.probabilities.tolist()
+    order = np.argsort(-prediction.probabilities, kind="stable").tolist()
+    best, reason = labels[order[0]], _why_unknown(prediction, state.settings.unknown_threshold)
+    return Answer(
+        label=None if reason else best,
+        best=best,
+        confidence=chances[order[0]],
+        scores={labels[number]: chances[number] for number in order},
+        runner_up=labels[order[1]] if len(order) > 1 else None,
+        reason=reason,
+        value=chances[1] if ranks else None,
+        id=answer_id,
+        familiarity=None if prediction.familiarity is None else float(prediction.familiarity),
+    )
+
+
+def rank_scores(state: State, embeddings: tuple[Embedding, ...]) -> list[float]:
+    """One score a candidate. Before the first vote all are equal."""
+    head = state.reader()
+    if head is None:
+        return [0.5] * len(embeddings)
+    candidates = state.matrix(embeddings)
+    with np.errstate(all="ignore"):
+        scores = head.rank(candidates)
+    _require_finite(float(scores.sum()))
+    return scores.tolist()
+
+
+def forgetting(state: State) -> Forgetting:
+    head = state.reader()
+    if head is None:
+        return Forgetting()
+    decay = head.decay()
+    by_label = dict(zip(state.labels.names, decay.by_label.tolist(), strict=False))
+    return Forgetting(float(decay.rate), float(decay.peak), by_label)
+
+
+def _why_unknown(prediction: Prediction, chosen: float | None) -> str | None:
+    threshold = prediction.threshold if chosen is None else chosen
+    if prediction.familiarity is None or threshold is None or prediction.familiarity >= threshold:
+        return None
+    return f"Unlike anything taught: its familiarity is {prediction.familiarity:.2f}, and {threshold:.2f} is needed."
+
+
+def _require_finite(total: float) -> None:
+    if not math.isfinite(total):
+        raise InputError("This sample's values are too far from anything taught to compute with. Check their units.")
