@@ -1,0 +1,153 @@
+"""One SQLite connection: opening, migrating, transactions, and its errors in plain words."""
+
+import json
+import sqlite3
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from edge_cl.errors import EdgeCLError, LockedError, StateError, StorageError
+from edge_cl.store.files import Ownership
+from edge_cl.store.schema import APPLICATION_ID, MIGRATIONS
+
+PRAGMAS = (
+    "journal_mode = WAL",
+    "synchronous = FULL",
+    "journal_size_limit = 4194304",
+    # Zeroing every freed page would double the wear; `scrub` does it when it matters.
+    "secure_delete = FAST",
+)
+
+
+class Database:
+    """A learner's file, or memory if there is no path. The caller keeps to one thread at a time."""
+
+    def __init__(self, path: Path | None) -> None:
+        self.path = path
+        self.name = path.name if path else "The learner"
+        self._ownership = Ownership(path) if path else None
+        self._connection: sqlite3.Connection | None = None
+        try:
+            self._connect()
+        except BaseException:
+            self.close()
+            raise
+
+    @property
+    def closed(self) -> bool:
+        return self._connection is None
+
+    def run(self, sql: str, *values: object) -> list[Any]:
+        """Run one statement and return its rows."""
+        if self._connection is None:
+            raise StateError("This learner is closed. Open it again to go on.")
+        try:
+            return self._connection.execute(sql, values).fetchall()
+        except sqlite3.Error as error:
+            raise self._explain(error) from error
+
+    def value(self, sql: str, *values: object) -> Any:
+        """The first column of the first row, or None."""
+        rows = self.run(sql, *values)
+        return rows[0][0] if rows else None
+
+    def get(self, key: str) -> Any:
+        """Read a value from the `meta` table, or None."""
+        text = self.value("SELECT value FROM meta WHERE key = ?", key)
+        return None if text is None else self.decode(text)
+
+    def set(self, key: str, value: object) -> None:
+        self.run("INSERT OR REPLACE INTO meta VALUES (?, ?)", key, json.dumps(value))
+
+    def decode(self, text: str) -> Any:
+        try:
+            return json.loads(text)
+        except (TypeError, ValueError) as error:
+            raise self.damaged("a record cannot be read") from error
+
+    def begin(self) -> None:
+        self.run("BEGIN IMMEDIATE")
+
+    def commit(self) -> None:
+        self.run("COMMIT")
+
+    def abandon(self) -> None:
+        # After a full disk the transaction is gone already, and ROLLBACK fails.
+        with suppress(EdgeCLError):
+            self.run("ROLLBACK")
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        try:
+            self.begin()
+            yield
+            self.commit()
+        except BaseException:
+            self.abandon()
+            raise
+
+    def scrub(self) -> None:
+        """Rewrite the file and empty the write-ahead log, so that nothing deleted lingers in either."""
+        self.run("VACUUM")
+        if self.value("PRAGMA wal_checkpoint(TRUNCATE)"):
+            raise LockedError(f"{self.name} is being read by another program. Close that, then open the learner again.")
+
+    def copy_to(self, path: Path) -> None:
+        """Write a compact copy that needs no side file."""
+        self.run("VACUUM INTO ?", str(path))
+
+    def close(self) -> None:
+        connection, self._connection = self._connection, None
+        if connection:
+            connection.close()
+        if self._ownership:
+            self._ownership.release()
+
+    def damaged(self, how: str) -> StorageError:
+        return StorageError(f"{self.name} is damaged: {how}. Bring back a backup with `edge-cl restore`.")
+
+    def _connect(self) -> None:
+        try:
+            self._connection = sqlite3.connect(
+                self.path or ":memory:", timeout=1, isolation_level=None, check_same_thread=False
+            )
+        except sqlite3.Error as error:
+            raise self._explain(error) from error
+        # An exclusive connection needs no shared-memory file, so it opens on a full disk too.
+        self.run("PRAGMA locking_mode = EXCLUSIVE")
+        version = self.value("PRAGMA user_version")
+        if self.value("PRAGMA application_id") != APPLICATION_ID and self.run("SELECT 1 FROM sqlite_master"):
+            raise StateError(f"{self.name} is a database, but not a learner. Name another file.")
+        if version > len(MIGRATIONS):
+            raise StateError(
+                f"{self.name} has format version {version}, and this edge-cl reads up to {len(MIGRATIONS)}. "
+                "Upgrade edge-cl to open it."
+            )
+        if version < len(MIGRATIONS):
+            self._migrate(MIGRATIONS[version:])
+        for pragma in PRAGMAS:
+            self.run(f"PRAGMA {pragma}")
+
+    def _migrate(self, migrations: Sequence[Sequence[str]]) -> None:
+        with self.transaction():
+            for migration in migrations:
+                for statement in migration:
+                    self.run(statement)
+            self.run(f"PRAGMA application_id = {APPLICATION_ID}")
+            self.run(f"PRAGMA user_version = {len(MIGRATIONS)}")
+
+    def _explain(self, error: sqlite3.Error) -> EdgeCLError:
+        code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+        if code in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR):
+            return StorageError(
+                f"{self.name} cannot be written: the disk is full or failing ({error}). "
+                "Nothing was changed. Free some space and try again."
+            )
+        if code in (sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_PERM):
+            return StorageError(f"{self.name} cannot be written ({error}). Check its permissions, and its folder's.")
+        if code in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED):
+            return LockedError(f"{self.name} is open in another program. Close it there first.")
+        if code == sqlite3.SQLITE_NOTADB:
+            return StateError(f"{self.name} is not a learner's file. Name another, or bring back a backup.")
+        return self.damaged(str(error))

@@ -1,0 +1,113 @@
+"""A learner's file as a whole: who owns it, and how it is replaced or removed."""
+
+import os
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from edge_cl.errors import InputError, LockedError, StorageError, quote
+from edge_cl.store.schema import APPLICATION_ID
+
+PATIENCE_SECONDS = 1.0
+
+
+class Ownership:
+    """The right to a learner's file, until `release` or the end of the process.
+
+    It locks a side file: closing any handle on the database itself would drop SQLite's own locks.
+    """
+
+    def __init__(self, path: Path) -> None:
+        from filelock import FileLock, Timeout
+
+        self._lock = FileLock(side_file(path, ".lock"), thread_local=False)
+        try:
+            self._lock.acquire(timeout=PATIENCE_SECONDS)
+        except Timeout:
+            raise LockedError(
+                f"{path.name} is open in another Learner or process. "
+                "Close it there; if a server holds it, use edge_cl.Client or the edge-cl command."
+            ) from None
+        except OSError as error:
+            raise cannot("open", path, error) from error
+
+    def release(self) -> None:
+        self._lock.release()
+
+
+def check_path(path: object) -> Path:
+    """The absolute path of a file that need not exist yet."""
+    try:
+        resolved = Path(path).expanduser().resolve()  # type: ignore[arg-type]
+        is_folder = resolved.is_dir()
+    except (TypeError, ValueError, OSError, RuntimeError):
+        raise InputError(f"{quote(path)} is no usable path. Name a file, such as 'door.db'.") from None
+    if is_folder:
+        raise InputError(f"{quote(path)} is a folder. Name a file in it, such as 'door.db'.")
+    return resolved
+
+
+def side_file(path: Path, suffix: str) -> Path:
+    return path.with_name(path.name + suffix)
+
+
+def cannot(verb: str, path: Path, error: OSError) -> StorageError:
+    return StorageError(f"Cannot {verb} {path.name}: {error.strerror}. Check its folder, permissions and free space.")
+
+
+def is_learner_file(path: Path) -> bool:
+    """Judge by the header. Only for a file that this process does not have open."""
+    with path.open("rb") as file:
+        header = file.read(72)
+    return header.startswith(b"SQLite format 3\0") and int.from_bytes(header[68:], "big") == APPLICATION_ID
+
+
+def delete(path: Path) -> None:
+    """Remove a learner that nobody has open."""
+    ownership = Ownership(path)
+    try:
+        path.unlink(missing_ok=True)
+        _remove_side_files(path)
+    except OSError as error:
+        raise cannot("delete", path, error) from error
+    finally:
+        ownership.release()
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Give a path to write a learner's file to. It takes the place of `path` in one step, or not at all."""
+    ownership = Ownership(path)
+    draft = path.with_name(f".{secrets.token_hex(6)}.draft")
+    try:
+        yield draft
+        _flush(draft)
+        # SQLite would apply the old file's write-ahead log to the new one.
+        side_file(path, "-wal").unlink(missing_ok=True)
+        draft.replace(path)
+        _remove_side_files(path)
+        with suppress(OSError):  # Not every system can flush a folder.
+            _flush(path.parent)
+    except OSError as error:
+        raise cannot("write", path, error) from error
+    finally:
+        with suppress(OSError):
+            draft.unlink(missing_ok=True)
+            _remove_side_files(draft)
+        ownership.release()
+
+
+def _remove_side_files(path: Path) -> None:
+    for suffix in ("-wal", "-shm", "-journal"):
+        side_file(path, suffix).unlink(missing_ok=True)
+    with suppress(OSError):  # Windows keeps a file that is held.
+        side_file(path, ".lock").unlink()
+
+
+def _flush(path: Path) -> None:
+    handle = os.open(path, os.O_RDONLY if path.is_dir() else os.O_RDWR)
+    try:
+        os.fsync(handle)
+    finally:
+        os.close(handle)

@@ -1,0 +1,73 @@
+"""The audit trail. An event's number also orders the log, the checkpoints and the snapshots."""
+
+import json
+import time
+from collections.abc import Iterable
+from typing import Any
+
+from edge_cl import limits
+from edge_cl.results import Event, EventKind
+from edge_cl.store.database import Database
+from edge_cl.types import Label
+
+TRIM_EVERY = 100
+
+
+class History:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def record(self, kind: EventKind, lesson_id: str | None = None, label: Label | None = None, **detail: Any) -> int:
+        """Add an event and return its number."""
+        self._database.run(
+            "INSERT INTO history (time, kind, id, label, detail) VALUES (?, ?, ?, ?, ?)",
+            time.time(),
+            kind,
+            lesson_id,
+            None if label is None else json.dumps(label),
+            json.dumps(detail) if detail else None,
+        )
+        number = self.last_number()
+        if number % TRIM_EVERY == 0:
+            self._database.run(
+                "DELETE FROM history WHERE number <= ? AND number NOT IN (SELECT number FROM log)",
+                number - limits.HISTORY,
+            )
+        return number
+
+    def last_number(self) -> int:
+        return self._database.value("SELECT max(number) FROM history") or 0
+
+    def latest(self, count: int) -> list[Event]:
+        """Oldest first."""
+        return self._select("ORDER BY number DESC LIMIT ?", count)[::-1]
+
+    def event(self, number: int) -> Event | None:
+        return next(iter(self._select("WHERE number = ?", number)), None)
+
+    def lesson(self, lesson_id: str) -> Event | None:
+        # A scan: an index would cost a page of wear on every lesson, to save a fraction of a millisecond on some.
+        return next(iter(self._select("WHERE id = ? AND kind = 'lesson'", lesson_id)), None)
+
+    def mark_undone(self, numbers: Iterable[int]) -> list[Event]:
+        events = []
+        for number in numbers:
+            self._database.run("UPDATE history SET undone = 1 WHERE number = ?", number)
+            events += self._select("WHERE number = ?", number)
+        return events
+
+    def remove(self, number: int) -> None:
+        self._database.run("DELETE FROM history WHERE number = ?", number)
+
+    def amend(self, number: int, detail: dict[str, Any]) -> None:
+        self._database.run("UPDATE history SET detail = ? WHERE number = ?", json.dumps(detail), number)
+
+    def _select(self, clause: str, *values: object) -> list[Event]:
+        decode = self._database.decode
+        rows = self._database.run(
+            f"SELECT number, time, kind, id, label, detail, undone FROM history {clause}", *values
+        )
+        return [
+            Event(number, when, kind, lesson_id, decode(label or "null"), decode(detail or "{}"), bool(undone))
+            for number, when, kind, lesson_id, label, detail, undone in rows
+        ]

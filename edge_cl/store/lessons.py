@@ -1,0 +1,95 @@
+"""How a lesson is taken: once, guarded, and on disk before it is acknowledged."""
+
+import secrets
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from edge_cl.errors import HeldError, InputError, StateError, StorageError, quote
+from edge_cl.results import Alarm, Imported, Lesson, Skipped
+from edge_cl.state import Change
+from edge_cl.store.safeguards import Safeguards
+from edge_cl.store.timeline import Timeline
+from edge_cl.types import Embedding, Label
+
+
+def new_id() -> str:
+    """Random, so that no crash, rollback or restore can lead to one being used twice."""
+    return secrets.token_hex(8)
+
+
+@dataclass
+class Import:
+    """An import that is under way."""
+
+    wants_snapshot: bool
+    lessons: int = 0
+    skipped: list[Skipped] = field(default_factory=list)
+    snapshot: str | None = None
+    alarms: list[Alarm] = field(default_factory=list)
+
+    def result(self) -> Imported:
+        return Imported(self.lessons, sorted(self.skipped, key=lambda item: item.index), self.snapshot, self.alarms)
+
+
+class Lessons:
+    def __init__(self, timeline: Timeline, safeguards: Safeguards) -> None:
+        self._timeline, self._safeguards = timeline, safeguards
+
+    def learn(self, embedding: Embedding, label: Label, lesson_id: str | None) -> Lesson:
+        if lesson_id is not None and (earlier := self._timeline.history.lesson(lesson_id)):
+            if earlier.label != label:
+                raise StateError(
+                    f"The id {quote(lesson_id)} belongs to a lesson with the label {quote(earlier.label)}, not "
+                    f"{quote(label)}. Give each lesson an id of its own, and repeat one only to retry it."
+                )
+            return Lesson(lesson_id, repeated=True)
+        with self._timeline.transaction():
+            return self._take(embedding, label, lesson_id or new_id())
+
+    def feedback(self, answer_id: str, label: Label) -> Lesson:
+        timeline = self._timeline
+        pending = timeline.answers.find(answer_id)
+        earlier = timeline.history.event(pending.lesson) if pending.lesson else None
+        if earlier and earlier.id and earlier.label == label and not earlier.undone:
+            return Lesson(earlier.id, repeated=True)
+        with timeline.transaction():
+            timeline.answers.settle(answer_id, timeline.history.last_number() + 1)
+            return self._take(pending.embedding, label, new_id())
+
+    def learn_batch(self, batch: Sequence[tuple[int, Embedding, Label]], progress: Import) -> None:
+        """Teach an import's next items in one commit. Those that are refused are noted; a hold ends the import."""
+        hold = None
+        with self._timeline.transaction():
+            for index, embedding, label in batch:
+                try:
+                    self._import_one(embedding, label, progress)
+                except HeldError as error:
+                    hold = error
+                    break
+                except StorageError:
+                    raise
+                except (InputError, StateError) as error:
+                    progress.skipped.append(Skipped(index, str(error)))
+        self._safeguards.end_burst()
+        if hold:
+            raise HeldError(f"The import stopped after {progress.lessons:,} lessons. {hold}")
+
+    def _import_one(self, embedding: Embedding, label: Label, progress: Import) -> None:
+        self._safeguards.refuse_if_held()
+        drift = self._timeline.apply(self._change(embedding, label, new_id())).drift
+        progress.lessons += 1
+        # Taken after the first lesson that is accepted, so that an import of nothing but bad items changes nothing.
+        if progress.wants_snapshot and progress.snapshot is None:
+            progress.snapshot = self._timeline.snapshot_before(1, "import").name
+        if drift:
+            progress.alarms.append(self._safeguards.sound_alarm(drift))
+
+    def _take(self, embedding: Embedding, label: Label, lesson_id: str) -> Lesson:
+        self._safeguards.refuse_if_held()
+        drift = self._timeline.apply(self._change(embedding, label, lesson_id)).drift
+        self._safeguards.count_towards_burst()
+        return Lesson(lesson_id, alarm=self._safeguards.sound_alarm(drift) if drift else None)
+
+    def _change(self, embedding: Embedding, label: Label, lesson_id: str) -> Change:
+        settings = self._timeline.settings
+        return Change("lesson", label, settings.max_decay, settings.sequential, (embedding,), lesson_id)

@@ -1,0 +1,67 @@
+"""Named states to roll back to."""
+
+import time
+import zlib
+from itertools import count
+
+from edge_cl import limits
+from edge_cl.errors import NotFoundError, StateError, StorageError, quote
+from edge_cl.results import Cause, Snapshot
+from edge_cl.state import State, pack
+from edge_cl.store.database import Database
+
+
+class Snapshots:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def all(self) -> dict[str, Snapshot]:
+        """Oldest first."""
+        rows = self._database.run("SELECT name, time, lessons, cause FROM snapshots ORDER BY rowid")
+        return {row[0]: Snapshot(*row) for row in rows}
+
+    def add(self, name: str | None, cause: Cause | None, state: State, number: int, spare: str = "") -> Snapshot:
+        """Keep the state as of event `number`. The oldest automatic ones of its cause make room, except `spare`."""
+        existing = self.all()
+        alike = [snapshot.name for snapshot in existing.values() if snapshot.cause == cause]
+        if name in existing:
+            raise StateError(
+                f"There is already a snapshot {quote(name)}. Choose another name, or delete that one first."
+            )
+        if cause is None and len(alike) >= limits.NAMED_SNAPSHOTS:
+            raise StateError(f"A learner keeps at most {limits.NAMED_SNAPSHOTS} snapshots of yours. Delete one first.")
+        if cause is not None and len(alike) >= limits.AUTOMATIC_SNAPSHOTS_PER_CAUSE:
+            self.remove(next(old for old in alike if old != spare))
+        if name is None:
+            stem = f"before-{cause}" if cause else "snapshot"
+            name = next(free for n in count(number) if (free := f"{stem}-{n}") not in existing)
+        snapshot, packed = Snapshot(name, time.time(), state.lessons, cause), pack(state)
+        self._database.run(
+            "INSERT INTO snapshots VALUES (?, ?, ?, ?, ?, ?, ?)",
+            *(name, snapshot.time, snapshot.lessons, cause, number, zlib.crc32(packed), packed),
+        )
+        return snapshot
+
+    def read(self, name: str) -> tuple[int, bytes]:
+        """A snapshot's event number and packed state."""
+        self._require(name)
+        [(number, checksum, packed)] = self._database.run(
+            "SELECT number, checksum, state FROM snapshots WHERE name = ?", name
+        )
+        if not isinstance(packed, bytes) or zlib.crc32(packed) != checksum:
+            raise StorageError(f"The snapshot {quote(name)} is damaged. Roll back to another, and delete this one.")
+        return number, packed
+
+    def rewrite(self, name: str, state: State) -> None:
+        packed = pack(state)
+        sql = "UPDATE snapshots SET lessons = ?, checksum = ?, state = ? WHERE name = ?"
+        self._database.run(sql, state.lessons, zlib.crc32(packed), packed, name)
+
+    def remove(self, name: str) -> None:
+        self._require(name)
+        self._database.run("DELETE FROM snapshots WHERE name = ?", name)
+
+    def _require(self, name: str) -> None:
+        if name not in (existing := self.all()):
+            hint = f"The latest are {', '.join(map(quote, list(existing)[-5:]))}." if existing else "Take one first."
+            raise NotFoundError(f"There is no snapshot {quote(name)}. {hint}")
