@@ -1,0 +1,106 @@
+"""From a path and some settings to a learner's parts: creating a learner, reopening one, and changing its settings."""
+
+import logging
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+from edge_cl.backbones import open_backbone
+from edge_cl.backbones.base import Backbone
+from edge_cl.devices import load_profile
+from edge_cl.errors import InputError, StateError, StorageError, quote
+from edge_cl.heads.registry import DEFAULT_HEADS, complete_options, head_class
+from edge_cl.settings import FIXED, Settings
+from edge_cl.state import State
+from edge_cl.store.database import Database
+from edge_cl.store.erasure import finish_erasing
+from edge_cl.store.timeline import Timeline
+
+logger = logging.getLogger("edge_cl")
+
+
+def open_parts(path: Path | None, given: dict[str, Any]) -> tuple[Timeline, Backbone]:
+    """`given` holds the checked settings that the user named."""
+    # All that can be refused is tried before there is a file, so that a refusal leaves none.
+    plan = None if path and path.exists() else _plan(path, given)
+    database = Database(path)
+    try:
+        if stored := database.get("settings"):
+            return _reopen(database, Settings(**stored), given)
+        return _create(database, *(plan or _plan(path, given)))
+    except BaseException:
+        database.close()
+        raise
+
+
+def reconfigure(timeline: Timeline, given: dict[str, Any]) -> Backbone:
+    """Store the settings that differ, and return the backbone that they call for."""
+    settings, backbone = _settle(timeline.database, timeline.settings, given)
+    if settings != timeline.settings:
+        timeline.database.set("settings", asdict(settings))
+    timeline.configure(settings, load_profile(settings.device).checkpoint_interval)
+    return backbone
+
+
+def _plan(path: Path | None, given: dict[str, Any]) -> tuple[Settings, Backbone]:
+    if "backbone" not in given:
+        raise InputError(
+            (f"There is no learner at {path}, and a new one" if path else "A new learner")
+            + " needs a backbone: 'dinov2-small' for pictures, 'minilm' for text, 'whisper-tiny' for sound, "
+            "'table' for rows or 'embedding' for vectors."
+        )
+    profile = load_profile(given.get("device", "auto"))
+    task = given.get("task", "classify")
+    head = head_class(given.get("head", DEFAULT_HEADS[task]), task)
+    sized = {"slots": profile.slots} if "slots" in head.defaults else {}
+    backbone = open_backbone(given["backbone"], profile)
+    options = complete_options(head, sized | given.get("head_options", {}))
+    settings = _changed(Settings(backbone.name, task, head.name, head.default_max_decay, options), given)
+    backbone.load()
+    return settings, backbone
+
+
+def _create(database: Database, settings: Settings, backbone: Backbone) -> tuple[Timeline, Backbone]:
+    timeline = Timeline(database, settings, load_profile(settings.device).checkpoint_interval)
+    with timeline.transaction():
+        database.set("settings", asdict(settings))
+        database.set("identity", backbone.identity)
+        timeline.restart(State(settings))
+    return timeline, backbone
+
+
+def _reopen(database: Database, stored: Settings, given: dict[str, Any]) -> tuple[Timeline, Backbone]:
+    timeline = Timeline(database, stored)
+    backbone = reconfigure(timeline, given)
+    _ = timeline.state  # A damaged file is reported now, not at the first question.
+    try:
+        finish_erasing(database)
+    except StorageError as error:
+        logger.warning("%s", error)
+    return timeline, backbone
+
+
+def _settle(database: Database, stored: Settings, given: dict[str, Any]) -> tuple[Settings, Backbone]:
+    wanted = {name: given[name] for name in ("task", "head") if name in given} | given.get("head_options", {})
+    had = asdict(stored) | stored.head_options
+    for name, value in wanted.items():
+        if had.get(name) != value:
+            raise StateError(
+                f"{database.name} was created with {name} {quote(had.get(name))}, which cannot change to "
+                f"{quote(value)}. Leave the setting out, or create a new learner."
+            )
+    settings = _changed(stored, given)
+    # The identity decides, not the name: a model folder may have moved.
+    name = given.get("backbone", stored.backbone)
+    backbone = open_backbone(name, load_profile(settings.device), database.get("identity"))
+    return replace(settings, backbone=backbone.name), backbone
+
+
+def _changed(settings: Settings, given: dict[str, Any]) -> Settings:
+    settings = replace(settings, **{name: value for name, value in given.items() if name not in FIXED})
+    if settings.unknown_threshold is not None and not head_class(settings.head, settings.task).tells_strangers:
+        raise InputError(
+            f"The head {settings.head!r} cannot tell strangers for the task {settings.task!r}, so it takes no "
+            "unknown_threshold. Leave that out, or classify with the head 'fade-memory'."
+        )
+    return settings

@@ -1,0 +1,77 @@
+"""Drift alarms and holds."""
+
+import numpy as np
+import pytest
+
+from edge_cl import Learner, StateError
+from edge_cl.guard.drift import DriftDetector
+from tests.learner.streams import X, Y, scores, scores_after, teach
+from tests.support import clusters
+
+SWAPPED = ("bee", "ant", "cat")
+
+
+def swap_until_alarm(learner, start=200):
+    for step in range(start, start + 60):
+        if alarm := learner.learn(X[step], SWAPPED[Y[step]]).alarm:
+            return alarm
+    raise AssertionError("no alarm")
+
+
+def test_an_alarm_names_the_labels_and_leaves_a_snapshot_from_before(learner):
+    teach(learner, range(200))
+    alarm = swap_until_alarm(learner)
+    assert (sorted(alarm.labels), learner.status().alarm, learner.status().held) == (["ant", "bee"], alarm, False)
+    assert learner.history()[-1].detail["labels"] == alarm.labels
+    teach(learner, [0])
+    kept = learner.snapshots[alarm.snapshot].lessons
+    learner.rollback(alarm.snapshot)
+    assert 170 <= kept <= 200
+    assert (scores(learner), learner.status().alarm) == (scores_after(range(kept)), None)
+
+
+def test_a_hold_outlasts_a_restart_and_ends_with_resume(path):
+    with Learner(path, backbone="embedding", on_drift="hold") as learner:
+        teach(learner, range(200))
+        swap_until_alarm(learner)
+    with Learner(path) as learner:
+        lessons = learner.status().lessons
+        with pytest.raises(StateError, match="on hold"):
+            teach(learner, [0])
+        assert learner.predict(X[2]).best == "cat"
+        learner.resume()
+        teach(learner, [0])
+        assert (learner.status().lessons, learner.history()[-2].kind) == (lessons + 1, "resume")
+
+
+def test_rollback_on_drift_restores_and_holds():
+    with Learner(backbone="embedding", on_drift="rollback") as learner:
+        teach(learner, range(200))
+        with pytest.raises(StateError, match=r"import stopped after \d+ lessons.*rolled back"):
+            learner.learn_many((X[step], SWAPPED[Y[step]]) for step in range(200, 400))
+        status = learner.status()
+        assert status.held
+        assert 170 <= status.lessons <= 200
+        assert scores(learner) == scores_after(range(status.lessons))
+
+
+def test_a_new_label_is_not_drift(learner):
+    teach(learner, range(200))
+    assert not any(learner.learn(x, "wasp").alarm for x in clusters(240, labels=4, seed=2)[0][3::4])
+
+
+def test_a_regression_target_that_jumps_is_drift():
+    rng = np.random.default_rng(0)
+    with Learner(backbone="table", task="regress") as meter:
+        lessons = [
+            meter.learn([x], x + rng.normal(0, 0.1) + (step >= 400) * rng.choice([-9, 9]))
+            for step, x in enumerate(rng.normal(size=440))
+        ]
+    assert 400 < next(step for step, lesson in enumerate(lessons) if lesson.alarm) < 420
+
+
+@pytest.mark.parametrize("usual", [0.0, 0.05, 0.3])
+def test_the_detector_ignores_a_steady_rate_and_sees_a_rise(usual):
+    rng, detector = np.random.default_rng(0), DriftDetector()
+    assert not any(detector.observe(rng.random() < usual, [], step) for step in range(3000))
+    assert any(detector.observe(rng.random() < usual + 0.5, [], 3000 + step) for step in range(60))

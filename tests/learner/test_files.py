@@ -1,0 +1,130 @@
+"""Damage, backups and the file format."""
+
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from edge_cl import InputError, Learner, StateError
+from edge_cl.store import database, delete, schema
+from tests.learner.streams import scores, scores_after, teach
+
+
+@pytest.fixture
+def taught(path):
+    """A closed learner with 30 lessons, checkpoints after 20 and 30, and a snapshot after 20."""
+    with Learner(path, backbone="embedding") as learner:
+        teach(learner, range(20))
+        learner.snapshot("twenty")
+    with Learner(path) as learner:
+        teach(learner, range(20, 30))
+    return path
+
+
+def flip_a_bit(path, table, column, where):
+    with closing(sqlite3.connect(path)) as connection, connection:
+        for rowid, blob in connection.execute(f"SELECT rowid, {column} FROM {table} {where}").fetchall():
+            damaged = bytearray(blob)
+            damaged[len(blob) // 2] ^= 1
+            connection.execute(f"UPDATE {table} SET {column} = ? WHERE rowid = ?", (bytes(damaged), rowid))
+
+
+def test_a_damaged_checkpoint_gives_way_to_the_one_before(taught, caplog):
+    flip_a_bit(taught, "checkpoints", "state", "ORDER BY serial DESC LIMIT 1")
+    with Learner(taught) as learner:
+        assert scores(learner) == scores_after(range(30))
+    assert "checkpoint is damaged" in caplog.text
+    caplog.clear()
+    Learner(taught).close()
+    assert caplog.text == ""
+
+
+def test_even_the_checkpoint_of_a_rollback_has_one_before_it(taught):
+    with Learner(taught) as learner:
+        learner.rollback("twenty")
+    flip_a_bit(taught, "checkpoints", "state", "ORDER BY serial DESC LIMIT 1")
+    with Learner(taught) as learner:
+        assert scores(learner) == scores_after(range(20))
+
+
+def test_a_file_with_no_whole_checkpoint_is_refused(taught):
+    flip_a_bit(taught, "checkpoints", "state", "")
+    with pytest.raises(StateError, match=r"damaged.*restore"):
+        Learner(taught)
+
+
+def test_a_damaged_lesson_is_left_out_rather_than_learned_wrongly(taught, caplog):
+    flip_a_bit(taught, "log", "vectors", "ORDER BY number DESC LIMIT 1 OFFSET 2")
+    with Learner(taught) as learner:
+        learner.undo()
+        assert scores(learner) == scores_after([*range(27), 28])
+    assert "is damaged, and is left out" in caplog.text
+
+
+def test_a_damaged_snapshot_is_refused(taught):
+    flip_a_bit(taught, "snapshots", "state", "")
+    with Learner(taught) as learner:
+        with pytest.raises(StateError, match="'twenty' is damaged"):
+            learner.rollback("twenty")
+        assert scores(learner) == scores_after(range(30))
+
+
+def test_a_backup_is_one_file_that_restores_everything(taught, tmp_path):
+    backup = tmp_path / "backups" / "monday.db"
+    with Learner(taught) as learner:
+        learner.backup(backup)
+        teach(learner, [30])
+        learner.backup(backup)
+        teach(learner, [31])
+    assert list(backup.parent.iterdir()) == [backup]
+    with pytest.raises(StateError, match="exists"):
+        Learner.restore(backup, taught)
+    Learner.restore(backup, taught, replace=True)
+    with Learner(taught) as learner:
+        assert scores(learner) == scores_after(range(31))
+        learner.undo(2)
+        assert scores(learner) == scores_after(range(29))
+        assert list(learner.snapshots) == ["twenty"]
+
+
+def test_a_backup_overwrites_neither_its_learner_nor_other_files(taught, tmp_path):
+    (tmp_path / "notes.txt").write_text("Buy milk.")
+    with Learner(taught) as learner:
+        for target in (taught, tmp_path / "notes.txt", tmp_path):
+            with pytest.raises(InputError):
+                learner.backup(target)
+    assert (tmp_path / "notes.txt").read_text() == "Buy milk."
+
+
+@pytest.mark.parametrize("spoil", [lambda data: data[: len(data) // 2], lambda data: b"", lambda data: data[::-1]])
+def test_a_spoilt_backup_replaces_nothing(taught, tmp_path, spoil):
+    before = taught.read_bytes()
+    (tmp_path / "backup").write_bytes(spoil(before))
+    with pytest.raises(InputError, match="cannot be restored"):
+        Learner.restore(tmp_path / "backup", taught, replace=True)
+    assert taught.read_bytes() == before
+    assert not list(tmp_path.glob(".*"))
+
+
+def test_an_open_learner_is_neither_replaced_nor_deleted(taught, tmp_path):
+    with Learner(taught) as learner:
+        learner.backup(tmp_path / "backup")
+        with pytest.raises(StateError, match="open in another"):
+            Learner.restore(tmp_path / "backup", taught, replace=True)
+        with pytest.raises(StateError, match="open in another"):
+            delete(taught)
+    delete(taught)
+    assert [file.name for file in tmp_path.iterdir()] == ["backup"]
+
+
+def test_a_file_is_migrated_whole_or_not_at_all_and_a_newer_one_is_refused(taught, monkeypatch):
+    addition = "ALTER TABLE history ADD COLUMN note TEXT"
+    with monkeypatch.context() as patch:
+        patch.setattr(database, "MIGRATIONS", [*schema.MIGRATIONS, (addition, "not SQL")])
+        with pytest.raises(StateError):
+            Learner(taught)
+        patch.setattr(database, "MIGRATIONS", [*schema.MIGRATIONS, (addition,)])
+        with Learner(taught) as learner:
+            assert scores(learner) == scores_after(range(30))
+    with pytest.raises(StateError, match="Upgrade edge-cl"):
+        Learner(taught)
