@@ -95,7 +95,8 @@ def test_a_wipe_that_was_cut_short_is_finished_at_the_next_opening(path, monkeyp
     with monkeypatch.context() as patch, Learner(path, backbone="embedding") as learner:
         teach(learner, range(9))
         embeddings = teach_secret(learner)
-        learner.snapshot("with")
+        for snapshot in [learner.snapshot() for _ in range(8)]:
+            learner.delete_snapshot(snapshot.name)
         patch.setattr(Database, "scrub", no_room)
         with pytest.raises(StateError, match="no room to wipe"):
             learner.forget(SECRET)
