@@ -14,7 +14,7 @@ import httpx
 from edge_cl.home import Home
 
 PATIENCE = 120
-COMMAND = [sys.executable, "-c", "from edge_cl.cli import main; main()"]
+COMMAND = [sys.executable, "-m", "edge_cl.cli"]
 
 
 def wait_for(condition, what):

@@ -1,0 +1,89 @@
+"""Puts the routes, the gate and the error handlers together."""
+
+from collections.abc import Iterable
+from importlib.metadata import version
+from typing import Any
+
+from fastapi import APIRouter, FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
+
+from edge_cl.errors import EdgeCLError, InputError, NotFoundError, quote
+from edge_cl.server import learners, site, verbs
+from edge_cl.server.gate import Gate
+from edge_cl.server.responses import Json, Problem, RefusedError, error_response
+from edge_cl.server.service import Service
+
+_DESCRIPTION = (
+    "Teach a small device one sample at a time, ask it, and take lessons back. Arguments come as a JSON object, as "
+    "form fields or in the query string. A picture or sound is a multipart `file` or the raw body, never a path or URL."
+)
+_ERRORS: dict[int | str, dict[str, Any]] = {
+    "4XX": {"model": Problem, "description": "The request was refused."},
+    "5XX": {"model": Problem, "description": "503: the model cannot be fetched or loaded. 507: the disk is full."},
+}
+
+
+def create_app(
+    service: Service, token: str | None = None, hosts: Iterable[str] = (), routers: Iterable[APIRouter] = ()
+) -> FastAPI:
+    """Build the application. It also answers to the names in `hosts`, and serves further `routers`."""
+    app = FastAPI(
+        title="edge-cl",
+        version=version("edge-cl"),
+        description=_DESCRIPTION,
+        responses=_ERRORS,
+        generate_unique_id_function=lambda route: route.name,
+        # FastAPI's own reference loads from a CDN, and its redirect would turn `DELETE /x/` into `DELETE /x`.
+        docs_url=None,
+        redoc_url=None,
+        redirect_slashes=False,
+    )
+    verbs.add_routes(app.router, service)  # first, as routes are tried in order
+    learners.add_routes(app.router, service)
+    for router in routers:
+        app.include_router(router)
+    site.add_routes(app.router, service, site.Health("ok", app.version, bool(token)))
+    site.add_page(app)
+    app.add_middleware(Gate, service=service, token=token, hosts=hosts)
+
+    async def refuse(request: Request, error: Exception) -> Json:
+        return error_response(_explain(request, error), service.home.folder)
+
+    for kind in EdgeCLError, HTTPException, RequestValidationError, ClientDisconnect, Exception:
+        app.add_exception_handler(kind, refuse)
+    _describe_token(app, required=bool(token))
+    return app
+
+
+def _explain(request: Request, error: Exception) -> EdgeCLError:
+    path = quote(request.scope["path"])
+    match error:
+        case EdgeCLError():
+            return error
+        case HTTPException(status_code=404):
+            return NotFoundError(f"There is no route {path}. They are listed at /docs.")
+        case HTTPException(status_code=405):
+            return RefusedError(405, f"{path} does not take {request.method}. See /docs.", error.headers)
+        case HTTPException():
+            return RefusedError(error.status_code, error.detail, error.headers)
+        case RequestValidationError():
+            first = error.errors()[0]
+            return InputError(f"{first['loc'][-1]} is {quote(first.get('input'))}. {first['msg']}.")
+        case ClientDisconnect():
+            return RefusedError(400, "The request was cut short.")
+    return EdgeCLError("This is a fault in edge-cl. The server's log has the details; please report them.")
+
+
+def _describe_token(app: FastAPI, required: bool) -> None:
+    """The gate checks the token, where FastAPI cannot see it."""
+    generate = app.openapi
+
+    def openapi() -> dict[str, Any]:
+        schema = generate()
+        schema["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
+        schema["security"] = [{"token": []}] if required else []
+        return schema
+
+    app.openapi = openapi  # type: ignore[method-assign]
