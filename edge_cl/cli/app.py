@@ -6,6 +6,10 @@ from typing import Annotated
 
 import typer
 
+from edge_cl.cli import ask, evaluate, labels, look, manage, serve, take_back, teach
+from edge_cl.cli.bench import bench
+from edge_cl.cli.doctor import doctor
+from edge_cl.cli.export import export
 from edge_cl.cli.options import Home
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode="markdown")
@@ -32,3 +36,13 @@ def _before_any_command(
 def _add(panel: str, *commands: Callable[..., None]) -> None:
     for command in commands:
         app.command(command.__name__.strip("_").replace("_", "-"), rich_help_panel=panel)(command)
+
+
+_add("Teach and ask", teach.learn, ask.predict, teach.feedback, ask.rank, ask.embed)
+_add("Look", look.status, look.list_, look.history, evaluate.evaluate)
+_add("Take back", take_back.undo, take_back.retract, take_back.snapshot, look.snapshots)
+_add("Take back", take_back.delete_snapshot, take_back.rollback, take_back.resume)
+_add("Labels", labels.rename, labels.protect, labels.unprotect, labels.forget, labels.unlearn)
+_add("Manage", manage.create, manage.configure, manage.delete, manage.backup, manage.restore, manage.pull)
+_add("This board", export, doctor, bench)
+_add("Run", serve.serve)

@@ -1,0 +1,139 @@
+"""`edge-cl bench`."""
+
+import io
+import statistics
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from edge_cl.cli.isolation import isolated
+from edge_cl.cli.options import Device, Home, Json
+from edge_cl.cli.output import downloading, note, show, table
+
+if TYPE_CHECKING:
+    from edge_cl.types import Kind, Sample
+
+_SUBJECTS = "the door", "a parcel", "my card", "the kettle", "our dog", "the heating", "a visitor"
+
+
+@dataclass(frozen=True)
+class Timing:
+    median_ms: float
+    worst_ms: float
+
+
+@dataclass(frozen=True)
+class Measured:
+    """One backbone on this board. A lesson includes its write to the home folder's disk."""
+
+    backbone: str
+    runtime: str | None
+    load_seconds: float
+    learn: Timing
+    predict: Timing
+    peak_mib: float | None
+
+
+def bench(
+    backbones: Annotated[
+        list[str] | None,
+        Argument(metavar="[BACKBONE]...", help="Names or model folders; else this board's picture backbone."),
+    ] = None,
+    samples: Annotated[int, Option(min=1, max=1000, help="How many lessons and predictions to time.")] = 20,
+    device: Device = None,
+    home: Home = None,
+    as_json: Json = False,
+) -> None:
+    """Measure how long a lesson and a prediction take on this board, and how much memory they need."""
+    from edge_cl.devices import AUTO, load_profile
+    from edge_cl.home import Home
+
+    profile = load_profile(device or AUTO)
+    learners = Home(home)
+    learners.create()
+    results = []
+    for name in backbones or [profile.backbone_for("picture")]:
+        isolated(_fetch, name, profile.name)
+        note(f"Measuring {name}…")
+        with tempfile.TemporaryDirectory(prefix=".bench-", dir=learners.folder) as scratch:
+            results.append(isolated(_measure, name, profile.name, Path(scratch, "bench.db"), samples))
+
+    rows = [
+        (
+            result.backbone,
+            result.runtime or "-",
+            f"{result.load_seconds:.1f}",
+            *(f"{timing.median_ms:.1f} ({timing.worst_ms:.1f})" for timing in (result.learn, result.predict)),
+            f"{result.peak_mib:.0f}" if result.peak_mib else "-",
+        )
+        for result in results
+    ]
+    show(
+        {"device": profile.name, "threads": profile.threads, "samples": samples, "backbones": results},
+        as_json,
+        f"Profile {profile.name}. Times are the median (and the worst) of {samples}.",
+        *table(["Backbone", "Runtime", "Load s", "Lesson ms", "Prediction ms", "Peak MiB"], rows),
+    )
+
+
+def _fetch(name: str, device: str) -> None:
+    from edge_cl.backbones import open_backbone
+    from edge_cl.devices import load_profile
+
+    with downloading() as report:
+        open_backbone(name, load_profile(device)).load(report)
+
+
+def _measure(name: str, device: str, path: Path, count: int) -> Measured:
+    from edge_cl import Learner
+    from edge_cl.backbones import open_backbone
+    from edge_cl.devices import load_profile
+
+    start = time.perf_counter()
+    with Learner(path, backbone=name, device=device) as learner:
+        load_seconds = time.perf_counter() - start
+        learn = _time(lambda sample, index: learner.learn(sample, f"label {index % 4}"), learner.kind, range(count))
+        predict = _time(lambda sample, _: learner.predict(sample), learner.kind, range(count, 2 * count))
+    runtime = getattr(open_backbone(name, load_profile(device)), "runtime", None)
+    return Measured(name, runtime, load_seconds, learn, predict, _peak_mib())
+
+
+def _time(verb: Callable[["Sample", int], object], kind: "Kind", indices: range) -> Timing:
+    times = []
+    for index in indices:
+        sample = _sample(kind, index)
+        start = time.perf_counter()
+        verb(sample, index)
+        times.append(1000 * (time.perf_counter() - start))
+    return Timing(statistics.median(times), max(times))
+
+
+def _sample(kind: "Kind", index: int) -> "Sample":
+    """Make up a 640×480 JPEG, a second of sound, a sentence, 384 numbers or a row of 8."""
+    import numpy as np
+    from PIL import Image
+
+    random = np.random.default_rng(index)
+    if kind == "picture":
+        jpeg = io.BytesIO()
+        Image.fromarray(random.integers(0, 256, (24, 32, 3), np.uint8)).resize((640, 480)).save(jpeg, "JPEG")
+        return jpeg.getvalue()
+    if kind == "sound":
+        return random.uniform(-0.3, 0.3, 16_000), 16_000
+    if kind == "text":
+        return "Could you tell me what happened to {} and {} this morning?".format(*random.choice(_SUBJECTS, 2))
+    return random.normal(size=384 if kind == "vector" else 8).tolist()
+
+
+def _peak_mib() -> float | None:
+    if sys.platform == "win32":
+        return None
+    import resource
+
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
