@@ -37,3 +37,47 @@ HeaderLine = Annotated[
     int | None,
     Option("--header-line", min=0, help="The line with the columns' names; 0 if none.", rich_help_panel=_READING),
 ]
+ExactLabels = Annotated[
+    bool, Option("--exact-labels", help="Keep labels apart that differ only in case or spacing, or as 1 and 1.0 do.")
+]
+Yes = Annotated[bool, Option("--yes", "-y", help="Do not ask first.")]
+LabelName = Annotated[str, Argument(metavar="LABEL", show_default=False)]
+
+Paths = Annotated[
+    list[Path] | None,
+    Argument(
+        metavar="[DATA]...",
+        help="Files, folders, tables or JSON Lines; - or nothing for standard input.",
+        readable=False,
+        show_default=False,
+    ),
+]
+Texts = Annotated[list[str] | None, Option("--text", help="A sentence as the sample. Can be repeated.")]
+Rows = Annotated[list[str] | None, Option("--row", help="A table row as the sample: JSON, or temp=21.5,room=hall.")]
+Vectors = Annotated[list[str] | None, Option("--vector", help="A vector as the sample: 0.1,0.9.")]
+JsonLines = Annotated[bool, Option("--jsonl", help="Print each result at once, as one line of JSON.")]
+
+_SETTINGS = "Settings"
+Head = Annotated[str | None, Option("--head", help="The learning rule, fixed at creation.", rich_help_panel=_SETTINGS)]
+HeadOptions = Annotated[
+    list[str] | None,
+    Option(
+        "--head-option", metavar="NAME=NUMBER", help="Such as slots=256. Can be repeated.", rich_help_panel=_SETTINGS
+    ),
+]
+MaxDecay = Annotated[
+    float | None,
+    Option("--max-decay", help="The most that one lesson may erase, from 0 to 1.", rich_help_panel=_SETTINGS),
+]
+Sequential = Annotated[
+    bool | None,
+    Option("--sequential/--no-sequential", help="Take the last label as evidence.", rich_help_panel=_SETTINGS),
+]
+UnknownThreshold = Annotated[
+    str | None,
+    Option("--unknown-threshold", help="The least familiarity for a label, or auto.", rich_help_panel=_SETTINGS),
+]
+OnDrift = Annotated[str | None, Option("--on-drift", help="warn, hold or rollback.", rich_help_panel=_SETTINGS)]
+UndoDepth = Annotated[
+    int | None, Option("--undo-depth", help="How many changes can be undone.", rich_help_panel=_SETTINGS)
+]

@@ -12,6 +12,8 @@ from contextlib import contextmanager
 from pathlib import PurePath
 from typing import TYPE_CHECKING, Any, TextIO, TypeVar
 
+import typer
+
 from edge_cl.errors import EdgeCLError
 
 if TYPE_CHECKING:
@@ -51,7 +53,13 @@ def show_error(error: EdgeCLError, as_json: bool) -> None:
     """Say why a command failed."""
     note(*f"Error: {error}".split("\n"))
     if as_json:
-        show_json({"error": {"type": type(error).__name__, "message": str(error)}})
+        show_json({"error": type(error).__name__, "message": str(error)})
+
+
+def confirm(question: str, answered: bool) -> None:
+    """Ask whoever is at the terminal before something final, and stop unless they agree. Scripts are not asked."""
+    if not answered and sys.stdin is not None and sys.stdin.isatty():
+        typer.confirm(_printable(question), abort=True, err=True)
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> list[str]:

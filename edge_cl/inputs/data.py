@@ -74,7 +74,8 @@ def _join(parts: list[Data | Item], kind: Kind, reading: Reading, files: ExitSta
     fixed = None if reading.label is None else speller.label(reading.label)
     totals = [source.total for source in sources]
     total = None if None in totals else sum(filter(None, totals))
-    return Data(kind, items(), total, notes, live=any(source.live for source in sources))
+    live, single = any(source.live for source in sources), len(sources) == 1 and sources[0].single
+    return Data(kind, items(), total, notes, live=live, single=single)
 
 
 def _name(path: Path) -> str:
@@ -112,7 +113,7 @@ def _read_path(path: Path, reading: Reading, files: ExitStack, several: bool) ->
 def _single(kind: Kind, item: Item, reading: Reading) -> Data:
     if reading.needs_labels and reading.kind in (None, kind):
         raise InputError(f"{item.origin} needs a label. Give --label, or a folder with one sub-folder for each label.")
-    return Data(kind, iter([item]), 1)
+    return Data(kind, iter([item]), 1, single=True)
 
 
 def _read_lines(lines: Lines, path: Path, reading: Reading) -> Data:

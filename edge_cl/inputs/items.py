@@ -52,6 +52,7 @@ class Data:
 
     `total` is about how many there are. `notes` tell the user what was assumed, and grow while items are read.
     `first_labels` is a look ahead. `live` data comes from a pipe, and may keep its reader waiting.
+    `single` data is one sample that was named by itself.
     """
 
     kind: Kind
@@ -60,6 +61,7 @@ class Data:
     notes: list[str] = field(default_factory=list)
     first_labels: list[str] = field(default_factory=list)
     live: bool = False
+    single: bool = False
 
     def __iter__(self) -> Iterator[Item]:
         return self.items

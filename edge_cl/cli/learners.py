@@ -1,0 +1,117 @@
+"""Reaching a learner by name: through the server while one runs on the home folder, else in its file."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from edge_cl.cli.output import downloading
+from edge_cl.errors import InputError, NotFoundError, quote
+
+if TYPE_CHECKING:
+    from edge_cl.client import Client
+    from edge_cl.learner import Learner
+
+AnyLearner: TypeAlias = "Learner | Client"
+
+_SETTINGS = (
+    "backbone", "task", "head", "max_decay", "sequential", "unknown_threshold", "on_drift", "undo_depth", "device",
+)  # fmt: skip
+
+
+class Place:
+    """Where the learner of one name is, or will be."""
+
+    def __init__(self, name: str, folder: Path | None) -> None:
+        from edge_cl.home import Home
+
+        self.home = Home(folder)
+        self.path = self.home.path(name)
+        self.name = self.path.stem
+
+    def exists(self) -> bool:
+        return self.path.exists()
+
+    def open(self) -> AnyLearner:
+        """Open it, or raise `NotFoundError`."""
+        self.require()
+        if client := self._client():
+            return client
+        from edge_cl.learner import Learner
+
+        return Learner(self.path)
+
+    def create(self, settings: dict[str, Any]) -> AnyLearner:
+        """Create it, showing the download of its backbone if there is one."""
+        from edge_cl.backbones import CATALOGUE, open_backbone
+        from edge_cl.devices import load_profile
+        from edge_cl.learner import Learner
+        from edge_cl.settings import check_settings
+
+        check_settings(settings)
+        device = settings.get("device", "auto")
+        # HTTP takes no paths, so a learner that names one is made here, and the server finds its file.
+        if settings["backbone"] in CATALOGUE and not Path(device).suffix and (client := self._client(**settings)):
+            return client
+        with downloading() as report:
+            backbone = open_backbone(settings["backbone"], load_profile(device))
+            backbone.load(report)
+        self.home.create()
+        learner = Learner(self.path, **settings)
+        if not self.home.server():
+            return learner
+        learner.close()
+        return self.open()
+
+    def delete(self) -> None:
+        from edge_cl import store
+
+        self.require()
+        if client := self._client():
+            with client:
+                client.delete()
+        else:
+            store.delete(self.path)
+
+    def restore(self, backup: Path, replace: bool) -> None:
+        from edge_cl.learner import Learner
+
+        if self.exists() and (client := self._client()):
+            with client:
+                client.restore(backup, replace=replace)
+        else:
+            self.home.create()
+            Learner.restore(backup, self.path, replace=replace)
+
+    def require(self) -> None:
+        if not self.exists():
+            from difflib import get_close_matches
+
+            similar = get_close_matches(self.name, self.home.names(), 1)
+            remedy = (
+                f"Did you mean {quote(similar[0])}?" if similar else f"`edge-cl learn {self.name} DATA` creates it."
+            )
+            raise NotFoundError(f"There is no learner {quote(self.name)} in {self.home.folder}. {remedy}")
+
+    def _client(self, **settings: Any) -> "Client | None":
+        if (server := self.home.server()) is None:
+            return None
+        from edge_cl.client import Client
+
+        return Client(server.url, self.name, server.token, certificate=server.certificate, **settings)
+
+
+def given_settings(parameters: dict[str, Any]) -> dict[str, Any]:
+    """The settings among a command's parameters, as `Learner` takes them."""
+    settings = {name: parameters[name] for name in _SETTINGS if parameters.get(name) is not None}
+    if settings.get("unknown_threshold", "auto") != "auto":
+        settings["unknown_threshold"] = _number("--unknown-threshold", settings["unknown_threshold"])
+    for option in parameters.get("head_option") or ():
+        name, _, value = option.partition("=")
+        settings.setdefault("head_options", {})[name.replace("-", "_")] = _number(f"--head-option {name}", value)
+    return settings
+
+
+def _number(option: str, text: str) -> float:
+    try:
+        return int(text) if text.isdigit() else float(text)
+    except ValueError:
+        raise InputError(f"{option} is {quote(text)}, but must be a number.") from None

@@ -1,0 +1,145 @@
+"""From a command's parameters to the items that it works on."""
+
+import json
+import queue
+import sys
+import threading
+import time
+from collections.abc import Iterator
+from dataclasses import fields
+from itertools import chain, islice
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from edge_cl.cli.output import note
+from edge_cl.errors import InputError, quote
+
+if TYPE_CHECKING:
+    from edge_cl.inputs.items import Data, Item, Reading
+    from edge_cl.results import Status
+    from edge_cl.types import Kind, Label, Sample
+
+_RUN_ITEMS = 2_000
+_RUN_SECONDS = 1.0
+_PAUSE_SECONDS = 0.1
+
+
+def reading_for(parameters: dict[str, Any], status: "Status | None", **chosen: Any) -> "Reading":
+    """Combine a command's options with what the learner, if it exists, already knows."""
+    from edge_cl.inputs.items import Reading
+
+    options = {
+        field.name: parameters[field.name] for field in fields(Reading) if parameters.get(field.name) is not None
+    }
+    if status:
+        options |= {"kind": status.kind, "task": status.task, "known_columns": status.columns}
+        options["known_labels"] = list(status.labels) if status.task == "classify" else []
+    return Reading(**options | chosen)
+
+
+def read_label(text: str, parameters: dict[str, Any], status: "Status") -> "Label":
+    """A label that was typed, in the learner's spelling and its task's type."""
+    from edge_cl.inputs.spelling import Speller
+
+    notes: list[str] = []
+    label = Speller(reading_for(parameters, status, label=text), notes=notes).label(text)
+    note(*notes)
+    return label
+
+
+def gather(parameters: dict[str, Any], reading: "Reading") -> "Data":
+    """The samples that were typed as options, else those in the paths, else those on standard input."""
+    from edge_cl.inputs.data import PLURALS, STANDARD_INPUT, read_data
+    from edge_cl.inputs.items import Data, Item
+    from edge_cl.inputs.spelling import Speller
+
+    paths = [Path(path) for path in parameters.get("paths") or ()]
+    kinds: tuple[Kind, ...] = ("text", "row", "vector")
+    typed = {kind: parameters[kind] for kind in kinds if parameters.get(kind)}
+    if len(typed) + bool(paths) > 1:
+        raise InputError("Give the samples in one way: as files, or with --text, --row or --vector.")
+    if not typed:
+        if not paths and (sys.stdin is None or sys.stdin.isatty()):
+            raise InputError("There are no samples. Name files, a folder or a table, pipe them in, or give --text.")
+        return read_data(paths or [STANDARD_INPUT], reading)
+
+    [(kind, texts)] = typed.items()
+    if reading.kind not in (None, kind) and (reading.kind, kind) != ("row", "vector"):
+        raise InputError(f"--{kind} gives {PLURALS[kind]}, but the learner takes {PLURALS[reading.kind]}.")
+    if reading.needs_labels:
+        raise InputError(f"--{kind} needs a label. Give it with --label.")
+    notes: list[str] = []
+    label = None if reading.label is None else Speller(reading, notes=notes).label(reading.label)
+    items = [Item(text, text if kind == "text" else _values(text, kind), label) for text in texts]
+    return Data(reading.kind or kind, iter(items), len(items), notes, single=len(items) == 1)
+
+
+def with_notes(data: "Data") -> Iterator["Item"]:
+    """Yield the items, and print the reader's notes as they come up."""
+    shown = 0
+    for item in data:
+        note(*data.notes[shown:])
+        shown = len(data.notes)
+        yield item
+
+
+def all_usable(data: "Data", most: int) -> list["Item"]:
+    """For commands that need every sample at once, where a bad one is an error."""
+    items = list(islice(with_notes(data), most + 1))
+    if len(items) > most:
+        raise InputError(f"There are more than {most:,} samples, which is the limit. Give fewer at a time.")
+    for item in items:
+        if item.problem:
+            raise InputError(f"{item.origin}: {item.problem}")
+    return items
+
+
+def in_runs(items: Iterator["Item"], live: bool) -> Iterator[Iterator["Item"]]:
+    """Cut a stream into runs of bounded length. If it is `live`, a pause ends a run, so nothing waits unlearned."""
+    if not live:
+        for first in items:
+            yield chain([first], islice(items, _RUN_ITEMS - 1))
+        return
+
+    arrivals: queue.Queue[Item | Exception | None] = queue.Queue(_RUN_ITEMS)
+
+    def read() -> None:
+        try:
+            for item in items:
+                arrivals.put(item)
+            arrivals.put(None)
+        except Exception as error:
+            arrivals.put(error)
+
+    threading.Thread(target=read, daemon=True).start()
+    while True:
+        run, arrival = [], arrivals.get()
+        deadline = time.monotonic() + _RUN_SECONDS
+        while arrival is not None and not isinstance(arrival, Exception):
+            run.append(arrival)
+            if len(run) == _RUN_ITEMS or time.monotonic() > deadline:
+                break
+            try:
+                arrival = arrivals.get(timeout=_PAUSE_SECONDS)
+            except queue.Empty:
+                break
+        if run:
+            yield iter(run)
+        if isinstance(arrival, Exception):
+            raise arrival
+        if arrival is None:
+            return
+
+
+def _values(text: str, kind: "Kind") -> "Sample":
+    try:
+        if text.lstrip().startswith(("{", "[")):
+            return json.loads(text)
+        if kind == "vector":
+            return [float(number) for number in text.replace(",", " ").split()]
+        if "=" not in text:
+            return text.split(",")
+        return {name.strip(): value for name, value in (cell.split("=", 1) for cell in text.split(","))}
+    except (ValueError, RecursionError):
+        example = "0.1,0.9" if kind == "vector" else "temp=21.5,room=hall"
+        raise InputError(f"--{kind} is {quote(text)}. Give JSON, or a list such as {example}.") from None
