@@ -1,0 +1,92 @@
+// One learner on the server. A sample is a file, or a string of text.
+
+import { call, get } from "./api.js";
+import { burstOf, describeLessons, lastChange, snapshotBefore } from "./bursts.js";
+import { Labels } from "./labels.js";
+import { oneAtATime } from "./pace.js";
+import { forgetAll } from "./stored.js";
+
+const known = new Map();
+
+/** Fires "status" whenever `status` has changed, and "undone" with the ids of the lessons that `undo` took back. */
+export class Learner extends EventTarget {
+  status = null;
+  /** Grows at each change, so that an answer can be known to be out of date. */
+  revision = 0;
+
+  /** The same object each time, so that labels keep their colours from view to view. */
+  static named(name) {
+    if (!known.has(name)) known.set(name, new Learner(name));
+    return known.get(name);
+  }
+
+  constructor(name) {
+    super();
+    this.name = name;
+    this.path = `/v1/learners/${encodeURIComponent(name)}`;
+    this.labels = new Labels(name);
+  }
+
+  refresh = oneAtATime(async () => {
+    const status = await get(this.path);
+    if (JSON.stringify(status) === JSON.stringify(this.status)) return;
+    this.status = status;
+    this.revision++;
+    this.labels.update(status.task === "classify" ? status.labels : {});
+    this.dispatchEvent(new Event("status"));
+  });
+
+  /** Call `listener` now and after each change, until `signal` aborts. */
+  follow(listener, signal) {
+    this.addEventListener("status", () => listener(this.status), { signal });
+    listener(this.status);
+  }
+
+  /** Call a verb that changes the learner. */
+  async change(verb, body = {}) {
+    const result = await call("POST", `${this.path}/${verb}`, { body });
+    await this.refresh();
+    return result;
+  }
+
+  learn(sample, label, id) {
+    return this.#withSample("learn", sample, { label, id });
+  }
+
+  predict(sample) {
+    return this.#withSample("predict", sample, { remember: false });
+  }
+
+  rank(samples) {
+    return call("POST", `${this.path}/rank`, { body: { samples } });
+  }
+
+  history(limit) {
+    return get(`${this.path}/history`, { query: limit && { limit } });
+  }
+
+  /** Take back the last change, or the whole of the last burst. Returns what to tell the user. */
+  async undo() {
+    const [history] = await Promise.all([this.history(), this.refresh()]);
+    let events = lastChange(history);
+    const { undoable } = this.status;
+    if (!undoable) return "There is nothing to undo.";
+    const name = events.length > undoable && snapshotBefore(burstOf(events[0]));
+    if (name && name in (await get(`${this.path}/snapshots`))) await this.change("rollback", { name });
+    else events = await this.change("undo", { steps: Math.min(events.length || 1, undoable) });
+    this.dispatchEvent(new CustomEvent("undone", { detail: new Set(events.map((event) => event.id)) }));
+    if (events[0].kind !== "lesson") return `Took back the last ${events[0].kind}.`;
+    return `Took back ${describeLessons(events.map((event) => event.label))}.`;
+  }
+
+  async delete() {
+    await call("DELETE", this.path);
+    known.delete(this.name);
+    forgetAll(this.name);
+  }
+
+  #withSample(verb, sample, values) {
+    const options = sample instanceof Blob ? { body: sample, query: values } : { body: { text: sample, ...values } };
+    return call("POST", `${this.path}/${verb}`, options);
+  }
+}

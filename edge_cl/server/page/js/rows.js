@@ -1,0 +1,167 @@
+// The list of labels to teach: each with its name, its live bar and its button.
+
+import { complain, reporting, say } from "./dock.js";
+import { bar, fill, h, setBar, write } from "./dom.js";
+import { acceptDrops, choose } from "./files.js";
+import { onHold } from "./hold.js";
+import { icon, iconButton } from "./icons.js";
+import { tidyLabel } from "./labels.js";
+import { count, percent, quoted } from "./words.js";
+
+const SHOWN = 12;
+const THUMBNAILS = 10;
+
+export class LabelRows {
+  #rows = new Map();
+  #list = h("ul.labels", { "aria-label": "Labels" });
+  #search = h("input.field", { type: "search", placeholder: "Find a label", "aria-label": "Find a label", oninput: () => this.draw() });
+  #more = h("p.small.soft");
+  #scores = new Map();
+
+  /**
+   * `teach(label, isHeld)` is called at each press, and `action()` gives the button's title.
+   * With `files`, a row also takes files: `{ accept, teach(found, name) }`. `onEdit` is called when a name changes.
+   */
+  constructor(learner, { teach, action, files, onEdit }, signal) {
+    Object.assign(this, { learner, labels: learner.labels, teach, action, files, onEdit });
+    this.addButton = h("button.button", { onclick: () => this.#add() }, icon("plus"), "Add a label");
+    this.element = h("div.stack.tight", this.#search, this.#list, this.#more);
+    learner.follow(() => this.draw(), signal);
+    learner.addEventListener("undone", ({ detail }) => this.#dropThumbnails(detail), { signal });
+  }
+
+  draw() {
+    const { labels } = this;
+    while (labels.all.length < 2) labels.add();
+    const query = this.#search.value.trim().toLowerCase();
+    const matching = labels.all.filter((label) => label.name.toLowerCase().includes(query));
+    // Of very many labels, those that were added or taught on this visit stay in sight.
+    const shown = matching.filter((label, index) => index < SHOWN || this.#rows.get(label)?.used);
+    this.#search.hidden = labels.all.length <= SHOWN && !query;
+    this.#more.hidden = shown.length === matching.length;
+    write(this.#more, `And ${count(matching.length - shown.length, "more label")}. Find them by name above.`);
+
+    const elements = shown.map((label) => this.#update(label));
+    // Rows stay in place, as moving one would end a press on it.
+    for (const element of [...this.#list.children]) if (!elements.includes(element)) element.remove();
+    elements.forEach((element, index) => this.#list.children[index] === element || this.#list.insertBefore(element, this.#list.children[index] ?? null));
+  }
+
+  /** Move the bars to an answer's scores, or empty them. */
+  show(scores = {}) {
+    this.#scores = new Map(Object.entries(scores));
+    this.draw();
+  }
+
+  /** Note a lesson that the server has taken, before its status says so. */
+  taught(label, id, thumbnail) {
+    label.lessons++;
+    this.#update(label);
+    const row = this.#rows.get(label);
+    row.used = true;
+    if (!thumbnail) return;
+    thumbnail.dataset.lesson = id;
+    row.thumbnails.prepend(thumbnail);
+    row.thumbnails.children[THUMBNAILS]?.remove();
+  }
+
+  #dropThumbnails(ids) {
+    for (const each of this.#list.querySelectorAll("[data-lesson]")) if (ids.has(each.dataset.lesson)) each.remove();
+  }
+
+  #add() {
+    const label = this.labels.all.find((each) => !each.name) ?? this.labels.add();
+    this.#search.value = "";
+    this.#update(label);
+    this.#rows.get(label).used = true;
+    this.draw();
+    this.#rows.get(label).name.focus();
+  }
+
+  #update(label) {
+    if (!this.#rows.has(label)) this.#rows.set(label, this.#build(label));
+    const row = this.#rows.get(label);
+    const score = this.#scores.get(label.name);
+    const title = label.name ? quoted(label.name) : "this label";
+    if (row.shownName !== label.name) row.name.value = row.shownName = label.name;
+    write(row.lessons, count(label.lessons, "lesson"));
+    write(row.score, score === undefined ? "" : percent(score));
+    setBar(row.meter, score ?? 0);
+    write(row.button, this.action());
+    row.button.ariaLabel = `${this.action()} ${title}`;
+    row.upload.ariaLabel = `Add files to ${title}`;
+    row.remove.hidden = label.lessons > 0 || this.labels.all.length <= 2;
+    if (!label.lessons) fill(row.thumbnails);
+    return row.element;
+  }
+
+  #build(label) {
+    const row = {
+      name: h("input.label-name", { placeholder: "Name this label", "aria-label": "Label name", maxlength: 200, autocapitalize: "none", dir: "auto" }),
+      lessons: h("span.small.soft"),
+      score: h("span.score"),
+      meter: bar(),
+      thumbnails: h("div.thumbnails", { "aria-hidden": "true" }),
+      button: h("button.button.filled.hold"),
+      upload: iconButton("upload", "Add files", { hidden: !this.files }),
+      remove: iconButton("close", "Remove this label"),
+    };
+    row.element = h(
+      "li.card.label",
+      { "data-colour": label.colour },
+      h("div.label-head", h("span.dot"), row.name, row.lessons, row.remove),
+      h("div.label-score", row.meter, row.score),
+      h("div.label-foot", row.thumbnails, row.upload, row.button),
+    );
+
+    let renamed = Promise.resolve();
+    const whenNamed = (action) =>
+      reporting(async (...values) => {
+        await renamed;
+        if (label.name) return action(...values);
+        say("Give this label a name first.");
+        // A press that is still going on would take the focus back.
+        setTimeout(() => row.name.focus());
+      });
+    row.name.addEventListener("change", () => (renamed = this.#rename(label, row.name)));
+    row.name.addEventListener("keydown", (event) => {
+      if (event.key !== "Enter" || event.isComposing) return;
+      event.preventDefault();
+      row.button.focus();
+    });
+    row.remove.addEventListener("click", () => {
+      this.labels.remove(label);
+      this.#edited();
+      this.addButton.focus();
+    });
+    onHold(row.button, whenNamed((isHeld) => this.teach(label, isHeld)));
+    if (this.files) {
+      row.upload.addEventListener("click", whenNamed(() => this.files.teach(choose({ accept: this.files.accept, multiple: true }), label.name)));
+      acceptDrops(row.element, reporting((found) => this.files.teach(found, label.name || undefined)));
+    }
+    return row;
+  }
+
+  async #rename(label, field) {
+    const name = tidyLabel(field.value);
+    try {
+      if (name !== label.name && this.labels.find(name)) throw new Error(`There is already a label ${quoted(name)}.`);
+      if (!label.lessons) {
+        label.name = name;
+      } else if (name && name !== label.name) {
+        await this.learner.change("rename", { old: label.name, new: name });
+        say(`Renamed it to ${quoted(name)}.`);
+      }
+    } catch (error) {
+      complain(error);
+    }
+    field.value = label.name;
+    this.labels.save();
+    this.#edited();
+  }
+
+  #edited() {
+    this.draw();
+    this.onEdit?.();
+  }
+}

@@ -1,0 +1,130 @@
+// The microphone as an input of the Teach view. A sample is its last second.
+
+import { h, svg } from "../dom.js";
+import { sleep } from "../pace.js";
+import { Device } from "./device.js";
+import { readable, toWav } from "./wav.js";
+
+const WORDS = {
+  kind: "sound",
+  noun: "microphone",
+  accept: "audio/*",
+  capture: "Record a sound",
+  upload: "Try a recording",
+  waiting: "Listening. It is quiet.",
+};
+const BLOCKS_A_SECOND = 20;
+const BLOCKS_SHOWN = 48;
+// About -50 dB of full scale: above a quiet room, and under a voice across it.
+const QUIET = 0.003;
+
+const level = (samples) => Math.sqrt(samples.reduce((sum, value) => sum + value * value, 0) / samples.length);
+
+/** One upright stroke a level, in a box that is 40 high and 4 wide for each. */
+function strokes(levels) {
+  return levels
+    .map((value, index) => {
+      const height = 36 * Math.min(1, Math.max(0, 1 + Math.log10(value + 1e-9) / 2.8)) ** 1.5;
+      return `M${4 * index + 2} ${20 - height / 2}v${height}`;
+    })
+    .join("");
+}
+
+export class Microphone extends Device {
+  interval = 400;
+  #wave;
+  #fileName;
+  #context = null;
+  #blocks = [];
+  #heard = 0;
+  #press = null;
+  #last = null;
+
+  constructor(signal) {
+    const wave = svg("path");
+    const fileName = h("p.file-name");
+    super(WORDS, [svg("svg.wave", { viewBox: `0 0 ${4 * BLOCKS_SHOWN} 40`, "aria-hidden": "true" }, wave), fileName], signal);
+    this.#wave = wave;
+    this.#fileName = fileName;
+  }
+
+  constraints() {
+    // These are made for speech, and take a beep or a hum for noise.
+    return { audio: { echoCancellation: false, noiseSuppression: false, autoGainControl: false } };
+  }
+
+  async connect(stream) {
+    const context = (this.#context = new AudioContext());
+    // A page that has not been touched since it loaded may not be allowed to start its audio.
+    for (const type of ["pointerup", "keydown"]) {
+      addEventListener(type, () => context.state === "suspended" && context.resume(), { once: true, signal: this.signal });
+    }
+    await context.audioWorklet.addModule(new URL("recorder.js", import.meta.url));
+    const recorder = new AudioWorkletNode(context, "recorder", {
+      channelCount: 1,
+      channelCountMode: "explicit",
+      numberOfOutputs: 0,
+      processorOptions: { blockLength: Math.round(context.sampleRate / BLOCKS_A_SECOND) },
+    });
+    recorder.port.onmessage = ({ data }) => context === this.#context && this.#hear(data);
+    context.createMediaStreamSource(stream).connect(recorder);
+  }
+
+  disconnect() {
+    this.#context?.close();
+    this.#context = this.#last = null;
+    this.#blocks = [];
+    this.#wave.removeAttribute("d");
+    this.#fileName.replaceChildren();
+  }
+
+  #hear(samples) {
+    this.#heard++;
+    this.#blocks = [...this.#blocks.slice(1 - BLOCKS_SHOWN), { samples, level: level(samples) }];
+    const silence = Array(BLOCKS_SHOWN - this.#blocks.length).fill(0);
+    this.#wave.setAttribute("d", strokes([...silence, ...this.#blocks.map((block) => block.level)]));
+  }
+
+  /** The last sound stays through the quiet after it, so that there is time to read its answer and correct it. */
+  sense() {
+    return (this.#last = this.#clip() ?? this.#last);
+  }
+
+  /** Wait for a second that lies wholly within the press. A mere tap teaches the sound that was just heard. */
+  async record(isHeld) {
+    if (isHeld !== this.#press?.isHeld) this.#press = { isHeld, due: this.#heard + BLOCKS_A_SECOND, taken: false };
+    const press = this.#press;
+    while (isHeld() && this.isOn) {
+      const clip = this.#heard >= press.due && this.#clip();
+      if (clip) {
+        Object.assign(press, { due: this.#heard + BLOCKS_A_SECOND / 2, taken: true });
+        return clip;
+      }
+      await sleep(1000 / BLOCKS_A_SECOND);
+    }
+    return press.taken ? null : this.sense();
+  }
+
+  /** The last second, unless its middle is quiet: a sound at its very edge is mostly cut off. */
+  #clip() {
+    const blocks = this.#blocks.slice(-BLOCKS_A_SECOND);
+    const levels = blocks.map((block) => block.level);
+    const middle = Math.max(...levels.slice(4, -4));
+    if (blocks.length < BLOCKS_A_SECOND || middle < QUIET || middle < Math.max(...levels) / 4) return null;
+    const samples = new Float32Array(blocks.length * blocks[0].samples.length);
+    blocks.forEach((block, index) => samples.set(block.samples, index * block.samples.length));
+    return {
+      sample: toWav(samples, this.#context.sampleRate),
+      thumbnail: () => svg("svg.wave", { viewBox: "0 0 40 40" }, svg("path", { d: strokes(levels.filter((_, index) => index % 2)) })),
+    };
+  }
+
+  async load(file) {
+    this.#fileName.textContent = file.name;
+    return { sample: await readable(file) };
+  }
+
+  async samplesIn(file) {
+    return [await readable(file)];
+  }
+}

@@ -1,0 +1,40 @@
+// A text box as an input of the Teach view. It offers what a `Device` does.
+
+import { h } from "../dom.js";
+import { lines, readText } from "../files.js";
+
+export class Typing {
+  interval = 200;
+  isOn = false;
+  idle = "Type a sentence first.";
+  words = { kind: "text", accept: ".txt,.md,text/plain" };
+  #box = h("textarea.field", { rows: 3, placeholder: "Type a sentence, such as “The kitchen is flooding!”", "aria-label": "Your sentence" });
+  #shot = null;
+  element = h("div.typing", this.#box);
+
+  begin() {}
+
+  current() {
+    const text = this.#box.value.trim();
+    if (text !== this.#shot?.sample) this.#shot = text ? { sample: text, thumbnail: () => h("span.quote", text) } : null;
+    return this.#shot;
+  }
+
+  fresh() {
+    return this.current();
+  }
+
+  /** The sentence stays, to show how its answer has changed, but typing replaces it. */
+  afterLesson() {
+    this.#box.focus({ preventScroll: true });
+    this.#box.select();
+  }
+
+  /** Each line is a lesson. */
+  async samplesIn(file) {
+    if (/\.(csv|tsv|jsonl?|xlsx?)$/i.test(file.name)) {
+      throw new Error("The page takes text files with one example a line. Teach a table with the command edge-cl learn.");
+    }
+    return lines(await readText(file));
+  }
+}

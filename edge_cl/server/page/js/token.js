@@ -1,0 +1,35 @@
+// Asks for the server's token.
+
+import { get, useToken } from "./api.js";
+import { h } from "./dom.js";
+import { message } from "./shell.js";
+
+export function tokenPrompt(onAccepted) {
+  const field = h("input.field", { type: "password", required: true, autocomplete: "current-password" });
+  const mistake = h("p.mistake", { role: "alert" });
+  const wrong = "That is not this device's token. Check it and try again.";
+
+  async function onsubmit(event) {
+    event.preventDefault();
+    const token = field.value.trim();
+    try {
+      // Nothing else can be sent in a header.
+      if (!/^[ -~]+$/.test(token)) throw new Error(wrong);
+      useToken(token);
+      await get("/v1/backbones");
+      onAccepted();
+    } catch (error) {
+      useToken(null);
+      mistake.textContent = error.status === 401 ? wrong : error.message;
+      field.select();
+    }
+  }
+
+  return message(
+    "asleep",
+    "This device is locked",
+    h("p.lead", "Its token is a password that keeps others on your network from teaching it. Whoever started edge-cl has it."),
+    h("form.token", { onsubmit }, h("div.naming", h("label.labelled", "Token", field), h("button.button.primary", "Unlock")), mistake),
+    h("p.small.soft", "It was given as ", h("code", "--token"), " or ", h("code", "EDGE_CL_TOKEN"), ". This browser will remember it."),
+  );
+}
