@@ -1,6 +1,7 @@
 """From a path and some settings to a learner's parts: creating a learner, reopening one, and changing its settings."""
 
 import logging
+from contextlib import closing, suppress
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
@@ -14,20 +15,30 @@ from edge_cl.settings import FIXED, Settings
 from edge_cl.state import State
 from edge_cl.store.database import Database
 from edge_cl.store.erasure import finish_erasing
+from edge_cl.store.files import is_vacant, replacing
 from edge_cl.store.timeline import Timeline
 
 logger = logging.getLogger("edge_cl")
 
 
+class _TakenError(Exception):
+    """Another process has just created the learner."""
+
+
 def open_parts(path: Path | None, given: dict[str, Any]) -> tuple[Timeline, Backbone]:
     """`given` holds the checked settings that the user named."""
-    # All that can be refused is tried before there is a file, so that a refusal leaves none.
-    plan = None if path and path.exists() else _plan(path, given)
+    if path is None:
+        return _create(*_plan(path, given))
+    if is_vacant(path):
+        # Made in memory and then put in place, so that no refusal, crash or full disk leaves half a learner.
+        new, _ = _create(*_plan(path, given))
+        with closing(new.database), suppress(_TakenError), replacing(path) as draft:
+            if not is_vacant(path):
+                raise _TakenError
+            new.database.copy_to(draft, path)
     database = Database(path)
     try:
-        if stored := database.get("settings"):
-            return _reopen(database, Settings(**stored), given)
-        return _create(database, *(plan or _plan(path, given)))
+        return _reopen(database, given)
     except BaseException:
         database.close()
         raise
@@ -60,7 +71,8 @@ def _plan(path: Path | None, given: dict[str, Any]) -> tuple[Settings, Backbone]
     return settings, backbone
 
 
-def _create(database: Database, settings: Settings, backbone: Backbone) -> tuple[Timeline, Backbone]:
+def _create(settings: Settings, backbone: Backbone) -> tuple[Timeline, Backbone]:
+    database = Database(None)
     timeline = Timeline(database, settings, load_profile(settings.device).checkpoint_interval)
     with timeline.transaction():
         database.set("settings", asdict(settings))
@@ -69,8 +81,8 @@ def _create(database: Database, settings: Settings, backbone: Backbone) -> tuple
     return timeline, backbone
 
 
-def _reopen(database: Database, stored: Settings, given: dict[str, Any]) -> tuple[Timeline, Backbone]:
-    timeline = Timeline(database, stored)
+def _reopen(database: Database, given: dict[str, Any]) -> tuple[Timeline, Backbone]:
+    timeline = Timeline(database, database.settings())
     backbone = reconfigure(timeline, given)
     _ = timeline.state  # A damaged file is reported now, not at the first question.
     try:

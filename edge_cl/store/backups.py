@@ -4,9 +4,8 @@ import shutil
 from pathlib import Path
 
 from edge_cl.errors import EdgeCLError, InputError, StateError
-from edge_cl.settings import Settings
 from edge_cl.store.database import Database
-from edge_cl.store.files import cannot, is_learner_file, replacing, side_file
+from edge_cl.store.files import cannot, is_learner_file, is_vacant, replacing, side_file
 from edge_cl.store.timeline import Timeline
 
 
@@ -15,9 +14,9 @@ def write_backup(database: Database, path: Path) -> None:
     if path == database.path:
         raise InputError(f"{path.name} is the learner's own file. Name another for the backup.")
     with replacing(path) as draft:
-        if path.exists() and path.stat().st_size and not is_learner_file(path):
+        if not is_vacant(path) and not is_learner_file(path):
             raise InputError(f"{path.name} exists and is no backup. Name another file, or remove that one first.")
-        database.copy_to(draft)
+        database.copy_to(draft, path)
 
 
 def restore_backup(backup: Path, path: Path, replace: bool) -> None:
@@ -27,7 +26,7 @@ def restore_backup(backup: Path, path: Path, replace: bool) -> None:
     if side_file(backup, "-wal").exists():
         raise StateError(f"{backup.name} is a learner that is open or was not closed. Restore from a backup of it.")
     with replacing(path) as draft:
-        if path.exists() and not replace:
+        if not is_vacant(path) and not replace:
             raise StateError(f"{path.name} exists. Restore under another name, or ask to replace it.")
         try:
             shutil.copyfile(backup, draft)
@@ -46,7 +45,7 @@ def _fault(path: Path) -> str | None:
         database = Database(path)
         if database.value("PRAGMA quick_check") != "ok":
             return "it is damaged."
-        _ = Timeline(database, Settings(**database.get("settings"))).state
+        _ = Timeline(database, database.settings()).state
     except EdgeCLError as error:
         return str(error).replace(path.name, "it").split(". ")[0] + "."
     except Exception:  # The file can hold anything, and nothing of it is kept.

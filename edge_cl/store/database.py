@@ -1,6 +1,7 @@
 """One SQLite connection: opening, migrating, transactions, and its errors in plain words."""
 
 import json
+import os
 import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -8,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from edge_cl.errors import EdgeCLError, LockedError, StateError, StorageError
+from edge_cl.settings import Settings
 from edge_cl.store.files import Ownership
 from edge_cl.store.schema import APPLICATION_ID, MIGRATIONS
 
@@ -60,6 +62,12 @@ class Database:
     def set(self, key: str, value: object) -> None:
         self.run("INSERT OR REPLACE INTO meta VALUES (?, ?)", key, json.dumps(value))
 
+    def settings(self) -> Settings:
+        try:
+            return Settings(**self.get("settings"))
+        except TypeError as error:
+            raise self.damaged("its settings cannot be read") from error
+
     def decode(self, text: str) -> Any:
         try:
             return json.loads(text)
@@ -93,9 +101,12 @@ class Database:
         if self.value("PRAGMA wal_checkpoint(TRUNCATE)"):
             raise LockedError(f"{self.name} is being read by another program. Close that, then open the learner again.")
 
-    def copy_to(self, path: Path) -> None:
-        """Write a compact copy that needs no side file."""
-        self.run("VACUUM INTO ?", str(path))
+    def copy_to(self, draft: Path, path: Path) -> None:
+        """Write a compact copy that needs no side file, as the draft of `path`."""
+        try:
+            self.run("VACUUM INTO CAST(? AS TEXT)", os.fsencode(draft))
+        except StorageError as error:
+            raise StorageError(str(error).replace(self.name, path.name, 1)) from error.__cause__
 
     def close(self) -> None:
         connection, self._connection = self._connection, None

@@ -56,6 +56,11 @@ def cannot(verb: str, path: Path, error: OSError) -> StorageError:
     return StorageError(f"Cannot {verb} {path.name}: {error.strerror}. Check its folder, permissions and free space.")
 
 
+def is_vacant(path: Path) -> bool:
+    """An empty file holds nothing to lose; `mkstemp` and `touch` make them."""
+    return not path.exists() or (path.is_file() and path.stat().st_size == 0)
+
+
 def is_learner_file(path: Path) -> bool:
     """Judge by the header. Only for a file that this process does not have open."""
     with path.open("rb") as file:
@@ -95,6 +100,8 @@ def replacing(path: Path) -> Iterator[Path]:
         with suppress(OSError):
             draft.unlink(missing_ok=True)
             _remove_side_files(draft)
+            if not path.exists():
+                _remove_side_files(path)
         ownership.release()
 
 
