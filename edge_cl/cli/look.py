@@ -53,7 +53,7 @@ def list_(home: o.Home = None, as_json: o.Json = False) -> None:
             with Place(name, home).open() as learner:
                 found = learner.status()
         except EdgeCLError as error:
-            results.append({"name": name, "error": type(error).__name__, "message": str(error)})
+            results.append({"name": name, "problem": str(error)})
             problems.append(f"{name}: {error}")
         else:
             results.append({"name": name} | {key: value for key, value in asdict(found).items() if key != "curve"})

@@ -77,6 +77,8 @@ def is_doubtful(cell: object) -> bool:
 
 def as_text(cell: object) -> str:
     """The cell as text, without outer spaces, and with accents in the one form."""
+    if isinstance(cell, bool):
+        return str(cell).lower()
     return "" if cell is None else unicodedata.normalize("NFC", str(cell)).strip()
 
 

@@ -51,8 +51,6 @@ class _RecordReader:
         cell = self._cell(record, self.roles.label)
         if isinstance(cell, list | dict):
             raise InputError(f"The label is {quote(cell)}. Give each sample one label.")
-        if isinstance(cell, bool):
-            return str(cell).lower()
         number = self._number(self.roles.label, cell) if self._reading.task == "regress" else None
         return as_text(cell) if number is None else number
 

@@ -1,0 +1,71 @@
+import json
+
+import pytest
+
+from edge_cl import Learner
+
+
+def test_predict_gives_the_scores_of_python(run, compass, home):
+    answers = run("predict", "compass", "--vector", "1,2,0", "--vector", "[2, 1, 0]", "--json").json
+    with Learner(home / "compass.db") as learner:
+        assert [answer["scores"] for answer in answers] == [learner.predict(v).scores for v in ([1, 2, 0], [2, 1, 0])]
+    assert "0,1,0: north (" in run("predict", "compass", "--vector", "0,1,0").out
+
+
+def test_predict_goes_on_past_a_bad_sample_and_then_fails(run, compass, write, monkeypatch):
+    with write("asked", "0,1,0\n0,0,0\n1,0,0\n").open() as stdin:
+        monkeypatch.setattr("sys.stdin", stdin)
+        ran = run("predict", "compass", "--jsonl", "--no-remember", status=1)
+    answers = [json.loads(line) for line in ran.out.splitlines()]
+    assert [(answer.get("best"), answer.get("id")) for answer in answers] == [
+        ("north", None),
+        (None, None),
+        ("east", None),
+    ]
+    assert "standard input line 2" in ran.err
+
+
+def test_embed_prints_the_unit_vector(run, compass):
+    assert run("embed", "compass", "--vector", "3,4,0").out == "0.6,0.8,0.0\n"
+
+
+def test_a_feed_is_ranked_before_and_after_a_vote(run):
+    run("create", "feed", "--backbone", "embedding", "--task", "rank")
+    candidates = ["--vector", "1,0", "--vector", "0,1"]
+    for place in run("rank", "feed", *candidates, "--json").json:
+        run("feedback", "feed", place["id"], "yes" if place["origin"] == "0,1" else "no")
+    assert [place["index"] for place in run("rank", "feed", *candidates, "--top", "1", "--json").json] == [1]
+
+
+def test_evaluate_counts_best_answers_and_changes_nothing(run, compass, write, home):
+    before = (home / "compass.db").read_bytes()
+    ran = run(
+        "evaluate", "compass", write("t.csv", "0,1,0,North\n1,0,0,east\n1,0,0,north\n1,0,0,west\n0,0,0,east"), "--json"
+    )
+    assert (ran.json["samples"], ran.json["accuracy"], ran.json["balanced_accuracy"]) == (4, 0.5, 0.5)
+    assert ran.json["labels"]["north"] == {"samples": 2, "recall": 0.5}
+    assert len(ran.json["skipped"]) == 1
+    assert "never taught ['west']" in ran.err
+    assert (home / "compass.db").read_bytes() == before
+
+
+def test_evaluate_gives_the_error_of_a_regression(run, write):
+    run(
+        "learn",
+        "line",
+        write("t.csv", "x,y\n" + "".join(f"{x % 7},{x % 7 * 2}\n" for x in range(60))),
+        "--task",
+        "regress",
+    )
+    test = write("test.csv", "x,y\n1,2\n5,10\n")
+    low, high = (answer["value"] for answer in run("predict", "line", test, "--json").json)
+    scored = run("evaluate", "line", test, "--json").json
+    assert scored["error"] == pytest.approx((abs(low - 2) + abs(high - 10)) / 2)
+    assert scored["error_of_mean"] == 4
+
+
+def test_users_text_is_neither_markup_nor_a_terminal_command(run, write):
+    run("learn", "odd", "--vector", "1,0", "--label", "[bold]<b>a/ü</b>[/]")
+    assert "[bold]<b>a/ü</b>[/]" in run("status", "odd").out
+    ran = run("predict", "odd", write("\x1b[2J.csv", "1,0\n"))
+    assert "\\x1b[2J.csv line 1" in ran.out
