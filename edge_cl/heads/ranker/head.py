@@ -58,8 +58,8 @@ class Ranker(Head):
     @classmethod
     def check_options(cls, options: Mapping[str, float]) -> None:
         slots = options.get("slots", cls.defaults["slots"])
-        if slots != int(slots) or not 8 <= slots <= 8192:
-            raise InputError(f"The option 'slots' must be a whole number from 8 to 8192, not {slots:g}.")
+        if slots != int(slots) or not 16 <= slots <= 4096:
+            raise InputError(f"The option 'slots' must be a whole number from 16 to 4096, not {slots:g}.")
 
     def predict(self, x: Vector) -> Prediction:
         if not self.votes:
