@@ -8,6 +8,7 @@ import typer
 
 from edge_cl.cli import ask, evaluate, labels, look, manage, serve, take_back, teach
 from edge_cl.cli.bench import bench
+from edge_cl.cli.compare import compare
 from edge_cl.cli.doctor import doctor
 from edge_cl.cli.export import export
 from edge_cl.cli.options import Home
@@ -39,7 +40,7 @@ def _add(panel: str, *commands: Callable[..., None]) -> None:
 
 
 _add("Teach and ask", teach.learn, ask.predict, teach.feedback, ask.rank, ask.embed)
-_add("Look", look.status, look.list_, look.history, evaluate.evaluate)
+_add("Look", look.status, look.list_, look.history, evaluate.evaluate, compare)
 _add("Take back", take_back.undo, take_back.retract, take_back.snapshot, look.snapshots)
 _add("Take back", take_back.delete_snapshot, take_back.rollback, take_back.resume)
 _add("Labels", labels.rename, labels.protect, labels.unprotect, labels.forget, labels.unlearn)
