@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from edge_cl.cli import ask, evaluate, labels, look, manage, serve, take_back, teach
+from edge_cl.cli import ask, evaluate, labels, look, manage, serve, take_back, teach, watch
 from edge_cl.cli.bench import bench
 from edge_cl.cli.compare import compare
 from edge_cl.cli.doctor import doctor
@@ -46,4 +46,4 @@ _add("Take back", take_back.delete_snapshot, take_back.rollback, take_back.resum
 _add("Labels", labels.rename, labels.protect, labels.unprotect, labels.forget, labels.unlearn)
 _add("Manage", manage.create, manage.configure, manage.delete, manage.backup, manage.restore, manage.pull)
 _add("This board", export, doctor, bench)
-_add("Run", serve.serve)
+_add("Run", serve.serve, watch.watch)
