@@ -1,0 +1,132 @@
+"""Reads a model folder, the format that docs/backbones.md describes and `edge_cl_export.folder` writes."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints, ValidationError, model_validator
+
+from edge_cl.backbones.base import Identity
+from edge_cl.backbones.cache import MANIFEST
+from edge_cl.errors import BackboneError, quote
+
+FORMAT = 1
+REFERENCE = "reference.npz"
+
+_MANIFEST_BYTES = 2**20
+_REMEDY = "Copy or export the model again."
+
+_FileName = Annotated[str, StringConstraints(pattern=r"^\w[\w. -]*$")]  # never a way out of the folder
+_Positive = Annotated[float, Field(gt=0)]
+
+
+class _Record(BaseModel):
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+
+class Graph(_Record):
+    runtime: str
+    file: _FileName
+    precision: Literal["float", "int8"]
+    layout: Literal["nchw", "nhwc"] = "nchw"
+    output: str | None = None
+    input_quantisation: tuple[_Positive, int] | None = None
+    output_quantisation: tuple[_Positive, int] | None = None
+
+
+class PicturePreprocessing(_Record, extra="forbid"):
+    height: int = Field(gt=0, le=2048)
+    width: int = Field(gt=0, le=2048)
+    crop: float | None = Field(None, ge=0.1, le=1)
+    resample: Literal["bicubic", "bilinear"] = "bicubic"
+    channels: Literal["rgb", "bgr", "grey"] = "rgb"
+    mean: list[float]
+    std: list[_Positive]
+
+    @model_validator(mode="after")
+    def _one_for_each_channel(self) -> Self:
+        if not {len(self.mean), len(self.std)} <= {1, 1 if self.channels == "grey" else 3}:
+            raise ValueError("mean and std need one number, or one for each channel")
+        return self
+
+
+class SoundPreprocessing(_Record, extra="forbid"):
+    features: Literal["whisper-log-mel-1"]
+
+
+class TextPreprocessing(_Record, extra="forbid"):
+    window: int = Field(gt=2)
+    windows: int = Field(gt=0)
+
+
+_PREPROCESSING: dict[str, type[_Record]] = {
+    "picture": PicturePreprocessing,
+    "sound": SoundPreprocessing,
+    "text": TextPreprocessing,
+}
+
+
+class _Manifest(_Record):
+    name: str
+    kind: Literal["picture", "sound", "text"]
+    licence: str
+    identity: Identity
+    graphs: list[Graph] = Field(min_length=1)
+    checksums: dict[_FileName, str]
+
+    @model_validator(mode="after")
+    def _complete(self) -> Self:
+        needed = {REFERENCE, *(graph.file for graph in self.graphs)}
+        if missing := (needed | {"tokenizer.json"} if self.kind == "text" else needed) - self.checksums.keys():
+            raise ValueError(f"there is no checksum of {min(missing)}")
+        if not isinstance(self.identity.get("weights"), str):
+            raise ValueError("the identity does not name the weights")
+        _PREPROCESSING[self.kind].model_validate(self.identity.get("preprocessing"))
+        return self
+
+
+@dataclass(frozen=True)
+class Folder:
+    """A model folder whose manifest is sound."""
+
+    path: Path
+    manifest: _Manifest
+    digest: str
+    """Of the manifest, and so of every file."""
+
+    def verify(self) -> None:
+        """Raise `BackboneError` unless every file is as it was written."""
+        for name, checksum in self.manifest.checksums.items():
+            try:
+                with (self.path / name).open("rb") as file:
+                    intact = hashlib.file_digest(file, "sha256").hexdigest() == checksum
+            except OSError as error:
+                raise BackboneError(f"Cannot read {self.path / name} ({error.strerror}). {_REMEDY}") from None
+            if not intact:
+                raise BackboneError(f"{self.path / name} is damaged: its checksum is wrong. {_REMEDY}")
+
+
+def read_folder(path: Path) -> Folder:
+    """Read and check the manifest alone, or raise `BackboneError`."""
+    try:
+        with (path / MANIFEST).open("rb") as file:
+            text = file.read(_MANIFEST_BYTES)
+        content = json.loads(text)
+        if content["format"] != FORMAT:
+            raise BackboneError(
+                f"The model in {path} has format {quote(content['format'])}, not {FORMAT}. Upgrade edge-cl."
+            )
+        return Folder(path, _Manifest.model_validate(content), hashlib.sha256(text).hexdigest())
+    except OSError as error:
+        raise BackboneError(
+            f"{path} is not a model folder: {MANIFEST} cannot be read ({error.strerror}). "
+            "Put the folder back, or make one with `edge-cl export`."
+        ) from None
+    except ValidationError as error:
+        first = error.errors()[0]
+        reason = " ".join([*map(str, first["loc"]), first["msg"].lower()])
+    except (ValueError, KeyError, TypeError, RecursionError):
+        reason = "it is not a JSON object with a format"
+    raise BackboneError(f"{path / MANIFEST} is not valid: {reason}. {_REMEDY}")

@@ -1,0 +1,41 @@
+"""Internal: one module for each runtime. None is imported until a model needs it."""
+
+from collections.abc import Sequence
+from importlib.util import find_spec
+from pathlib import Path
+
+from edge_cl.backbones.runtimes.base import Model
+from edge_cl.errors import BackboneError
+
+_MODULES = {"onnx": ("onnxruntime",), "tflite": ("ai_edge_litert", "tflite_runtime")}
+_PACKAGES = {"onnx": "onnxruntime (64-bit systems only)", "tflite": "ai-edge-litert (tflite-runtime on 32-bit ARM)"}
+
+
+def installed_runtimes() -> list[str]:
+    """Those of `onnx` and `tflite` that are installed."""
+    return [runtime for runtime, modules in _MODULES.items() if any(find_spec(module) for module in modules)]
+
+
+def choose_runtime(name: str, offered: Sequence[str], preferred: str) -> str:
+    """The preferred runtime if the model has a build for it and it is installed, else the other."""
+    usable = [runtime for runtime in installed_runtimes() if runtime in offered]
+    if not usable:
+        packages = " or ".join(_PACKAGES.get(runtime, runtime) for runtime in offered)
+        raise BackboneError(f"No installed runtime can run {name}. Install {packages}.")
+    return preferred if preferred in usable else usable[0]
+
+
+def open_model(runtime: str, path: Path, threads: int, output: str | None = None) -> Model:
+    """Load a model file, or raise `BackboneError`."""
+    try:
+        if runtime == "onnx":
+            from edge_cl.backbones.runtimes.onnx import OnnxModel
+
+            return OnnxModel(path, threads, output)
+        from edge_cl.backbones.runtimes.tflite import TfliteModel
+
+        return TfliteModel(path, threads, output)
+    except ImportError as error:
+        raise BackboneError(f"The {runtime} runtime does not start ({error}). Install {_PACKAGES[runtime]}.") from error
+    except Exception as error:  # onnxruntime's errors have no common base
+        raise BackboneError(f"The {runtime} runtime cannot load {path} ({error}). Export the model again.") from error

@@ -1,0 +1,43 @@
+"""Runs .tflite files on LiteRT, or on its predecessor, which is all there is for 32-bit ARM."""
+
+from importlib import import_module
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edge_cl.backbones.runtimes.base import Model
+
+
+class TfliteModel(Model):
+    def __init__(self, path: Path, threads: int, output: str | None) -> None:
+        super().__init__()
+        package = "ai_edge_litert" if find_spec("ai_edge_litert") else "tflite_runtime"
+        self._interpreter = import_module(f"{package}.interpreter").Interpreter(str(path), num_threads=threads)
+        self._interpreter.allocate_tensors()
+        first = self._interpreter.get_input_details()[0]
+        named = [tensor for tensor in self._interpreter.get_output_details() if output in (None, tensor["name"])]
+        if not named:
+            raise ValueError(f"it has no output called {output}")
+        self._input, self._shape, self._output = first["index"], tuple(first["shape"]), named[0]["index"]
+        self.input_type = np.dtype(first["dtype"])
+        self.input_quantisation, self.output_quantisation = _quantisation(first), _quantisation(named[0])
+        self.build = f"{package} {import_module(package).__version__}"
+
+    def _run(self, *inputs: NDArray[Any]) -> NDArray[Any]:
+        (values,) = inputs
+        if values.shape != self._shape:
+            self._shape = ()  # so that a failure here is not taken for a finished resize
+            self._interpreter.resize_tensor_input(self._input, values.shape)
+            self._interpreter.allocate_tensors()
+            self._shape = values.shape
+        self._interpreter.set_tensor(self._input, values)
+        self._interpreter.invoke()
+        return self._interpreter.get_tensor(self._output)
+
+
+def _quantisation(tensor: dict[str, Any]) -> tuple[float, int] | None:
+    scale, zero = tensor["quantization"]
+    return (scale, zero) if scale and np.dtype(tensor["dtype"]).kind in "iu" else None

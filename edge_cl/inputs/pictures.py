@@ -1,0 +1,157 @@
+"""A picture, however it was saved, becomes upright RGB pixels of the size that a backbone wants."""
+
+import threading
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from importlib import import_module
+from typing import BinaryIO, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import ExifTags, Image
+
+from edge_cl import limits
+from edge_cl.errors import InputError
+from edge_cl.inputs.kinds import open_sample
+from edge_cl.types import Sample
+
+Pixels: TypeAlias = NDArray[np.uint8]
+
+_TURNS = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
+# The fast, coarse ways to shrink stop at this many times the final size, so they leave no trace in it.
+_MARGIN = 2
+_STRIP_PIXELS = 500_000
+_LARGE_PIXELS = 2_500_000
+_one_large_picture = threading.Lock()
+
+# Damaged EXIF is ignored on purpose. `catch_warnings` is not safe among threads.
+warnings.filterwarnings("ignore", "(possibly )?corrupt EXIF|truncated file read", module=r"PIL\.TiffImagePlugin")
+
+
+def read_picture(
+    sample: Sample, height: int, width: int, crop: float | None = None, resample: str = "bicubic"
+) -> Pixels:
+    """Return (height, width, 3) pixels: the whole picture, stretched, or `crop` of its largest centred box."""
+    image = open_picture(sample, round(_MARGIN * max(height, width) / (crop or 1)))
+    box = None
+    if crop:
+        scale = crop * min(image.width / width, image.height / height)
+        left, top = (max(0, spare / 2) for spare in (image.width - scale * width, image.height - scale * height))
+        box = left, top, image.width - left, image.height - top
+    return np.asarray(image.resize((width, height), Image.Resampling[resample.upper()], box))
+
+
+def open_picture(sample: Sample, side: int) -> Image.Image:
+    """Return the picture upright and in RGB, shrunk while its shorter side stays at least `side`."""
+    if isinstance(sample, np.ndarray):
+        return _decode(_from_array(sample), side)
+    if isinstance(sample, Image.Image):
+        with _damage_refused("given"):
+            return _decode(sample, side)
+    with open_sample(sample, "picture") as (file, name), _damage_refused(name):
+        image = _identify(file, name)
+        if name == "JPEG" and not image.info.get("progressive"):
+            _check_size(*image.size, limits.JPEG_PIXELS)
+        else:
+            _check_size(*image.size, limits.PICTURE_PIXELS)
+        pixels = image.width * image.height
+        if name == "JPEG":
+            image.draft(None, (side, side))  # decodes at down to an eighth of the size
+        # Many clients at once must not multiply the peak of memory.
+        with _one_large_picture if pixels > _LARGE_PIXELS else nullcontext():
+            try:
+                return _decode(image, side)
+            finally:
+                image.close()
+
+
+def _identify(file: BinaryIO, name: str) -> Image.Image:
+    """Read the header. `Image.open` would try risky formats too, and balk at a phone's largest JPEGs."""
+    plugin = name if name == "WebP" else name.capitalize()
+    try:
+        if name == "HEIC":
+            return import_module("pillow_heif").HeifImageFile(file)
+        return getattr(import_module(f"PIL.{plugin}ImagePlugin"), f"{plugin}ImageFile")(file)
+    except ImportError:
+        remedy = "install pillow-heif" if name == "HEIC" else "upgrade Pillow"
+        raise InputError(f"This installation cannot read {name} pictures. Save it as JPEG, or {remedy}.") from None
+
+
+@contextmanager
+def _damage_refused(name: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError:
+        raise
+    except MemoryError:
+        raise InputError("There is not enough memory to decode the picture. Send a smaller one, or a JPEG.") from None
+    except Exception as error:  # decoders raise anything from SyntaxError to struct.error
+        raise InputError(f"The {name} picture is damaged or cut short ({error}). Save or send it again.") from None
+
+
+def _from_array(array: Pixels) -> Image.Image:
+    if array.ndim == 3 and array.shape[2] == 1:
+        array = array[:, :, 0]
+    if array.dtype != np.uint8 or not (array.ndim == 2 or array.shape[2:] in {(3,), (4,)}):
+        raise InputError(
+            f"A picture as an array must be H×W×3, RGB and uint8, but got {array.dtype} of shape {array.shape}."
+        )
+    _check_size(array.shape[1], array.shape[0], limits.PICTURE_PIXELS)
+    # A camera's fourth channel is padding (picamera2's XBGR8888), and may be all zeros.
+    if array.shape[2:] == (4,) and not array[:, :, 3].any():
+        array = array[:, :, :3]
+    return Image.fromarray(array)
+
+
+def _check_size(width: int, height: int, limit: int) -> None:
+    if width * height > limit:
+        raise InputError(
+            f"The picture is {width:,}×{height:,} pixels. The limit is {limits.PICTURE_PIXELS // 10**6} megapixels, "
+            f"or {limits.JPEG_PIXELS // 10**6} for a camera's JPEG. Make it smaller."
+        )
+    if not 0 < max(width, height) <= limits.PICTURE_ASPECT * min(width, height):
+        raise InputError(
+            f"The picture is {width:,}×{height:,} pixels, too thin to show anything. "
+            f"One side may be at most {limits.PICTURE_ASPECT} times the other."
+        )
+
+
+def _decode(image: Image.Image, side: int) -> Image.Image:
+    _check_size(*image.size, limits.PICTURE_PIXELS)
+    image.load()
+    factor = max(1, min(image.size) // side)
+    small = Image.new("RGB", (-(-image.width // factor), -(-image.height // factor)))
+    # Strip by strip, as each conversion of the whole would need its memory again.
+    rows = factor * max(1, _STRIP_PIXELS // (factor * image.width))
+    for top in range(0, image.height, rows):
+        strip = image.crop((0, top, image.width, min(top + rows, image.height)))
+        small.paste(_as_rgb(strip).reduce(factor), (0, top // factor))
+    turn = _turn(image)
+    return small if turn is None else small.transpose(turn)
+
+
+def _as_rgb(image: Image.Image) -> Image.Image:
+    if image.mode == "F" or image.mode.startswith("I"):  # `convert` would clip these to black or white
+        white = 1 if image.mode == "F" else 65535
+        image = Image.fromarray(np.rint(np.nan_to_num(np.asarray(image) / white).clip(0, 1) * 255).astype(np.uint8))
+    if image.mode in {"RGBA", "RGBa", "LA", "PA"} or "transparency" in image.info or image.mode == "P":
+        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
+    return image if image.mode == "RGB" else image.convert("RGB")
+
+
+def _turn(image: Image.Image) -> Image.Transpose | None:
+    if image.format == "TIFF":  # Pillow has turned it while loading
+        return None
+    try:
+        return _TURNS.get(image.getexif().get(ExifTags.Base.Orientation, 1))
+    except Exception:  # damaged EXIF does not spoil the pixels
+        return None

@@ -1,0 +1,155 @@
+"""A sound, however it was recorded, becomes one channel at 16 kHz."""
+
+import struct
+from collections.abc import Iterable, Iterator
+from io import BytesIO
+from numbers import Real
+from typing import Any, BinaryIO
+
+import numpy as np
+import soundfile
+import soxr
+from numpy.typing import NDArray
+
+from edge_cl import limits
+from edge_cl.errors import BlankSampleError, InputError, quote
+from edge_cl.inputs.kinds import open_sample
+from edge_cl.types import Matrix, Sample, Vector
+
+RATE = 16_000
+SILENCE = 10 ** (-60 / 20)
+"""A sound whose `loudness` is below this share of full scale is silence."""
+
+_BLOCK_FRAMES = 2**16
+_LOUDNESS_FRAMES = round(RATE * limits.SOUND_MIN_SECONDS)
+_UNREADABLE = {"M4A", "AAC", "WebM"}
+_CONVERT = "Convert it to WAV, for example with `ffmpeg -i FILE sound.wav`."
+
+
+def read_sound(sample: Sample) -> Vector:
+    """Return float32 samples at `RATE`, where 1 is full scale. Silence raises `BlankSampleError`."""
+    if isinstance(sample, tuple | list) and len(sample) == 2:
+        sound = _from_samples(*sample)
+    else:
+        with open_sample(sample, "sound") as (file, name):
+            sound = _from_file(file, name)
+    if len(sound) < _LOUDNESS_FRAMES:
+        raise InputError(
+            f"The sound lasts {1000 * len(sound) // RATE} ms, but at least {1000 * limits.SOUND_MIN_SECONDS:g} ms "
+            "are needed. Record for longer."
+        )
+    if loudness(sound) < SILENCE:
+        raise BlankSampleError("The sound is silence. Check that the microphone is not muted, or move it closer.")
+    return sound
+
+
+def loudness(sound: Vector) -> float:
+    """The root mean square of the loudest 25 ms, without the constant offset that many microphones add."""
+    frames = sound[: len(sound) // _LOUDNESS_FRAMES * _LOUDNESS_FRAMES].reshape(-1, _LOUDNESS_FRAMES)
+    return float(frames.std(axis=1).max())
+
+
+def _from_samples(samples: Any, rate: Any) -> Vector:
+    try:
+        values = np.asarray(samples)
+    except (ValueError, TypeError, RuntimeError):
+        values = np.array(None)
+    if values.dtype.kind not in "fiu" or values.ndim not in (1, 2) or not isinstance(rate, Real):
+        raise InputError(
+            f"A sound must be (samples, rate): an array of numbers, then how many there are a second. "
+            f"Got ({quote(samples, 30)}, {quote(rate, 30)})."
+        )
+    if values.ndim == 1:
+        values = values[:, None]
+    elif 0 < len(values) < values.shape[1]:  # librosa and PyTorch put the channels first
+        values = values.T
+    _check_layout(len(values), values.shape[1], rate)
+    blocks = (_full_scale(values[start : start + _BLOCK_FRAMES]) for start in range(0, len(values), _BLOCK_FRAMES))
+    return _mono(blocks, values.shape[1], float(rate))
+
+
+def _full_scale(values: NDArray[Any]) -> NDArray[Any]:
+    if values.dtype.kind == "f":
+        return values
+    # Python's own integers become int64, which no recorder makes; they come from 16-bit sound.
+    half = 2.0 ** (15 if values.itemsize == 8 else 8 * values.itemsize - 1)
+    return values / half - (values.dtype.kind == "u")
+
+
+def _from_file(file: BinaryIO, name: str) -> Vector:
+    if name in _UNREADABLE:
+        raise InputError(f"{name} sounds cannot be read. {_CONVERT}")
+    try:
+        with _Stream(_mend_wav(file) if name == "WAV" else file) as stream:
+            # A file that was written to a pipe states no length, which reads as an absurd one.
+            _check_layout(stream.frames if stream.frames < 2**40 else 0, stream.channels, stream.samplerate)
+            return _mono(stream.pieces(), stream.channels, stream.samplerate)
+    except soundfile.LibsndfileError as error:
+        raise InputError(
+            f"The {name} sound is damaged or of an unusual type ({error.error_string}) {_CONVERT}"
+        ) from None
+
+
+class _Stream(soundfile.SoundFile):  # type: ignore[misc]
+    def seekable(self) -> bool:
+        """Stop soundfile from seeking after each read, which fails in a FLAC of unknown length."""
+        return False
+
+    def pieces(self) -> Iterator[Matrix]:
+        while len(block := self.read(_BLOCK_FRAMES, dtype="float32", always_2d=True)):
+            yield block
+
+
+def _mend_wav(file: BinaryIO) -> BinaryIO:
+    """A recorder that is stopped before it can finish the header leaves lengths of 0: take all that is there."""
+    head = file.read(4096)
+    file.seek(0)
+    offset = 12
+    while offset + 8 <= len(head):
+        chunk, length = struct.unpack_from("<4sI", head, offset)
+        if chunk == b"data" and length == 0:
+            mended = BytesIO(file.read())
+            for position in 4, offset + 4:
+                mended.getbuffer()[position : position + 4] = b"\xff" * 4
+            return mended
+        offset += 8 + length + length % 2
+    return file
+
+
+def _check_layout(frames: int, channels: int, rate: Any) -> None:
+    if not limits.SOUND_MIN_RATE <= rate <= limits.SOUND_MAX_RATE:
+        raise InputError(
+            f"The sound's rate is {quote(rate)} samples a second. "
+            f"It must be from {limits.SOUND_MIN_RATE:,} to {limits.SOUND_MAX_RATE:,}."
+        )
+    if not 0 < channels <= limits.SOUND_CHANNELS:
+        raise InputError(f"The sound has {channels:,} channels. It must have from 1 to {limits.SOUND_CHANNELS}.")
+    if frames > limits.SOUND_SECONDS * rate:
+        raise InputError(f"The sound is longer than {limits.SOUND_SECONDS} seconds. Cut out the part that matters.")
+
+
+def _mono(blocks: Iterable[Matrix], channels: int, rate: float) -> Vector:
+    """Mix and resample block by block, so that memory follows the result and not the file."""
+    resampler = soxr.ResampleStream(rate, RATE, 1)
+    pieces, frames = [], 0
+    energy, weights = np.zeros(channels), np.ones(channels)
+    for block in blocks:
+        frames += len(block)
+        _check_layout(frames, channels, rate)
+        if not np.abs(block).max() <= 2**31:  # also true of NaN
+            raise InputError("The sound holds NaN, infinite or huge samples. They should be from -1 to 1.")
+        if channels > 1:
+            energy += block.var(axis=0, dtype=np.float64) * len(block)
+            weights = _mix(block, energy)
+        pieces.append(resampler.resample_chunk((block @ weights).astype(np.float32)))
+    pieces.append(resampler.resample_chunk(np.zeros(0, np.float32), last=True))
+    return np.concatenate(pieces)
+
+
+def _mix(block: Matrix, energy: Vector) -> Vector:
+    """Weigh the channels by their energy so far: an unconnected one adds nothing, and an inverted one is flipped."""
+    if not energy.any():
+        return np.full(len(energy), 1 / len(energy))
+    centred = block - block.mean(axis=0, dtype=np.float64)
+    agreement = centred.T @ centred[:, energy.argmax()]
+    return np.where(agreement < -0.5 * agreement[energy.argmax()], -1, 1) * energy / energy.sum()
