@@ -5,12 +5,13 @@ import hmac
 import ipaddress
 import socket
 from collections.abc import Iterable
+from contextlib import nullcontext
 from functools import lru_cache
 from urllib.parse import urlsplit
 
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from edge_cl.errors import quote
+from edge_cl.errors import StateError, quote
 from edge_cl.server.responses import RefusedError, error_response
 from edge_cl.server.service import Service
 
@@ -52,9 +53,13 @@ class Gate:
         headers = dict(scope["headers"])
         public = scope["path"] in _PUBLIC or scope["path"].startswith("/page/")
         finished = self._service.metrics.timing(scope)
+        large = b"transfer-encoding" in headers or int(headers.get(b"content-length", 0)) > _LARGE_BYTES
+        answered = False
 
-        async def send_with_headers(message: Message) -> None:
+        async def answer(message: Message) -> None:
+            nonlocal answered
             if message["type"] == "http.response.start":
+                answered = True
                 message["headers"] = [*message["headers"], *(_PAGE_HEADERS if public else _API_HEADERS)]
                 finished(message["status"])
             await send(message)
@@ -64,14 +69,16 @@ class Gate:
             if not public:
                 self._check_origin(headers)
                 self._check_token(headers)
+            async with self._large if large else nullcontext():
+                await self._app(scope, receive, answer)
         except RefusedError as error:
-            await error_response(error, self._service.home.folder)(scope, receive, send_with_headers)
-            return
-        if b"transfer-encoding" in headers or int(headers.get(b"content-length", 0)) > _LARGE_BYTES:
-            async with self._large:
-                await self._app(scope, receive, send_with_headers)
-        else:
-            await self._app(scope, receive, send_with_headers)
+            await error_response(error, self._service.home.folder)(scope, receive, answer)
+        except asyncio.CancelledError:  # the time that a stop allows has run out
+            if not self._service.stopping.is_set():
+                raise
+            if not answered:
+                stopped = StateError("The server stopped during this request. When it is back, check and try again.")
+                await error_response(stopped, self._service.home.folder)(scope, receive, answer)
 
     def _check_host(self, headers: dict[bytes, bytes]) -> None:
         name = _host_name(headers.get(b"host", b"localhost").decode("latin-1"))

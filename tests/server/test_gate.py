@@ -1,0 +1,60 @@
+"""Who may ask, and the page's headers."""
+
+import pytest
+
+from tests.server.support import connect, ok, refused
+
+
+@pytest.mark.parametrize("host", ["localhost:1", "127.0.0.1", "[::1]:8470", "LOCALHOST.", "pi.example:443"])
+def test_the_servers_own_names_are_answered(http, host):
+    ok(http.get("/v1/backbones", headers={"Host": host}))
+
+
+@pytest.mark.parametrize(
+    "host", ["other.example", "127.0.0.1.other.example", "localhost.other.example", "pi.local", "["]
+)
+def test_other_names_are_refused(http, host):
+    for path in ("/", "/v1/learners"):
+        assert "--allow-host" in refused(http.get(path, headers={"Host": host}), 403)
+
+
+def test_only_the_servers_own_page_may_teach(server, http, create):
+    path = create()
+
+    def teach(**headers):
+        return http.post(f"{path}/learn?label=a", content="[1, 0]", headers=headers)
+
+    for origin in ("http://other.example", "null", "http://127.0.0.1:1", ""):
+        refused(teach(Origin=origin), 403)
+    refused(http.get(f"{path}/backup", headers={"Sec-Fetch-Site": "cross-site"}), 403)
+    assert ok(http.get(path))["lessons"] == 0
+    ok(teach(Origin=server.url))
+    ok(teach(Origin="https://pi.example"))  # through a reverse proxy
+    assert http.get("/", headers={"Sec-Fetch-Site": "cross-site"}).is_success  # a link to the page
+
+
+@pytest.mark.parametrize(("path", "kind"), [("/", "html"), ("/docs", "html"), ("/page/icon.svg", "svg")])
+def test_the_page_may_load_nothing_from_elsewhere(http, path, kind):
+    response = http.get(path)
+    assert kind in response.headers["Content-Type"]
+    sources = {word for rule in response.headers["Content-Security-Policy"].split(";") for word in rule.split()[1:]}
+    assert sources == {"'none'", "'self'", "blob:", "data:"}
+
+
+@pytest.mark.parametrize("path", ["/page/../app.py", "/page/%2e%2e/app.py", "/page/%00", "/page/" + "x" * 300])
+def test_only_the_pages_files_are_served(server, path):
+    with connect(server.url) as connection:
+        connection.sendall(f"GET {path} HTTP/1.1\r\nHost: localhost\r\n\r\n".encode())
+        assert connection.recv(12) == b"HTTP/1.1 404"
+
+
+def test_the_schema_describes_every_verb(http):
+    from edge_cl import Learner
+
+    paths = ok(http.get("/openapi.json"))["paths"]
+    verbs = {verb for verb in vars(Learner) if not verb.startswith("_")} - {"close", "kind", "task", "status"}
+    assert {path.rpartition("/")[2] for path in paths if path.startswith("/v1/learners/{name}/")} == verbs
+    for operation in (operation for methods in paths.values() for operation in methods.values()):
+        assert operation["description"]
+        assert "4XX" in operation["responses"]
+        assert "422" not in operation["responses"]  # FastAPI's own shape, which is never sent
