@@ -67,7 +67,7 @@ def export(
     runtimes = [name.value for name in runtime or []]
     request = Request(model, folder, runtimes, int8, photos, size, pixels, channels and channels.value, layer, licence)
     try:
-        result = export_model(request, _Product())
+        result = export_model(request, Product())
     except ExportError as error:
         raise BackboneError(str(error)) from error
 
@@ -85,7 +85,7 @@ def export(
     )
 
 
-class _Product:
+class Product:
     """Lends edge-cl's reader and loader to the exporter, which may import nothing of edge-cl."""
 
     def read(self, photo: Path, preprocessing: "Preprocessing") -> "Array | None":

@@ -80,7 +80,7 @@ class OnnxFile(Source):
             if (node := makers.get(tensor)) is None:
                 return None
             inputs = [name for name in node.input if name in computed]
-            # A sum of two computed tensors is a residual block, not a bias. Dynamic int8 multiplies by a computed scale.
+            # A sum of two computed tensors is a residual block. Dynamic int8 casts a product, then scales it.
             is_bias = node.op_type == "Add" and len(inputs) == 1
             is_scale = (
                 node.op_type == "Mul" and bool(inputs) and getattr(makers.get(inputs[0]), "op_type", "") == "Cast"

@@ -71,7 +71,7 @@ class Preprocessing:
         scaling: Scaling | None = None,
         depth: int | None = None,
     ) -> "Preprocessing":
-        """Take the user's options, else what the model states. Never guess: a wrong scale only shows as poor answers."""
+        """Take the user's options, else what the model states. Never guess: a wrong scale fails silently."""
         size = _size(request.size) if request.size else size
         scaling = _scaling(request.pixels) if request.pixels else scaling
         if size is None:

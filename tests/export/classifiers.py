@@ -93,3 +93,22 @@ def write_tflite(path, dtype=np.float32, pooled=True):
     graph.outputs = [run("SOFTMAX", [logits], chances, schema.SoftmaxOptionsT(beta=1))]
     flatbuffer_utils.write_model(model, str(path))
     return path
+
+
+def write_per_channel_tflite(path):
+    """A linear layer with real inputs, and int8 weights that have a scale for each output."""
+    scales = np.abs(KERNEL).max(axis=1) / 127
+    weights = np.rint(KERNEL / scales[:, None]).astype(np.int8)
+    quantisation = schema.QuantizationParametersT(scale=scales, zeroPoint=[0] * FEATURES)
+    tensors = [
+        schema.TensorT(name="picture", shape=[1, HEIGHT, WIDTH, 3]),
+        schema.TensorT(shape=weights.shape, type=schema.TensorType.INT8, buffer=1, quantization=quantisation),
+        schema.TensorT(name="features", shape=[HEIGHT * WIDTH, FEATURES]),
+    ]
+    options = schema.BuiltinOptions.FullyConnectedOptions, schema.FullyConnectedOptionsT()
+    graph = schema.SubGraphT(tensors, [0], [2], [schema.OperatorT(0, [0, 1, -1], [2], *options)])
+    code = schema.BuiltinOperator.FULLY_CONNECTED
+    buffers = [schema.BufferT(), schema.BufferT(data=weights.view(np.uint8).ravel())]
+    codes = [schema.OperatorCodeT(deprecatedBuiltinCode=code, builtinCode=code)]
+    flatbuffer_utils.write_model(schema.ModelT(3, codes, [graph], buffers=buffers), str(path))
+    return path

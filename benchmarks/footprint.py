@@ -1,0 +1,110 @@
+"""The server's peak memory, idle CPU and HTTP overhead, by device profile. Linux only. See docs/devices.md."""
+
+import argparse
+import http.client
+import io
+import os
+import re
+import statistics
+import tempfile
+import time
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import numpy as np
+from PIL import Image
+
+from benchmarks.data import files
+from edge_cl import Client
+from edge_cl.backbones import open_backbone
+from edge_cl.devices import Profile, load_profile
+from tests.servers import serve
+
+IDLE_SECONDS = 10
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("profiles", nargs="*", default=["pi-zero-2w", "pi-4"])
+    parser.add_argument("--photos", type=int, default=200, help="how many to teach, and to ask about")
+    options = parser.parse_args()
+
+    paths, labels, _ = files("trashnet")
+    chosen = np.random.default_rng(0).permutation(len(paths))[: options.photos]
+    photos = [(paths[index].read_bytes(), str(labels[index])) for index in chosen]
+    print("| Profile | Backbone | Peak MiB | Idle CPU | Bare ms | HTTP ms | HTTP ÷ bare | In CPU time |")
+    print("|---|---|---|---|---|---|---|---|")
+    for name in options.profiles:
+        print(f"| {' | '.join(measure(load_profile(name), photos))} |", flush=True)
+
+
+def measure(profile: Profile, photos: list[tuple[bytes, str]]) -> list[str]:
+    """Teach the photos and 12-megapixel ones, ask about each photo over HTTP and bare in turn, then wait."""
+    bare = open_backbone(profile.picture_backbone, profile)
+    bare.load()
+    with (
+        tempfile.TemporaryDirectory() as home,
+        serve(home, "--device", profile.name) as server,
+        Client(server.url, "bins", backbone=profile.picture_backbone) as learner,
+    ):
+        pid = server.process.pid
+        for photo, label in photos:
+            learner.learn(photo, label)
+        for progressive in (False, True):
+            learner.learn(twelve_megapixels(photos[0][0], progressive), photos[0][1])
+
+        # The standard library's client, so that the time is the server's.
+        connection = http.client.HTTPConnection(urlsplit(server.url).netloc)
+        bare_times, http_times, bare_cpu, server_cpu = [], [], 0.0, -cpu_seconds(pid)
+        for photo, _ in photos:
+            start, start_cpu = time.perf_counter(), time.process_time()
+            bare.embed(photo)
+            between = time.perf_counter()
+            bare_cpu += time.process_time() - start_cpu
+            connection.request("POST", "/v1/learners/bins/predict", photo)
+            response = connection.getresponse()
+            answer = response.read()
+            if response.status != 200:
+                raise SystemExit(answer.decode())
+            bare_times.append(between - start)
+            http_times.append(time.perf_counter() - between)
+        server_cpu += cpu_seconds(pid)
+        connection.close()
+
+        idle = -cpu_seconds(pid)
+        time.sleep(IDLE_SECONDS)
+        idle += cpu_seconds(pid)
+        peak = peak_mib(pid)
+    bare_ms, http_ms = (1000 * statistics.median(times) for times in (bare_times, http_times))
+    return [
+        profile.name,
+        f"{profile.picture_backbone}, {profile.runtime}",
+        f"{peak:.0f}",
+        f"{idle / IDLE_SECONDS:.1%}",
+        f"{bare_ms:.1f}",
+        f"{http_ms:.1f}",
+        f"{http_ms / bare_ms:.2f}",
+        f"{server_cpu / bare_cpu:.2f}",
+    ]
+
+
+def twelve_megapixels(photo: bytes, progressive: bool) -> bytes:
+    """Enlarge a photo, with a sensor's noise so that its file is as large as a phone's."""
+    pixels = np.asarray(Image.open(io.BytesIO(photo)).resize((4000, 3000))).clip(0, 243)
+    noisy = pixels + np.random.default_rng(0).integers(0, 12, (3000, 4000, 1), np.uint8)
+    jpeg = io.BytesIO()
+    Image.fromarray(noisy).save(jpeg, "JPEG", quality=92, progressive=progressive)
+    return jpeg.getvalue()
+
+
+def cpu_seconds(pid: int) -> float:
+    user, system = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
+    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+
+
+def peak_mib(pid: int) -> float:
+    return int(re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[0]) / 1024
+
+
+if __name__ == "__main__":
+    main()

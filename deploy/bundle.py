@@ -1,0 +1,120 @@
+"""Gather all that a board without a network needs: wheels, models and the installer. See docs/deploy.md."""
+
+import argparse
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import zipfile
+from pathlib import Path
+from typing import NamedTuple
+
+from build_wheel import build_wheel
+
+from edge_cl import EdgeCLError
+from edge_cl.backbones import pull
+from edge_cl.devices import load_profile
+
+DEPLOY = Path(__file__).resolve().parent
+
+
+class Release(NamedTuple):
+    """What a release of Raspberry Pi OS, or the Debian beneath it, comes with."""
+
+    python: str
+    glibc: int
+    packages: dict[str, str]
+
+
+RELEASES = {
+    "bookworm": Release("3.11", 36, {"numpy": "1.24.2", "pillow": "9.4.0"}),
+    "trixie": Release("3.13", 41, {"numpy": "2.2.4", "pillow": "11.1.0"}),
+}
+MACHINES = {"arm64": "aarch64", "armhf": "armv7l", "amd64": "x86_64"}
+
+# pip's --platform picks the wheels, but pip still reads the markers of dependencies as if for this computer.
+_PIP_AS_BOARD = """
+import platform, runpy, sys
+machine, python = sys.argv.pop(1), sys.argv.pop(1)
+platform.machine = lambda: machine
+platform.python_version = lambda: python + ".2"
+platform.python_version_tuple = lambda: (*python.split("."), "2")
+runpy.run_module("pip", run_name="__main__")
+"""
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path, help="the bundle to create")
+    parser.add_argument("--device", required=True, help="the board's profile, such as pi-4")
+    parser.add_argument("--release", choices=RELEASES, default="bookworm", help="of the board's operating system")
+    parser.add_argument("--architecture", choices=MACHINES, help="what `dpkg --print-architecture` prints on the board")
+    parser.add_argument("--backbones", nargs="*", metavar="NAME", help="else the profile's for each kind of sample")
+    options = parser.parse_args()
+    architecture = options.architecture or {"pi-32bit": "armhf", "desktop": "amd64"}.get(options.device, "arm64")
+    try:
+        make_bundle(options.folder, options.device, architecture, RELEASES[options.release], options.backbones)
+    except (EdgeCLError, OSError) as error:
+        sys.exit(f"Error: {error}")
+    except subprocess.CalledProcessError:
+        sys.exit("Error: pip failed, for the reason above. No bundle was written.")
+    print(f"Copy {options.folder} to the board, and run there: sudo sh {options.folder.name}/install.sh")
+
+
+def make_bundle(folder: Path, device: str, architecture: str, release: Release, backbones: list[str] | None) -> None:
+    """Create `folder`, whole or not at all."""
+    if folder.exists():
+        raise FileExistsError(f"{folder} already exists. Delete it, or name another folder.")
+    profile = load_profile(device)
+    if backbones is None:
+        others = [] if architecture == "armhf" else [profile.text_backbone, profile.sound_backbone]
+        backbones = [profile.picture_backbone, *others]
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
+        draft = Path(scratch, "bundle")
+        (draft / "models").mkdir(parents=True)
+        for name in dict.fromkeys(backbones):
+            print(f"Fetching {name}")
+            model = pull(name, profile)
+            shutil.copytree(model, draft / "models" / model.name)
+        print(f"Fetching wheels for Python {release.python} on {architecture}")
+        gather_wheels(build_wheel(Path(scratch)), architecture, release, draft / "wheels")
+        for name in ("install.sh", "edge-cl@.service", "edge-cl.default"):
+            shutil.copy(DEPLOY / name, draft)
+        (draft / "target").write_bytes(f"{architecture} {release.python}\n".encode())
+        draft.rename(folder)
+
+
+def gather_wheels(wheel: Path, architecture: str, release: Release, folder: Path) -> None:
+    """Fill `folder` with the wheel and its dependencies, except those that the system provides."""
+    machine = MACHINES[architecture]
+    platforms = ["manylinux2014", *(f"manylinux_2_{minor}" for minor in range(17, release.glibc + 1))]
+    with tempfile.TemporaryDirectory() as local:
+        provided = [_stand_in(name, version, Path(local)) for name, version in release.packages.items()]
+        if architecture == "armhf":
+            # PyPI has no PyYAML for 32-bit ARM. Without libyaml it is pure Python, so any computer can build it.
+            build = [sys.executable, "-m", "pip", "wheel", "--quiet", "--no-cache-dir", "--no-binary=pyyaml", "pyyaml"]
+            subprocess.run(build, cwd=local, env=os.environ | {"PYYAML_FORCE_LIBYAML": "0"}, check=True)
+        download = [
+            *(sys.executable, "-c", _PIP_AS_BOARD, machine, release.python, "download", "--quiet"),
+            *("--only-binary=:all:", "--python-version", release.python, "--find-links", local, "--dest", str(folder)),
+            *(f"--platform={platform}_{machine}" for platform in platforms),
+        ]
+        subprocess.run([*download, f"{wheel}[tflite]", *provided], check=True)
+    for stand_in in provided:
+        (folder / stand_in.name).unlink()
+
+
+def _stand_in(name: str, version: str, folder: Path) -> Path:
+    """An empty wheel, so that pip chooses the other packages to suit the system's version of this one."""
+    path = folder / f"{name}-{version}-py3-none-any.whl"
+    with zipfile.ZipFile(path, "w") as wheel:
+        info = f"{name}-{version}.dist-info"
+        wheel.writestr(f"{info}/METADATA", f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n")
+        wheel.writestr(f"{info}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n")
+    return path
+
+
+if __name__ == "__main__":
+    main()
