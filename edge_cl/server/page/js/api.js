@@ -23,7 +23,10 @@ export function useToken(token) {
 }
 
 export function unreachable() {
-  throw new ApiError(0, "The device does not answer. Check that edge-cl is running on it and that you are on its network.");
+  throw new ApiError(
+    0,
+    "The device does not answer. Check that edge-cl is running on it and that you are on its network.",
+  );
 }
 
 /** Send a request and return the response. `body` is a file, or anything else as JSON. */
@@ -46,7 +49,10 @@ export async function send(method, path, { body, query, signal } = {}) {
   if (response.ok) return response;
   if (response.status === 401) access.dispatchEvent(new Event("refused"));
   const problem = await response.json().catch(() => ({}));
-  throw new ApiError(response.status, problem.message ?? `The device answered with error ${response.status}. Try again.`);
+  throw new ApiError(
+    response.status,
+    problem.message ?? `The device answered with error ${response.status}. Try again.`,
+  );
 }
 
 /** Like `send`, for a JSON answer. */

@@ -7,7 +7,7 @@ const UNDOABLE = new Set(["lesson", "rename", "protect", "unprotect", "unlearn"]
 
 export class Burst {
   // crypto.randomUUID is withheld from a page that comes over plain HTTP.
-  name = [...crypto.getRandomValues(new Uint32Array(2))].map((part) => part.toString(36)).join("");
+  name = [...crypto.getRandomValues(new Uint32Array(2))].map((part) => part.toString(36).padStart(7, "0")).join("");
   #lessons = 0;
 
   nextId() {
@@ -19,6 +19,7 @@ export const burstOf = (event) => event.id?.match(/^page-(\w+)-\d+$/)?.[1];
 
 /** A burst that is longer than the undo depth is taken back by way of this snapshot. */
 export const snapshotBefore = (burst) => `before-files-${burst}`;
+export const isBeforeBurst = (name) => /^before-files-[a-z\d]{14}$/.test(name);
 
 /** The events that one press of Undo should take back, newest first. */
 export function lastChange(history) {

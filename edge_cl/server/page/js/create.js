@@ -3,10 +3,15 @@
 import { call, get } from "./api.js";
 import { bar, h, setBar, write } from "./dom.js";
 import { onEvent } from "./events.js";
+import { Learner } from "./learner.js";
 import { address } from "./shell.js";
 
 /** A name as people type it, in the letters that a learner's name may have. */
-const toName = (text) => text.normalize("NFC").replace(/[^\p{L}\p{M}\p{N}._-]+/gu, "-").replace(/^[._-]+|-+$/g, "");
+const toName = (text) =>
+  text
+    .normalize("NFC")
+    .replace(/[^\p{L}\p{M}\p{N}._-]+/gu, "-")
+    .replace(/^[._-]+|-+$/g, "");
 
 /** `wanted()` gives the `{ kind, task }` to make. `before` is what the form shows above its `field` for the name. */
 export function createForm({ view, before, label, field, confirm, wanted, signal }) {
@@ -25,6 +30,7 @@ export function createForm({ view, before, label, field, confirm, wanted, signal
     const backbone = backbones.find((each) => each.kind === kind && each.default);
     progress.start(backbone);
     await call("PUT", `/v1/learners/${encodeURIComponent(name)}`, { body: { backbone: backbone.name, task } });
+    Learner.discard(name);
     if (!signal.aborted) location.hash = address(view, name);
   }
 
@@ -42,7 +48,14 @@ export function createForm({ view, before, label, field, confirm, wanted, signal
   }
 
   onEvent("download", progress.update, signal);
-  return h("form", { onsubmit }, before, h("div.naming", h("label.labelled", label, field), submit), mistake, progress.element);
+  return h(
+    "form",
+    { onsubmit },
+    before,
+    h("div.naming", h("label.labelled", label, field), submit),
+    mistake,
+    progress.element,
+  );
 }
 
 function downloadProgress() {

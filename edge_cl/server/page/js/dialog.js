@@ -57,7 +57,10 @@ export function tell(title, lines) {
       "form.stack",
       { method: "dialog" },
       h("h2", title),
-      h("ul.stack.tight.small.soft", lines.map((line) => h("li", h("p", line)))),
+      h(
+        "ul.stack.tight.small.soft",
+        lines.map((line) => h("li", h("p", line))),
+      ),
       h("div.row", h("button.button.primary", "Close")),
     ),
   );

@@ -15,6 +15,8 @@ export function say(text) {
 
 export function complain(error) {
   if (error.name === "AbortError" || problem.textContent === error.message) return;
+  clear();
+  problem.dataset.status = error.status;
   fill(problem, h("p", error.message), iconButton("close", "Dismiss", { onclick: clear }));
 }
 
@@ -22,6 +24,11 @@ export function clear() {
   clearTimeout(fading);
   news.replaceChildren();
   problem.replaceChildren();
+}
+
+/** Withdraw a complaint that the server could not be reached. */
+export function reconnected() {
+  if (problem.dataset.status === "0") problem.replaceChildren();
 }
 
 /** Wrap an event handler so that its failure is shown. */

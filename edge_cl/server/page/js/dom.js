@@ -34,7 +34,10 @@ export function fill(element, ...children) {
 export function redraw(element, ...children) {
   const key = element.contains(document.activeElement) && document.activeElement.dataset.key;
   fill(element, children);
-  if (key) [...element.querySelectorAll("[data-key]")].find((each) => each.dataset.key === key)?.focus({ preventScroll: true });
+  if (key)
+    [...element.querySelectorAll("[data-key]")]
+      .find((each) => each.dataset.key === key)
+      ?.focus({ preventScroll: true });
 }
 
 /** Set text only if it differs: a screen reader announces a live region at every write. */

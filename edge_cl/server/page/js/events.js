@@ -30,7 +30,7 @@ export async function listen() {
 
 async function dispatchAll(reader) {
   let unfinished = "";
-  for (let chunk; !(chunk = await reader.read()).done; ) {
+  for (let chunk; !(chunk = await reader.read()).done;) {
     const lines = (unfinished + chunk.value).split("\n");
     unfinished = lines.pop();
     for (const line of lines.filter((each) => each.startsWith("data:"))) {

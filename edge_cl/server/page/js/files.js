@@ -11,7 +11,9 @@ export function choose(attributes) {
     const input = h("input", { type: "file", hidden: true, ...attributes, onchange: done, oncancel: done });
     function done() {
       input.remove();
-      resolve(tidy([...input.files].map((file) => ({ file, folders: file.webkitRelativePath.split("/").slice(0, -1) }))));
+      resolve(
+        tidy([...input.files].map((file) => ({ file, folders: file.webkitRelativePath.split("/").slice(0, -1) }))),
+      );
     }
     document.body.append(input);
     input.click();
@@ -48,7 +50,7 @@ async function walk(entry, folders) {
   const reader = entry.createReader();
   const found = [];
   // A folder is read a hundred entries at a time.
-  for (let batch; (batch = await new Promise((...ends) => reader.readEntries(...ends))).length; ) {
+  for (let batch; (batch = await new Promise((...ends) => reader.readEntries(...ends))).length;) {
     for (const child of batch) found.push(...(await walk(child, [...folders, entry.name])));
   }
   return found;
@@ -69,8 +71,11 @@ export async function readText(file) {
   const bytes = new Uint8Array(await file.arrayBuffer());
   const western = new TextDecoder("windows-1252");
   const marked = { "255,254": "utf-16le", "254,255": "utf-16be" }[bytes.subarray(0, 2).join()];
-  if (!marked && bytes.includes(0)) throw new Error(`${file.name} is not a text file. Save it as plain text first.`);
-  const declared = western.decode(bytes.subarray(0, 200)).match(/<\?xml[^>]*encoding=["']([\w-]+)/)?.[1];
+  const start = western.decode(bytes.subarray(0, 200));
+  if ((!marked && bytes.includes(0)) || /^(\{\\rtf|%PDF)/.test(start)) {
+    throw new Error(`${file.name} is not plain text. Save it as a .txt file first.`);
+  }
+  const declared = start.match(/<\?xml[^>]*encoding=["']([\w-]+)/)?.[1];
   for (const encoding of [marked, "utf-8", declared].filter(Boolean)) {
     try {
       return new TextDecoder(encoding, { fatal: true }).decode(bytes);
@@ -81,4 +86,8 @@ export async function readText(file) {
   return western.decode(bytes);
 }
 
-export const lines = (text) => text.split(/[\r\n]+/).map((line) => line.trim()).filter(Boolean);
+export const lines = (text) =>
+  text
+    .split(/[\r\n]+/)
+    .map((line) => line.trim())
+    .filter(Boolean);

@@ -14,7 +14,8 @@ const PATHS = {
   inside: "M4 4v16h16M8 15l4-5 3 2.5L20 6",
   like: "M7 10v10H3V10zm0 0 4-7c2 0 3 1.5 2.5 3.5L13 9h5.5c1.5 0 2.5 1.3 2.2 2.7l-1.4 6.5C19 19.3 18.2 20 17 20H7",
   person: "M12 4a4 4 0 1 0 0 8 4 4 0 0 0 0-8M4.5 20.5c1-7 14-7 15 0",
-  picture: "M3 9a2 2 0 0 1 2-2h2.5L9 4.5h6L16.5 7H19a2 2 0 0 1 2 2v8a2 2 0 0 1-2 2H5a2 2 0 0 1-2-2zm9 .5a3.2 3.2 0 1 0 0 6.4 3.2 3.2 0 0 0 0-6.4",
+  picture:
+    "M3 9a2 2 0 0 1 2-2h2.5L9 4.5h6L16.5 7H19a2 2 0 0 1 2 2v8a2 2 0 0 1-2 2H5a2 2 0 0 1-2-2zm9 .5a3.2 3.2 0 1 0 0 6.4 3.2 3.2 0 0 0 0-6.4",
   plus: "M12 5v14M5 12h14",
   protect: "M12 3 5 6v5.5c0 4.5 3 7.8 7 9.5 4-1.7 7-5 7-9.5V6z",
   rename: "m4 20 1-4.5L16.5 4 20 7.5 8.5 19zM14 6.5l3.5 3.5",
@@ -44,7 +45,11 @@ export function icon(name) {
 
 /** A round button that shows only an icon, and says `label` to screen readers and on hover. */
 export function iconButton(name, label, attributes) {
-  return h("button.button.quiet.round", { type: "button", "aria-label": label, title: label, ...attributes }, icon(name));
+  return h(
+    "button.button.quiet.round",
+    { type: "button", "aria-label": label, title: label, ...attributes },
+    icon(name),
+  );
 }
 
 export function pebble(mood) {

@@ -1,7 +1,7 @@
 // One learner on the server. A sample is a file, or a string of text.
 
 import { call, get } from "./api.js";
-import { burstOf, describeLessons, lastChange, snapshotBefore } from "./bursts.js";
+import { burstOf, describeLessons, isBeforeBurst, lastChange, snapshotBefore } from "./bursts.js";
 import { Labels } from "./labels.js";
 import { oneAtATime } from "./pace.js";
 import { forgetAll } from "./stored.js";
@@ -18,6 +18,12 @@ export class Learner extends EventTarget {
   static named(name) {
     if (!known.has(name)) known.set(name, new Learner(name));
     return known.get(name);
+  }
+
+  /** Drop what this browser holds about an earlier learner of that name. */
+  static discard(name) {
+    known.delete(name);
+    forgetAll(name);
   }
 
   constructor(name) {
@@ -65,6 +71,18 @@ export class Learner extends EventTarget {
     return get(`${this.path}/history`, { query: limit && { limit } });
   }
 
+  snapshots() {
+    return get(`${this.path}/snapshots`);
+  }
+
+  /** Make sure that `undo` can take back a burst of that many lessons. Only the latest such burst stays so. */
+  async prepareFor(burst, lessons) {
+    if (lessons <= this.status.undo_depth) return;
+    const earlier = Object.keys(await this.snapshots()).filter(isBeforeBurst);
+    await this.change("snapshot", { name: snapshotBefore(burst.name) });
+    for (const name of earlier) await this.change("delete_snapshot", { name });
+  }
+
   /** Take back the last change, or the whole of the last burst. Returns what to tell the user. */
   async undo() {
     const [history] = await Promise.all([this.history(), this.refresh()]);
@@ -72,8 +90,9 @@ export class Learner extends EventTarget {
     const { undoable } = this.status;
     if (!undoable) return "There is nothing to undo.";
     const name = events.length > undoable && snapshotBefore(burstOf(events[0]));
-    if (name && name in (await get(`${this.path}/snapshots`))) await this.change("rollback", { name });
+    if (name && name in (await this.snapshots())) await this.change("rollback", { name });
     else events = await this.change("undo", { steps: Math.min(events.length || 1, undoable) });
+    this.labels.save();
     this.dispatchEvent(new CustomEvent("undone", { detail: new Set(events.map((event) => event.id)) }));
     if (events[0].kind !== "lesson") return `Took back the last ${events[0].kind}.`;
     return `Took back ${describeLessons(events.map((event) => event.label))}.`;
@@ -81,8 +100,7 @@ export class Learner extends EventTarget {
 
   async delete() {
     await call("DELETE", this.path);
-    known.delete(this.name);
-    forgetAll(this.name);
+    Learner.discard(this.name);
   }
 
   #withSample(verb, sample, values) {

@@ -1,14 +1,19 @@
 // Shows the view that the address names: #/VIEW, #/VIEW/LEARNER, or #/VIEW/+ to make a new learner.
 
 import { access, checkAccess, unreachable, useToken } from "./api.js";
-import { clear } from "./dock.js";
+import { clear, reconnected } from "./dock.js";
 import { fill, h } from "./dom.js";
-import { listen } from "./events.js";
+import { listen, onEvent } from "./events.js";
 import { icon } from "./icons.js";
 import { address, message } from "./shell.js";
 import { tokenPrompt } from "./token.js";
 
-const VIEWS = new Map([["teach", "Teach"], ["feed", "Feed"], ["inside", "Inside"], ["watch", "Watch"]]);
+const VIEWS = new Map([
+  ["teach", "Teach"],
+  ["feed", "Feed"],
+  ["inside", "Inside"],
+  ["watch", "Watch"],
+]);
 const main = document.getElementById("main");
 const links = new Map([...VIEWS].map(([view, title]) => [view, h("a", { href: address(view) }, icon(view), title)]));
 let leaving = new AbortController();
@@ -70,5 +75,7 @@ for (const type of ["dragover", "drop"]) {
 }
 
 fill(document.getElementById("views"), [...links.values()]);
+fill(document.getElementById("undo"), icon("undo"), "Undo");
+onEvent("ready", reconnected);
 addEventListener("hashchange", show);
 show();

@@ -14,7 +14,12 @@ const THUMBNAILS = 10;
 export class LabelRows {
   #rows = new Map();
   #list = h("ul.labels", { "aria-label": "Labels" });
-  #search = h("input.field", { type: "search", placeholder: "Find a label", "aria-label": "Find a label", oninput: () => this.draw() });
+  #search = h("input.field", {
+    type: "search",
+    placeholder: "Find a label",
+    "aria-label": "Find a label",
+    oninput: () => this.draw(),
+  });
   #more = h("p.small.soft");
   #scores = new Map();
 
@@ -44,7 +49,10 @@ export class LabelRows {
     const elements = shown.map((label) => this.#update(label));
     // Rows stay in place, as moving one would end a press on it.
     for (const element of [...this.#list.children]) if (!elements.includes(element)) element.remove();
-    elements.forEach((element, index) => this.#list.children[index] === element || this.#list.insertBefore(element, this.#list.children[index] ?? null));
+    elements.forEach(
+      (element, index) =>
+        this.#list.children[index] === element || this.#list.insertBefore(element, this.#list.children[index] ?? null),
+    );
   }
 
   /** Move the bars to an answer's scores, or empty them. */
@@ -53,9 +61,9 @@ export class LabelRows {
     this.draw();
   }
 
-  /** Note a lesson that the server has taken, before its status says so. */
-  taught(label, id, thumbnail) {
-    label.lessons++;
+  /** Note a lesson that the server has taken, which has brought the label to `lessons`, before its status says so. */
+  taught(label, lessons, id, thumbnail) {
+    label.lessons = lessons;
     this.#update(label);
     const row = this.#rows.get(label);
     row.used = true;
@@ -97,7 +105,13 @@ export class LabelRows {
 
   #build(label) {
     const row = {
-      name: h("input.label-name", { placeholder: "Name this label", "aria-label": "Label name", maxlength: 200, autocapitalize: "none", dir: "auto" }),
+      name: h("input.label-name", {
+        placeholder: "Name this label",
+        "aria-label": "Label name",
+        maxlength: 200,
+        autocapitalize: "none",
+        dir: "auto",
+      }),
       lessons: h("span.small.soft"),
       score: h("span.score"),
       meter: bar(),
@@ -109,8 +123,8 @@ export class LabelRows {
     row.element = h(
       "li.card.label",
       { "data-colour": label.colour },
-      h("div.label-head", h("span.dot"), row.name, row.lessons, row.remove),
-      h("div.label-score", row.meter, row.score),
+      h("div.label-head", h("span.dot"), row.name, row.lessons, row.score, row.remove),
+      row.meter,
       h("div.label-foot", row.thumbnails, row.upload, row.button),
     );
 
@@ -134,10 +148,19 @@ export class LabelRows {
       this.#edited();
       this.addButton.focus();
     });
-    onHold(row.button, whenNamed((isHeld) => this.teach(label, isHeld)));
+    onHold(
+      row.button,
+      whenNamed((isHeld) => this.teach(label, isHeld)),
+    );
     if (this.files) {
-      row.upload.addEventListener("click", whenNamed(() => this.files.teach(choose({ accept: this.files.accept, multiple: true }), label.name)));
-      acceptDrops(row.element, reporting((found) => this.files.teach(found, label.name || undefined)));
+      row.upload.addEventListener(
+        "click",
+        whenNamed(() => this.files.teach(choose({ accept: this.files.accept, multiple: true }), label.name)),
+      );
+      acceptDrops(
+        row.element,
+        reporting((found) => this.files.teach(found, label.name || undefined)),
+      );
     }
     return row;
   }

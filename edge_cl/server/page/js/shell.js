@@ -24,7 +24,8 @@ export function message(mood, title, ...content) {
 export function pick(entries, name) {
   if (name === NEW) return undefined;
   const recent = recall("recent", []);
-  const entry = [name, ...recent].map((each) => entries.find((entry) => entry.name === each)).find(Boolean) ?? entries[0];
+  const entry =
+    [name, ...recent].map((each) => entries.find((entry) => entry.name === each)).find(Boolean) ?? entries[0];
   if (entry) keep("recent", [...new Set([entry.name, ...recent])].slice(0, 8));
   return entry;
 }
@@ -32,14 +33,21 @@ export function pick(entries, name) {
 /** Links to each of `entries` in this view, and with `newTitle` one that makes another. */
 export function picker(view, entries, current, newTitle) {
   const link = (name, drawing, text) =>
-    h("a.button.quiet.compact", { href: address(view, name), "aria-current": name === current && "true" }, icon(drawing), text);
+    h(
+      "a.button.quiet.compact",
+      { href: address(view, name), "aria-current": name === current && "true" },
+      icon(drawing),
+      text,
+    );
   const element = h(
     "nav.picker",
     { "aria-label": "Learners" },
     entries.map(({ name, kind, task }) => link(name, task === "rank" ? "person" : (kind ?? "alarm"), name)),
     newTitle && link(NEW, "plus", newTitle),
   );
-  requestAnimationFrame(() => element.querySelector("[aria-current]")?.scrollIntoView({ block: "nearest", inline: "nearest" }));
+  requestAnimationFrame(() =>
+    element.querySelector("[aria-current]")?.scrollIntoView({ block: "nearest", inline: "nearest" }),
+  );
   return entries.length > 0 && element;
 }
 
@@ -65,10 +73,10 @@ function offerUndo(learner, signal) {
   // Quick presses wait their turn, as each must see the history that the one before has left.
   let turn = Promise.resolve();
   const undo = () => (turn = turn.then(reporting(async () => say(await learner.undo()))));
-  const button = h("button.button", { onclick: undo, "aria-keyshortcuts": "Control+Z Meta+Z" }, icon("undo"), "Undo");
-  fill(document.getElementById("undo"), button);
+  const button = document.getElementById("undo");
+  button.addEventListener("click", undo, { signal });
   learner.follow((status) => (button.disabled = !status.undoable), signal);
-  signal.addEventListener("abort", () => button.remove());
+  signal.addEventListener("abort", () => (button.disabled = true));
 
   function onKey(event) {
     const isUndo = event.key === "z" && (event.ctrlKey || event.metaKey) && !event.shiftKey && !event.repeat;
@@ -81,7 +89,7 @@ function offerUndo(learner, signal) {
 export function alarmBanner(learner, signal) {
   const banner = h("div.banner", { role: "alert" });
   const answer = (title, verb, body, news) =>
-    h("button.button", { onclick: reporting(() => learner.change(verb, body).then(() => say(news))) }, title);
+    h("button.button.compact", { onclick: reporting(() => learner.change(verb, body).then(() => say(news))) }, title);
   let shown;
 
   learner.follow(({ alarm, held }) => {
@@ -99,7 +107,8 @@ export function alarmBanner(learner, signal) {
         rolledBack && " It has gone back to before they began.",
       ),
       answer(held ? "Resume learning" : "Yes, keep them", "resume", {}, "It goes on learning."),
-      !rolledBack && answer("Go back to before", "rollback", { name: alarm.snapshot }, "Rolled back to before those lessons."),
+      !rolledBack &&
+        answer("Go back to before", "rollback", { name: alarm.snapshot }, "Rolled back to before those lessons."),
     );
   }, signal);
   return banner;

@@ -28,8 +28,23 @@ export function tokenPrompt(onAccepted) {
   return message(
     "asleep",
     "This device is locked",
-    h("p.lead", "Its token is a password that keeps others on your network from teaching it. Whoever started edge-cl has it."),
-    h("form.token", { onsubmit }, h("div.naming", h("label.labelled", "Token", field), h("button.button.primary", "Unlock")), mistake),
-    h("p.small.soft", "It was given as ", h("code", "--token"), " or ", h("code", "EDGE_CL_TOKEN"), ". This browser will remember it."),
+    h(
+      "p.lead",
+      "Its token is a password that keeps others on your network from teaching it. Whoever started edge-cl has it.",
+    ),
+    h(
+      "form.token",
+      { onsubmit },
+      h("div.naming", h("label.labelled", "Token", field), h("button.button.primary", "Unlock")),
+      mistake,
+    ),
+    h(
+      "p.small.soft",
+      "It was given as ",
+      h("code", "--token"),
+      " or ",
+      h("code", "EDGE_CL_TOKEN"),
+      ". This browser will remember it.",
+    ),
   );
 }

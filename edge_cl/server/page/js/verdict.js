@@ -20,7 +20,11 @@ export function labelChoices(labels, scores, choose) {
   const best = likeliest(labels, scores);
   const others = labels.named.filter((label) => !best.includes(label));
   const button = (label) => {
-    const attributes = { "data-colour": label.colour, "data-key": label.name, "aria-label": `It is ${quoted(label.name)}` };
+    const attributes = {
+      "data-colour": label.colour,
+      "data-key": label.name,
+      "aria-label": `It is ${quoted(label.name)}`,
+    };
     return h("button.button.tinted.compact", { ...attributes, onclick: () => choose(label) }, h("bdi", label.name));
   };
   const another = () =>
@@ -28,7 +32,10 @@ export function labelChoices(labels, scores, choose) {
       title: "Which label is it?",
       text: "It learns this as soon as you say.",
       label: "Label",
-      field: h("select.field", others.map(({ name }) => h("option", { value: name }, name))),
+      field: h(
+        "select.field",
+        others.map(({ name }) => h("option", { value: name }, name)),
+      ),
       confirm: "Teach",
       action: (name) => choose(labels.find(name)),
     });
@@ -47,7 +54,7 @@ export class Verdict {
   constructor(labels, correct) {
     this.labels = labels;
     this.correct = correct;
-    this.element = h("div", this.#said, this.#choices);
+    this.element = h("div.answer", this.#said, this.#choices);
   }
 
   /** Say that there is no answer, and why. */
@@ -61,7 +68,7 @@ export class Verdict {
   answer(label, note, scores) {
     if (label === null) this.#say("unsure", "none", "Not sure", note);
     else this.#say("sure", this.labels.colour(label), label, note);
-    this.#offer(scores, label === null ? "It is" : "Wrong? It is");
+    this.#offer(scores, label);
   }
 
   #say(mood, colour, title, note) {
@@ -71,10 +78,12 @@ export class Verdict {
     write(this.#note, note);
   }
 
-  #offer(scores, prompt) {
+  #offer(scores, said) {
     const offered = JSON.stringify([this.labels.named.length, likeliest(this.labels, scores).map(({ name }) => name)]);
-    if (offered !== this.#offered) redraw(this.#choices, h("span.small.soft"), labelChoices(this.labels, scores, this.correct));
+    if (offered !== this.#offered)
+      redraw(this.#choices, h("span.small.soft"), labelChoices(this.labels, scores, this.correct));
     this.#offered = offered;
-    write(this.#choices.firstChild, prompt);
+    write(this.#choices.firstChild, said === null ? "Tell it:" : "Correct it:");
+    for (const button of this.#choices.children) button.classList.toggle("said", button.dataset.key === said);
   }
 }

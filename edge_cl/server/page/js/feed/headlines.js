@@ -90,4 +90,6 @@ const TOPICS = {
 const topics = Object.entries(TOPICS);
 
 /** One of each topic in turn. */
-export const HEADLINES = topics[0][1].flatMap((_, place) => topics.map(([source, texts]) => ({ text: texts[place], source })));
+export const HEADLINES = topics[0][1].flatMap((_, place) =>
+  topics.map(([source, texts]) => ({ text: texts[place], source })),
+);

@@ -36,7 +36,8 @@ export class HeadlineList {
     this.#more.hidden = items.length <= this.#length;
     this.#empty.hidden = items.length > 0;
     // The keyboard stays at its place in the list, ready for the next vote.
-    if (focus) rows[Math.min(focus.place, rows.length - 1)]?.[1].querySelector(focus.button).focus({ preventScroll: true });
+    if (focus)
+      rows[Math.min(focus.place, rows.length - 1)]?.[1].querySelector(focus.button).focus({ preventScroll: true });
     if (tops.size && !matchMedia("(prefers-reduced-motion: reduce)").matches) this.#glide(tops);
   }
 
@@ -47,25 +48,43 @@ export class HeadlineList {
 
   #focusedPlace() {
     const button = document.activeElement.closest(".headline button");
-    return button && { place: [...this.#list.children].indexOf(button.closest("li")), button: `[data-like=${button.dataset.like}]` };
+    return (
+      button && {
+        place: [...this.#list.children].indexOf(button.closest("li")),
+        button: `[data-like=${button.dataset.like}]`,
+      }
+    );
   }
 
   #glide(tops) {
     for (const row of this.#list.children) {
-      const from = tops.has(row) ? { translate: `0 ${tops.get(row) - row.offsetTop}px` } : { translate: "0 40px", opacity: 0 };
-      row.animate([from, { translate: "0 0", opacity: 1 }], { duration: 400, easing: "cubic-bezier(0.2, 0.8, 0.2, 1)" });
+      const from = tops.has(row)
+        ? { translate: `0 ${tops.get(row) - row.offsetTop}px` }
+        : { translate: "0 40px", opacity: 0 };
+      row.animate([from, { translate: "0 0", opacity: 1 }], {
+        duration: 400,
+        easing: "cubic-bezier(0.2, 0.8, 0.2, 1)",
+      });
     }
   }
 
   #build(item) {
     const { text, source, link } = item;
     const button = (like, drawing, title) =>
-      iconButton(drawing, title, { "aria-label": `${title}: ${text}`, "data-like": `${like}`, onclick: () => this.vote(item, like) });
+      iconButton(drawing, title, {
+        "aria-label": `${title}: ${text}`,
+        "data-like": `${like}`,
+        onclick: () => this.vote(item, like),
+      });
     return h(
       "li.headline",
       h(
         "div",
-        h("p.headline-text", { dir: "auto" }, link ? h("a", { href: link, target: "_blank", rel: "noreferrer" }, text) : text),
+        h(
+          "p.headline-text",
+          { dir: "auto" },
+          link ? h("a", { href: link, target: "_blank", rel: "noreferrer" }, text) : text,
+        ),
         h("p.row", h("span.tag", { "data-colour": colourOf(source) }, source), h("span.climbed")),
       ),
       button(true, "like", "More like this"),

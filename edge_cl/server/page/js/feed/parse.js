@@ -17,7 +17,8 @@ function parseFeed(text, source) {
     throw new Error("This is a web page, not a feed. Open the site's RSS link and save that instead.");
   }
   const xml = new DOMParser().parseFromString(mend(text), "application/xml");
-  if (xml.querySelector("parsererror")) throw new Error("This feed is damaged or cut short. Save it again from its site.");
+  if (xml.querySelector("parsererror"))
+    throw new Error("This feed is damaged or cut short. Save it again from its site.");
   const channel = xml.querySelector("channel, feed");
   return [...xml.querySelectorAll("item, entry")]
     .map((item) => ({

@@ -6,6 +6,7 @@ import { createForm } from "../create.js";
 import { ask } from "../dialog.js";
 import { reporting, say } from "../dock.js";
 import { fill, h } from "../dom.js";
+import { onEvent } from "../events.js";
 import { acceptDrops, choose, readText } from "../files.js";
 import { icon } from "../icons.js";
 import { oneAtATime, visible } from "../pace.js";
@@ -23,14 +24,22 @@ export async function open(name, signal) {
   const links = picker("feed", profiles, entry?.name ?? NEW, "New profile");
   if (!entry) return [links, welcome(signal)];
   const learner = await attend(entry.name, signal);
-  return [links, h("h1.unseen", `Feed of ${learner.name}`), alarmBanner(learner, signal), new Feed(learner, signal).element];
+  return [
+    links,
+    h("h1.unseen", `Feed of ${learner.name}`),
+    alarmBanner(learner, signal),
+    new Feed(learner, signal).element,
+  ];
 }
 
 function welcome(signal) {
   return message(
     "sure",
     "A feed that follows your taste",
-    h("p.lead", "Vote on a few headlines and the rest fall into order. Change your mind, and it changes too. Each person gets a profile."),
+    h(
+      "p.lead",
+      "Vote on a few headlines and the rest fall into order. Change your mind, and it changes too. Each person gets a profile.",
+    ),
     createForm({
       view: "feed",
       label: "Whose feed is it?",
@@ -55,7 +64,15 @@ class Feed {
     const addFiles = reporting((found) => this.#addFiles(found));
     this.element = h(
       "div.columns.feed",
-      h("section.stack", h("div.hint", icon("hint"), h("p", "Vote on what you would like more or less of. The best come to the top.")), this.#list.element),
+      h(
+        "section.stack",
+        h(
+          "div.hint",
+          icon("hint"),
+          h("p", "Vote, and the best come to the top. It slips in a few surprises, in case your taste has changed."),
+        ),
+        this.#list.element,
+      ),
       h(
         "div.stack.beside",
         h(
@@ -64,7 +81,12 @@ class Feed {
           h(
             "div.row",
             h("button.button.compact", { onclick: () => this.#paste() }, icon("plus"), "Paste lines"),
-            h("button.button.compact", { onclick: () => addFiles(choose({ multiple: true })) }, icon("upload"), "Open an RSS file"),
+            h(
+              "button.button.compact",
+              { onclick: () => addFiles(choose({ multiple: true })) },
+              icon("upload"),
+              "Open an RSS file",
+            ),
             this.#samples,
           ),
         ),
@@ -72,8 +94,13 @@ class Feed {
       ),
     );
     acceptDrops(this.element, addFiles);
-    learner.addEventListener("undone", ({ detail }) => this.#setVotes(this.shelf.votes.filter(({ id }) => !detail.has(id))), { signal });
+    learner.addEventListener(
+      "undone",
+      ({ detail }) => this.#setVotes(this.shelf.votes.filter(({ id }) => !detail.has(id))),
+      { signal },
+    );
     learner.follow(() => this.#update(), signal);
+    onEvent("ready", this.#rank, signal);
   }
 
   #update() {
@@ -114,6 +141,7 @@ class Feed {
       await this.learner.refresh();
     } finally {
       this.#voting.delete(text);
+      this.#rank();
     }
   }
 
@@ -141,7 +169,9 @@ class Feed {
 
   #add(items) {
     const { added, left } = this.shelf.add(items);
-    say(`Added ${count(added, "new headline")}.${left ? ` The list holds ${MOST_HEADLINES}, so ${left} were left out.` : ""}`);
+    say(
+      `Added ${count(added, "new headline")}.${left ? ` The list holds ${MOST_HEADLINES}, so ${left} were left out.` : ""}`,
+    );
     this.#update();
   }
 
@@ -166,12 +196,20 @@ class Feed {
       : "The list shows made-up samples. Bring real ones: they are kept in this browser only.";
     const recent = votes.slice(-RECENT_VOTES).reverse();
     const line = ({ text, like }) =>
-      h("li.vote", { "data-colour": like ? 0 : 1 }, icon(like ? "like" : "dislike"), h("p", h("span.unseen", like ? "More: " : "Less: "), text));
+      h(
+        "li.vote",
+        { "data-colour": like ? 0 : 1 },
+        icon(like ? "like" : "dislike"),
+        h("p", h("span.unseen", like ? "More: " : "Less: "), text),
+      );
     fill(
       this.#votes,
       h("div.row.apart", h("h2", "Your votes"), h("span.small.soft", count(lessons, "vote"))),
-      recent.length ? h("ul.stack.tight.small", recent.map(line)) : h("p.small.soft", "A headline moves here once you have voted on it."),
-      recent.length > 0 && h("div", h("button.button.compact", { onclick: () => this.#setVotes([]) }, "Put them back in the list")),
+      recent.length
+        ? h("ul.stack.tight.small", recent.map(line))
+        : h("p.small.soft", "A headline moves here once you have voted on it."),
+      recent.length > 0 &&
+        h("div", h("button.button.compact", { onclick: () => this.#setVotes([]) }, "Put them back in the list")),
     );
   }
 }

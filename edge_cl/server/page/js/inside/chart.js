@@ -15,12 +15,17 @@ export function chart(points, { title, format, top, colour }) {
   const [first, last] = [points[0], points.at(-1)];
   const highest = roundUp(Math.max(top, ...points.map(([, value]) => value)));
   const x = (lessons) => (100 * (lessons - first[0])) / (last[0] - first[0] || 1);
-  const line = points.map(([lessons, value]) => `${x(lessons).toFixed(2)} ${(100 - (100 * value) / highest).toFixed(2)}`).join("L");
+  const line = points
+    .map(([lessons, value]) => `${x(lessons).toFixed(2)} ${(100 - (100 * value) / highest).toFixed(2)}`)
+    .join("L");
   const summary = `${title}: ${format(first[1])} after ${count(first[0], "lesson")}, and ${format(last[1])} after ${last[0]}.`;
   return h(
     "div.chart",
     { role: "img", "aria-label": summary, "data-colour": colour },
-    h("div.chart-y", [highest, highest / 2, 0].map((value) => h("span", format(value)))),
+    h(
+      "div.chart-y",
+      [highest, highest / 2, 0].map((value) => h("span", format(value))),
+    ),
     svg(
       "svg",
       { viewBox: "0 0 100 100", preserveAspectRatio: "none" },

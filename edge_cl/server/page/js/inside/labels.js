@@ -13,21 +13,34 @@ export function labelTable(learner) {
     h(
       "li.label-line",
       { "data-colour": colour },
-      h("div", h("p.row.apart", h("strong", h("bdi", title)), h("span.small.soft", count(lessons, "lesson"))), bar(lessons / most)),
+      h(
+        "div",
+        h("p.row.apart", h("strong", h("bdi", title)), h("span.small.soft", count(lessons, "lesson"))),
+        bar(lessons / most),
+      ),
       actions,
     );
   const rows =
     status.task === "rank"
-      ? Object.entries(status.labels).map(([name, lessons]) => row(...(name.toLowerCase() === "true" ? [0, "More like this"] : [1, "Less like this"]), lessons))
+      ? Object.entries(status.labels).map(([name, lessons]) =>
+          row(...(name.toLowerCase() === "true" ? [0, "More like this"] : [1, "Less like this"]), lessons),
+        )
       : labels.taught.map((label) => row(label.colour, label.name, label.lessons, actions(learner, label)));
-  return [h("h2", "Lessons per label"), rows.length ? h("ul.scrolling", rows) : h("p.small.soft", "It has no labels yet.")];
+  return [
+    h("h2", "Lessons per label"),
+    rows.length ? h("ul.scrolling", rows) : h("p.small.soft", "It has no labels yet."),
+  ];
 }
 
 function actions(learner, label) {
   const { name } = label;
   const isProtected = learner.status.protected.includes(name);
   const button = (drawing, verb, action, attributes) =>
-    iconButton(drawing, `${verb} ${quoted(name)}`, { "data-key": `${verb} ${name}`, onclick: reporting(action), ...attributes });
+    iconButton(drawing, `${verb} ${quoted(name)}`, {
+      "data-key": `${verb} ${name}`,
+      onclick: reporting(action),
+      ...attributes,
+    });
 
   const rename = () =>
     ask({
@@ -45,7 +58,11 @@ function actions(learner, label) {
 
   async function protect() {
     await learner.change(isProtected ? "unprotect" : "protect", { label: name });
-    say(isProtected ? `${quoted(name)} can change again.` : `${quoted(name)} will not fade, and lessons that contradict it are refused.`);
+    say(
+      isProtected
+        ? `${quoted(name)} can change again.`
+        : `${quoted(name)} will not fade, and lessons that contradict it are refused.`,
+    );
   }
 
   const forget = () =>
@@ -61,5 +78,9 @@ function actions(learner, label) {
       },
     });
 
-  return [button("rename", "Rename", rename), button("protect", "Protect", protect, { "aria-pressed": `${isProtected}` }), button("trash", "Forget", forget)];
+  return [
+    button("rename", "Rename", rename),
+    button("protect", "Protect", protect, { "aria-pressed": `${isProtected}` }),
+    button("trash", "Forget", forget),
+  ];
 }

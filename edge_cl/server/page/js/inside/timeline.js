@@ -1,6 +1,6 @@
 // What has happened to a learner, newest first, and the snapshots to go back to.
 
-import { describeLessons } from "../bursts.js";
+import { burstOf, describeLessons, isBeforeBurst } from "../bursts.js";
 import { ask } from "../dialog.js";
 import { say } from "../dock.js";
 import { h } from "../dom.js";
@@ -9,30 +9,43 @@ import { count, list, quoted, when } from "../words.js";
 
 // Lessons that are closer than this, in seconds, share a line.
 const SITTING = 600;
-const CAUSES = { import: "Before an import", burst: "Before a run of lessons", drift: "Before the alarm", rollback: "Before a rollback" };
+const CAUSES = {
+  import: "Before an import",
+  burst: "Before a run of lessons",
+  drift: "Before the alarm",
+  rollback: "Before a rollback",
+};
 
+// Undo and retract have no line of their own: what they took back is struck out.
 const LINES = {
   rename: ({ label, detail }) => ["rename", `Renamed ${name(label)} to ${name(detail.new)}`],
   protect: ({ label }) => ["protect", `Protected ${name(label)}`],
   unprotect: ({ label }) => ["protect", `Stopped protecting ${name(label)}`],
   unlearn: ({ label }) => ["trash", `Unlearned some of ${name(label)}`],
   forget: () => ["trash", "Forgot a label"],
-  undo: () => ["undo", "Undo"],
-  retract: () => ["undo", "Took a lesson back"],
   rollback: () => ["undo", "Rolled back"],
-  alarm: ({ detail }) => ["alarm", `Alarm: lessons contradict ${detail.labels?.length ? list(detail.labels.map(name)) : "what it knew"}`],
+  alarm: ({ detail }) => [
+    "alarm",
+    `Alarm: lessons contradict ${detail.labels?.length ? list(detail.labels.map(name)) : "what it knew"}`,
+  ],
   resume: () => ["check", "Went on learning"],
 };
 
 const name = (label) => (label == null ? "a forgotten label" : quoted(label));
 
-/** Join each run of like lessons into one event with `labels`. Lessons of many labels in turn join too. */
+/** Whether a lesson shares the line of the one before. What was taught here, label by label, gets a line a label. */
+function follows(event, run) {
+  if (event.kind !== "lesson" || !run?.labels || run.undone !== event.undone || event.time - run.time > SITTING)
+    return false;
+  return typeof event.label !== "string" || event.label === run.label || burstOf(event) === burstOf(run);
+}
+
+/** Join each run of lessons into one event with `labels`. */
 function joinLessons(history) {
   const joined = [];
   for (const event of history) {
     const run = joined.at(-1);
-    const follows = event.kind === "lesson" && run?.labels && run.undone === event.undone && event.time - run.time < SITTING;
-    if (follows && (event.label === run.labels.at(-1) || run.labels.at(-1) !== run.labels.at(-2) || run.labels[0] !== run.labels.at(-1))) {
+    if (follows(event, run)) {
       run.labels.push(event.label);
       run.time = event.time;
     } else {
@@ -64,7 +77,7 @@ function eventLine(event, labels) {
 
 function snapshotLine(snapshot, learner) {
   const { name, time, lessons, cause } = snapshot;
-  const title = CAUSES[cause] ?? name;
+  const title = isBeforeBurst(name) ? CAUSES.import : (CAUSES[cause] ?? name);
   const rollBack = () =>
     ask({
       title: `Roll back to ${quoted(title)}?`,
@@ -82,7 +95,11 @@ function snapshotLine(snapshot, learner) {
     });
   return line(
     { time, drawing: "snapshot", text: h("strong", title), colour: 4, note: count(lessons, "lesson") },
-    h("button.button.compact", { onclick: rollBack, "aria-label": `Roll back to ${quoted(title)}`, "data-key": `back ${name}` }, "Roll back"),
+    h(
+      "button.button.compact",
+      { onclick: rollBack, "aria-label": `Roll back to ${quoted(title)}`, "data-key": `back ${name}` },
+      "Roll back",
+    ),
     !cause && iconButton("close", `Delete the snapshot ${quoted(title)}`, { onclick: remove }),
   );
 }
@@ -99,12 +116,23 @@ export function timeline(learner, history, snapshots) {
       action: (name) => learner.change("snapshot", { name }).then(() => say("Saved a snapshot.")),
     });
   const lines = [
-    ...joinLessons(history).filter(({ kind }) => kind === "lesson" || kind in LINES).map((event) => [event.time, eventLine(event, learner.labels)]),
+    ...joinLessons(history)
+      .filter(({ kind }) => kind === "lesson" || kind in LINES)
+      .map((event) => [event.time, eventLine(event, learner.labels)]),
     ...Object.values(snapshots).map((snapshot) => [snapshot.time, snapshotLine(snapshot, learner)]),
   ];
-  const newestFirst = lines.sort((a, b) => a[0] - b[0]).reverse().map(([, element]) => element);
+  const newestFirst = lines
+    .sort((a, b) => a[0] - b[0])
+    .reverse()
+    .map(([, element]) => element);
   return [
-    h("div.row.apart", h("h2", "Timeline"), h("button.button.compact", { onclick: save, "data-key": "snapshot" }, icon("snapshot"), "Save a snapshot")),
-    lines.length ? h("ol.scrolling", { tabindex: 0, "aria-label": "Timeline, newest first" }, newestFirst) : h("p.small.soft", "Nothing has happened yet."),
+    h(
+      "div.row.apart",
+      h("h2", "Timeline"),
+      h("button.button.compact", { onclick: save, "data-key": "snapshot" }, icon("snapshot"), "Save a snapshot"),
+    ),
+    lines.length
+      ? h("ol.scrolling", { tabindex: 0, "aria-label": "Timeline, newest first" }, newestFirst)
+      : h("p.small.soft", "Nothing has happened yet."),
   ];
 }

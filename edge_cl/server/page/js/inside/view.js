@@ -15,24 +15,42 @@ import { accuracy, forgetting } from "./progress.js";
 import { timeline } from "./timeline.js";
 
 const EVENTS = 500;
-const ON_DRIFT = { warn: "Tell me, and go on learning", hold: "Stop learning until I decide", rollback: "Roll back, then wait for me" };
+const ON_DRIFT = {
+  warn: "Tell me, and go on learning",
+  hold: "Stop learning until I decide",
+  rollback: "Roll back, then wait for me",
+};
 
 export async function open(name, signal) {
   const learners = await get("/v1/learners");
   const entry = pick(learners, name);
   if (!entry) {
     const start = h("a.button.primary", { href: address("teach") }, "Teach it something");
-    return message("asleep", "Nothing inside yet", h("p.lead", "Once it has had a few lessons, you can see here how it is doing and what it is forgetting."), start);
+    return message(
+      "asleep",
+      "Nothing inside yet",
+      h("p.lead", "Once it has had a few lessons, you can see here how it is doing and what it is forgetting."),
+      start,
+    );
   }
   const links = picker("inside", learners, entry.name);
-  if (entry.error) return [links, message("unsure", "This learner cannot be opened", h("p.lead", entry.error), deleteButton(Learner.named(entry.name)))];
+  if (entry.error)
+    return [
+      links,
+      message(
+        "unsure",
+        "This learner cannot be opened",
+        h("p.lead", entry.error.message),
+        deleteButton(Learner.named(entry.name)),
+      ),
+    ];
 
   const learner = await attend(entry.name, signal);
   const [right, fading, labels, events] = Array.from({ length: 4 }, () => h("section.card.stack"));
   const summary = h("p.soft");
 
   async function drawTimeline() {
-    const [history, snapshots] = await Promise.all([learner.history(EVENTS), get(`${learner.path}/snapshots`)]);
+    const [history, snapshots] = await Promise.all([learner.history(EVENTS), learner.snapshots()]);
     keepingScroll(events, timeline(learner, history, snapshots));
   }
 
@@ -65,7 +83,11 @@ function keepingScroll(card, content) {
 
 function settings(learner, signal) {
   const onchange = reporting(() => learner.change("configure", { on_drift: select.value }).then(() => say("Saved.")));
-  const select = h("select.field", { onchange }, Object.entries(ON_DRIFT).map(([value, title]) => h("option", { value }, title)));
+  const select = h(
+    "select.field",
+    { onchange },
+    Object.entries(ON_DRIFT).map(([value, title]) => h("option", { value }, title)),
+  );
   learner.follow((status) => (select.value = status.on_drift), signal);
   return h(
     "section.card.stack.settings",

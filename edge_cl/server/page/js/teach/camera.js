@@ -20,7 +20,9 @@ const SAME_SCENE = 2;
 function thumbnail(picture) {
   const canvas = h("canvas", { width: 72, height: 72 });
   const side = Math.min(picture.width, picture.height);
-  canvas.getContext("2d").drawImage(picture, (picture.width - side) / 2, (picture.height - side) / 2, side, side, 0, 0, 72, 72);
+  canvas
+    .getContext("2d")
+    .drawImage(picture, (picture.width - side) / 2, (picture.height - side) / 2, side, side, 0, 0, 72, 72);
   return canvas;
 }
 
@@ -84,7 +86,8 @@ export class Camera extends Device {
     this.#coarse.imageSmoothingQuality = "medium";
     this.#coarse.drawImage(this.#video, 0, 0, 24, 18);
     const pixels = this.#coarse.getImageData(0, 0, 24, 18).data;
-    const change = this.#last?.pixels.reduce((sum, value, index) => sum + Math.abs(value - pixels[index]), 0) ?? Infinity;
+    const change =
+      this.#last?.pixels.reduce((sum, value, index) => sum + Math.abs(value - pixels[index]), 0) ?? Infinity;
     if (change > SAME_SCENE * 3 * 24 * 18) this.#last = { pixels, shot: await this.record() };
     return this.#last.shot;
   }

@@ -116,11 +116,19 @@ export class Device {
     const off = ["close", `Turn off the ${noun}`, () => this.turnOff()];
     const wide = (style, [drawing, title, onclick]) => h(`button.button.${style}`, { onclick }, icon(drawing), title);
     const round = ([drawing, title, onclick]) => iconButton(drawing, title, { onclick });
-    if (!offered) reason = `Browsers keep the live ${noun} for addresses that start with https or localhost. You can still teach it this way:`;
+    if (!offered)
+      reason = `Browsers keep the live ${noun} for addresses that start with https or localhost. You can still teach it this way:`;
 
     const showing = this.isOn || this.#file !== null;
     this.cover.hidden = showing;
-    fill(this.cover, !showing && [h("p", { role: "status" }, reason ?? `The ${noun} is off.`), h("div.row", wide("filled", main), wide("plain", file))]);
+    this.element.classList.toggle("showing", showing);
+    fill(
+      this.cover,
+      !showing && [
+        h("p", { role: "status" }, reason ?? `The ${noun} is off.`),
+        h("div.row", wide("filled", main), wide("plain", file)),
+      ],
+    );
     fill(this.tools, showing && (this.isOn ? [...this.extraTools(), file, off] : [main, file]).map(round));
     if (hadFocus) this.element.querySelector("button").focus();
   }

@@ -28,13 +28,15 @@ const KINDS = {
 
 export function hint(kind, labels, answer) {
   const words = KINDS[kind];
-  if (labels.named.length < 2) return labels.taught.length ? "It needs something to compare with. Name a second label." : words.name;
+  if (labels.named.length < 2)
+    return labels.taught.length ? "It needs something to compare with. Name a second label." : words.name;
   const weakest = labels.named.reduce((least, label) => (label.lessons < least.lessons ? label : least));
   if (!weakest.lessons) return words.first(quoted(weakest.name));
   if (answer?.label === null) return "This is new to it. If it belongs to one of your labels, teach it now.";
   if (answer?.runner_up != null && answer.scores[answer.runner_up] > 0.6 * answer.confidence) {
     return `It wavers between ${quoted(answer.best)} and ${quoted(answer.runner_up)} here. A lesson now would help most.`;
   }
-  if (weakest.lessons < words.enough) return `${quoted(weakest.name)} has only ${count(weakest.lessons, "lesson")}. ${words.more}`;
+  if (weakest.lessons < words.enough)
+    return `${quoted(weakest.name)} has only ${count(weakest.lessons, "lesson")}. ${words.more}`;
   return words.test;
 }

@@ -1,6 +1,6 @@
 // Teaches dropped files, one at a time. Bad ones are listed, and the rest are taught.
 
-import { Burst, describeLessons, snapshotBefore } from "../bursts.js";
+import { Burst, describeLessons } from "../bursts.js";
 import { tell } from "../dialog.js";
 import { say } from "../dock.js";
 import { bar, h, setBar } from "../dom.js";
@@ -22,7 +22,9 @@ export function importer(learner, input, signal) {
     if (!files.length) return;
     if (!element.hidden) throw new Error("Other files are still being taught. Wait for them, or stop them first.");
     if (!label && !files.some(({ folders }) => folders.length)) {
-      throw new Error("Drop files on the label that they belong to, or drop folders that are named after their labels.");
+      throw new Error(
+        "Drop files on the label that they belong to, or drop folders that are named after their labels.",
+      );
     }
     const taught = [];
     const skipped = [];
@@ -37,12 +39,14 @@ export function importer(learner, input, signal) {
     }
     say(taught.length ? `Taught ${describeLessons(taught)}.` : "Nothing was taught.");
     const more = skipped.length > LISTED ? [`And ${skipped.length - LISTED} more.`] : [];
-    if (skipped.length) tell(`${count(skipped.length, "item")} could not be taught`, [...skipped.slice(0, LISTED), ...more]);
+    if (skipped.length)
+      tell(`${count(skipped.length, "item")} could not be taught`, [...skipped.slice(0, LISTED), ...more]);
   }
 
   async function read(files, label, skipped) {
     // In one folder that holds folders, those are the labels.
-    const depth = new Set(files.map(({ folders }) => folders[0])).size === 1 && files.some(({ folders }) => folders[1]) ? 1 : 0;
+    const depth =
+      new Set(files.map(({ folders }) => folders[0])).size === 1 && files.some(({ folders }) => folders[1]) ? 1 : 0;
     const lessons = [];
     text.textContent = "Reading the files…";
     for (const { file, folders } of files) {
@@ -60,7 +64,7 @@ export function importer(learner, input, signal) {
 
   async function teachAll(lessons, taught, skipped) {
     const burst = new Burst();
-    if (lessons.length > learner.status.undo_depth) await learner.change("snapshot", { name: snapshotBefore(burst.name) });
+    await learner.prepareFor(burst, lessons.length);
     for (const [index, { sample, label, origin }] of lessons.entries()) {
       if (!running || signal.aborted) return;
       text.textContent = `Teaching ${index + 1} of ${lessons.length}…`;

@@ -43,7 +43,11 @@ export class Microphone extends Device {
   constructor(signal) {
     const wave = svg("path");
     const fileName = h("p.file-name");
-    super(WORDS, [svg("svg.wave", { viewBox: `0 0 ${4 * BLOCKS_SHOWN} 40`, "aria-hidden": "true" }, wave), fileName], signal);
+    super(
+      WORDS,
+      [svg("svg.wave", { viewBox: `0 0 ${4 * BLOCKS_SHOWN} 40`, "aria-hidden": "true" }, wave), fileName],
+      signal,
+    );
     this.#wave = wave;
     this.#fileName = fileName;
   }
@@ -57,7 +61,10 @@ export class Microphone extends Device {
     const context = (this.#context = new AudioContext());
     // A page that has not been touched since it loaded may not be allowed to start its audio.
     for (const type of ["pointerup", "keydown"]) {
-      addEventListener(type, () => context.state === "suspended" && context.resume(), { once: true, signal: this.signal });
+      addEventListener(type, () => context.state === "suspended" && context.resume(), {
+        once: true,
+        signal: this.signal,
+      });
     }
     await context.audioWorklet.addModule(new URL("recorder.js", import.meta.url));
     const recorder = new AudioWorkletNode(context, "recorder", {
@@ -115,7 +122,8 @@ export class Microphone extends Device {
     blocks.forEach((block, index) => samples.set(block.samples, index * block.samples.length));
     return {
       sample: toWav(samples, this.#context.sampleRate),
-      thumbnail: () => svg("svg.wave", { viewBox: "0 0 40 40" }, svg("path", { d: strokes(levels.filter((_, index) => index % 2)) })),
+      thumbnail: () =>
+        svg("svg.wave", { viewBox: "0 0 40 40" }, svg("path", { d: strokes(levels.filter((_, index) => index % 2)) })),
     };
   }
 

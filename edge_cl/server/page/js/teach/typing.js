@@ -8,7 +8,11 @@ export class Typing {
   isOn = false;
   idle = "Type a sentence first.";
   words = { kind: "text", accept: ".txt,.md,text/plain" };
-  #box = h("textarea.field", { rows: 3, placeholder: "Type a sentence, such as “The kitchen is flooding!”", "aria-label": "Your sentence" });
+  #box = h("textarea.field", {
+    rows: 3,
+    placeholder: "Type a sentence, such as “The kitchen is flooding!”",
+    "aria-label": "Your sentence",
+  });
   #shot = null;
   element = h("div.typing", this.#box);
 
@@ -16,7 +20,8 @@ export class Typing {
 
   current() {
     const text = this.#box.value.trim();
-    if (text !== this.#shot?.sample) this.#shot = text ? { sample: text, thumbnail: () => h("span.quote", text) } : null;
+    if (text !== this.#shot?.sample)
+      this.#shot = text ? { sample: text, thumbnail: () => h("span.quote", text) } : null;
     return this.#shot;
   }
 
@@ -33,7 +38,9 @@ export class Typing {
   /** Each line is a lesson. */
   async samplesIn(file) {
     if (/\.(csv|tsv|jsonl?|xlsx?)$/i.test(file.name)) {
-      throw new Error("The page takes text files with one example a line. Teach a table with the command edge-cl learn.");
+      throw new Error(
+        "The page takes text files with one example a line. Teach a table with the command edge-cl learn.",
+      );
     }
     return lines(await readText(file));
   }

@@ -10,7 +10,6 @@ import { repeat, sleep } from "../pace.js";
 import { LabelRows } from "../rows.js";
 import { NEW, alarmBanner, attend, pick, picker } from "../shell.js";
 import { Verdict } from "../verdict.js";
-import { percent } from "../words.js";
 import { Camera } from "./camera.js";
 import { hint } from "./hint.js";
 import { importer } from "./import.js";
@@ -29,7 +28,12 @@ export async function open(name, signal) {
   const links = picker("teach", teachable, entry?.name ?? NEW, "New");
   if (!entry) return [links, welcome(learners, signal)];
   const learner = await attend(entry.name, signal);
-  return [links, h("h1.unseen", `Teach ${learner.name}`), alarmBanner(learner, signal), new Studio(learner, signal).element];
+  return [
+    links,
+    h("h1.unseen", `Teach ${learner.name}`),
+    alarmBanner(learner, signal),
+    new Studio(learner, signal).element,
+  ];
 }
 
 class Studio {
@@ -43,7 +47,10 @@ class Studio {
     const files = importer(learner, input, signal);
     const teachFolders = reporting((found) => files.teach(found));
     Object.assign(this, { learner, input, signal });
-    this.verdict = new Verdict(learner.labels, reporting((label) => this.#correct(label)));
+    this.verdict = new Verdict(
+      learner.labels,
+      reporting((label) => this.#correct(label)),
+    );
     this.rows = new LabelRows(
       learner,
       {
@@ -54,7 +61,12 @@ class Studio {
       },
       signal,
     );
-    const folder = h("button.button.quiet", { onclick: () => teachFolders(choose({ webkitdirectory: true })) }, icon("folder"), "Teach a folder");
+    const folder = h(
+      "button.button.quiet",
+      { onclick: () => teachFolders(choose({ webkitdirectory: true })) },
+      icon("folder"),
+      "Teach a folder",
+    );
     this.element = h(
       "div.columns.studio",
       h("section.card.stage", { "aria-label": "Try it" }, input.element, this.verdict.element),
@@ -65,7 +77,7 @@ class Studio {
         files.element,
         this.rows.element,
         h("div.row", this.rows.addButton, folder),
-        h("p.small.soft.drop-note", "You can also drop files on a label, or drop folders that are named after their labels."),
+        h("p.small.soft.drop-note", "Or drop files on a label. Dropped folders become labels."),
       ),
     );
     acceptDrops(this.element, teachFolders);
@@ -131,13 +143,14 @@ class Studio {
 
   async #burst(label, shots) {
     const burst = new Burst();
+    const before = label.lessons;
     const taught = [];
     this.#presses++;
     try {
       for await (const shot of shots()) {
         const { id } = await this.learner.learn(shot.sample, label.name, burst.nextId());
         taught.push(label.name);
-        this.rows.taught(label, id, shot.thumbnail?.());
+        this.rows.taught(label, before + taught.length, id, shot.thumbnail?.());
       }
     } finally {
       this.#presses--;
@@ -152,5 +165,10 @@ class Studio {
 
 function explain(answer, labels) {
   if (answer.label === null) return "This is unlike anything that it was taught.";
-  return labels.taught.length === 1 ? "The only label that it knows so far." : `${percent(answer.confidence)} sure`;
+  if (labels.taught.length === 1) return "The only label that it knows so far.";
+  return answer.confidence > 0.9
+    ? "It is very sure."
+    : answer.confidence > 0.65
+      ? "It is fairly sure."
+      : "Its best guess.";
 }

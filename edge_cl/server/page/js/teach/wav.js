@@ -4,7 +4,8 @@
 export function toWav(samples, rate) {
   const size = 2 * samples.length;
   const view = new DataView(new ArrayBuffer(44 + size));
-  const tag = (offset, text) => [...text].forEach((letter, index) => view.setUint8(offset + index, letter.charCodeAt(0)));
+  const tag = (offset, text) =>
+    [...text].forEach((letter, index) => view.setUint8(offset + index, letter.charCodeAt(0)));
   tag(0, "RIFF");
   view.setUint32(4, 36 + size, true);
   tag(8, "WAVEfmt ");
@@ -17,7 +18,9 @@ export function toWav(samples, rate) {
   view.setUint16(34, 16, true); // bits a sample
   tag(36, "data");
   view.setUint32(40, size, true);
-  samples.forEach((value, index) => view.setInt16(44 + 2 * index, Math.round(32767 * Math.max(-1, Math.min(1, value))), true));
+  samples.forEach((value, index) =>
+    view.setInt16(44 + 2 * index, Math.round(32767 * Math.max(-1, Math.min(1, value))), true),
+  );
   return new Blob([view], { type: "audio/wav" });
 }
 

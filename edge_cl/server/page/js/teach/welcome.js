@@ -39,7 +39,10 @@ export function welcome(learners, signal) {
   return message(
     "sure",
     "What shall it learn today?",
-    h("p.lead", "Show it a few examples and it knows them. Correct it and it changes at once. Nothing leaves your device."),
+    h(
+      "p.lead",
+      "Show it a few examples and it knows them. Correct it and it changes at once. Nothing leaves your device.",
+    ),
     createForm({
       view: "teach",
       before: h("div.choices", { role: "radiogroup", "aria-label": "It learns from" }, cards),

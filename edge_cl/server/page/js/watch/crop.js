@@ -43,7 +43,10 @@ export class Crop {
 
   #drag(event) {
     const frame = this.element.getBoundingClientRect();
-    const at = ({ clientX, clientY }) => [clamp((clientX - frame.left) / frame.width), clamp((clientY - frame.top) / frame.height)];
+    const at = ({ clientX, clientY }) => [
+      clamp((clientX - frame.left) / frame.width),
+      clamp((clientY - frame.top) / frame.height),
+    ];
     const [x0, y0] = at(event);
     const dragging = new AbortController();
     const move = (moved) => {

@@ -5,7 +5,8 @@ import { h } from "../dom.js";
 
 export class Media {
   constructor(kind, description) {
-    this.element = kind === "sound" ? h("audio", { controls: true, "aria-label": description }) : h("img", { alt: description });
+    this.element =
+      kind === "sound" ? h("audio", { controls: true, "aria-label": description }) : h("img", { alt: description });
   }
 
   get isPlaying() {

@@ -12,7 +12,11 @@ export class Queue {
   #cards = new Map();
   #list = h("ul.queue");
   #note = h("p.small.soft");
-  element = h("section.stack", h("div.stack.tight", h("h2", { tabindex: -1 }, "Waiting for a label"), this.#note), this.#list);
+  element = h(
+    "section.stack",
+    h("div.stack.tight", h("h2", { tabindex: -1 }, "Waiting for a label"), this.#note),
+    this.#list,
+  );
 
   constructor(path, kind, learner, signal) {
     Object.assign(this, { path, kind, learner, signal });
@@ -36,7 +40,11 @@ export class Queue {
     for (const [id, card] of this.#cards) {
       if (card.names === names) continue;
       card.names = names;
-      const choices = labelChoices(labels, { [card.best]: 1 }, reporting((label) => this.#learn(id, label)));
+      const choices = labelChoices(
+        labels,
+        { [card.best]: 1 },
+        reporting((label) => this.#learn(id, label)),
+      );
       redraw(card.choices, choices.length ? choices : h("p.small.soft", "Name a label above first."));
     }
   }
@@ -52,7 +60,11 @@ export class Queue {
     }
     const dismiss = reporting(() => call("DELETE", `${this.path}/unsure/${id}`).then(() => this.#drop(id)));
     const choices = h("div.row");
-    const caption = h("div.row.apart", h("span.small.soft", when(time)), iconButton("close", "Dismiss", { onclick: dismiss }));
+    const caption = h(
+      "div.row.apart",
+      h("span.small.soft", when(time)),
+      iconButton("close", "Dismiss", { onclick: dismiss }),
+    );
     const element = h("li.card", media.element, caption, choices);
     this.#cards.set(id, { element, media, choices, best });
     // At the end, so that no card moves while someone aims at it.

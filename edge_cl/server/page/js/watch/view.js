@@ -28,14 +28,23 @@ export async function open(name, signal) {
   if (!entry) return howToStart();
   const learner = await attend(entry.name, signal);
   const { element, queue } = new Watch(entry, learner, signal);
-  return [picker("watch", watches, entry.name), h("h1.unseen", `Watch ${entry.name}`), alarmBanner(learner, signal), element, queue.element];
+  return [
+    picker("watch", watches, entry.name),
+    h("h1.unseen", `Watch ${entry.name}`),
+    alarmBanner(learner, signal),
+    element,
+    queue.element,
+  ];
 }
 
 function howToStart() {
   return message(
     "asleep",
     "Nothing is being watched",
-    h("p.lead", "It can keep an eye on a camera or an ear on a microphone with no browser open, and tell Home Assistant. For your privacy, that is set up on the device itself."),
+    h(
+      "p.lead",
+      "It can keep an eye on a camera or an ear on a microphone with no browser open, and tell Home Assistant. For your privacy, that is set up on the device itself.",
+    ),
     h("p", "Save this as ", h("code", "watch.toml"), ":"),
     h("pre", '[watch.garage]\nsource = "picamera"'),
     h("p", "Then start with ", h("code", "edge-cl serve --watch watch.toml"), "."),
@@ -57,16 +66,30 @@ class Watch {
     this.media = new Media(kind, kind === "sound" ? "The last sound heard" : "The current frame");
     this.verdict = new Verdict(learner.labels, reporting(teach));
     this.queue = new Queue(this.path, kind, learner, signal);
-    this.rows = new LabelRows(learner, { teach, action: () => (kind === "sound" ? "Teach this sound" : "Teach this frame"), onEdit: () => this.#draw() }, signal);
+    this.rows = new LabelRows(
+      learner,
+      { teach, action: () => (kind === "sound" ? "Teach this sound" : "Teach this frame"), onEdit: () => this.#draw() },
+      signal,
+    );
     this.frame = h("div.frame", this.media.element, kind === "picture" && this.#crop.element);
     this.element = h(
       "div.columns.studio.watch",
-      h("section.card.stage", { "aria-label": "Now" }, h(`div.screen.${kind}`, this.frame, this.#cover, this.#badge), kind === "picture" && this.#cropTools, this.verdict.element),
+      h(
+        "section.card.stage",
+        { "aria-label": "Now" },
+        h(`div.screen.${kind}`, this.frame, this.#cover, this.#badge),
+        kind === "picture" && this.#cropTools,
+        this.verdict.element,
+      ),
       h("section.stack.lessons", { "aria-label": "Teach it" }, this.rows.element, h("div", this.rows.addButton)),
     );
     this.#editCrop(false);
     signal.addEventListener("abort", () => this.media.release());
-    repeat(() => this.#poll(), { interval: 1000, signal, onError: (error) => this.#draw({ ...this.state, available: false, problem: error.message }) });
+    repeat(() => this.#poll(), {
+      interval: 1000,
+      signal,
+      onError: (error) => this.#draw({ ...this.state, available: false, problem: error.message }),
+    });
   }
 
   async #poll() {
@@ -85,13 +108,17 @@ class Watch {
     if (!available) this.#frame = null;
     this.frame.hidden = this.#cropTools.hidden = this.#frame === null;
     this.#cover.hidden = !this.frame.hidden;
-    write(this.#cover.firstChild, available ? (kind === "sound" ? "Listening. It is quiet." : "Waiting for a frame…") : (problem ?? "Connecting…"));
+    write(
+      this.#cover.firstChild,
+      available ? (kind === "sound" ? "Listening. It is quiet." : "Waiting for a frame…") : (problem ?? "Connecting…"),
+    );
     write(this.#badge, SOURCES[source] ?? source);
     this.#badge.dataset.colour = available ? 6 : "none";
     if (!this.#crop.editing) this.#crop.show(crop);
 
     if (!available) this.verdict.wait("Unavailable", "It keeps trying, and gives no label meanwhile.");
-    else if (!this.learner.labels.taught.length) this.verdict.wait("Nothing learned yet", "Name a label, and teach it what you see.");
+    else if (!this.learner.labels.taught.length)
+      this.verdict.wait("Nothing learned yet", "Name a label, and teach it what you see.");
     else if (!answer) this.verdict.wait("Ready", "Its answer will show here.");
     else this.verdict.answer(label, since ? `Since ${when(since)}` : "", answer.scores);
     this.rows.show(available && answer?.label != null ? answer.scores : {});
@@ -100,14 +127,14 @@ class Watch {
 
   async #teach(label) {
     if (this.#frame === null) return say("There is nothing to teach from yet.");
-    const { id } = await call("POST", `${this.path}/learn`, { body: { label: label.name, frame: this.#frame } });
-    this.rows.taught(label, id);
+    await call("POST", `${this.path}/learn`, { body: { label: label.name, frame: this.#frame } });
     say(`Taught 1 lesson of ${quoted(label.name)}.`);
     await this.learner.refresh();
   }
 
   #editCrop(editing) {
-    const button = (style, title, onclick, key) => h(`button.button.compact.${style}`, { onclick: reporting(onclick), "data-key": key }, title);
+    const button = (style, title, onclick, key) =>
+      h(`button.button.compact.${style}`, { onclick: reporting(onclick), "data-key": key }, title);
     const save = async (crop) => {
       this.state = await call(crop ? "PUT" : "DELETE", `${this.path}/crop`, { body: crop ?? undefined });
       this.#editCrop(false);

@@ -1,0 +1,174 @@
+"""Real Chromium, with a camera and a microphone that play files, and the things that a person does on the page."""
+
+import io
+import re
+import shutil
+from contextlib import contextmanager
+
+import numpy as np
+import pytest
+import soundfile
+from PIL import Image, ImageOps
+
+from tests.support import require
+
+PATIENCE_MS = 30_000
+ODD_LABEL = "<b>a/ü</b>"
+PLAIN_HOST = "pi.test"
+"""Leads to the loopback address, but is not trusted as localhost is."""
+
+
+def expect(locator):
+    from playwright.sync_api import expect
+
+    return expect(locator)
+
+
+def jpeg(picture):
+    file = io.BytesIO()
+    ImageOps.fit(picture.convert("RGB"), (320, 240)).save(file, "JPEG", quality=90)
+    return file.getvalue()
+
+
+class Devices:
+    """Chromium reads these files whenever the page turns the camera or the microphone on."""
+
+    def __init__(self, folder):
+        self.video = folder / "camera.y4m"
+        self.audio = folder / "microphone.wav"
+        self.show([Image.new("RGB", (320, 240))])
+        self.play([])
+
+    def show(self, pictures):
+        """Show these paths or pictures in a loop, four a second."""
+        frames = [b"YUV4MPEG2 W320 H240 F4:1 Ip A1:1 C420jpeg\n"]
+        for picture in pictures:
+            opened = picture if isinstance(picture, Image.Image) else Image.open(picture)
+            y, *colours = ImageOps.fit(opened.convert("RGB"), (320, 240)).convert("YCbCr").split()
+            # Video has a narrower range of values than JPEG.
+            planes = [y.point(lambda value: 16 + value * 219 // 255), *(plane.reduce(2) for plane in colours)]
+            frames.append(b"FRAME\n" + b"".join(plane.tobytes() for plane in planes))
+        self.video.unlink(missing_ok=True)
+        self.video.write_bytes(b"".join(frames))
+
+    def play(self, paths):
+        """Play these 16 kHz sounds in a loop, or silence."""
+        sounds = [soundfile.read(path)[0] for path in paths] or [np.zeros(16_000)]
+        self.audio.unlink(missing_ok=True)
+        soundfile.write(self.audio, np.concatenate(sounds), 16_000, "PCM_16")
+
+
+@contextmanager
+def chromium(devices):
+    program = shutil.which("chromium") or shutil.which("chromium-browser")
+    require(program, "no chromium on PATH")
+    sync_api = pytest.importorskip("playwright.sync_api")
+    sync_api.expect.set_options(timeout=PATIENCE_MS)
+    options = [
+        "--use-fake-device-for-media-stream",
+        f"--use-file-for-fake-video-capture={devices.video}",
+        f"--use-file-for-fake-audio-capture={devices.audio}",
+        f"--host-resolver-rules=MAP {PLAIN_HOST} 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+        "--no-proxy-server",
+        "--disable-gpu",
+    ]
+    with sync_api.sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=program, args=options)
+        yield browser
+        browser.close()
+
+
+class App:
+    """One tab. It notes every request and every error on the console."""
+
+    def __init__(self, context, url):
+        self.url = url
+        self.requests = []
+        self.errors = []
+        self.page = context.new_page()
+        self.page.set_default_timeout(PATIENCE_MS)
+        self.page.on("console", lambda message: message.type == "error" and self.errors.append(message.text))
+        self.page.on("pageerror", lambda error: self.errors.append(error.stack))
+        context.on("request", lambda request: self.requests.append(request.url))
+        self.verdict = self.page.locator(".verdict-title")
+        self.news = self.page.locator("#news")
+        self.problem = self.page.locator("#problem")
+        self.dialog = self.page.get_by_role("dialog")
+
+    def open(self, address=""):
+        self.page.goto(f"{self.url}/{address}")
+
+    def button(self, name):
+        return self.page.get_by_role("button", name=name, exact=True)
+
+    def allow_refusals(self):
+        """The browser logs each refused or failed request by itself. A test that causes some says so."""
+        self.errors[:] = [error for error in self.errors if not error.startswith("Failed to load resource")]
+
+    def create(self, choice, name):
+        self.open()
+        self.page.get_by_role("radio", name=choice).check()
+        self.page.get_by_label("Call it").fill(name)
+        self.button("Start teaching").click()
+
+    def name_labels(self, *names):
+        for index, name in enumerate(names):
+            if index >= 2:
+                self.button("Add a label").click()
+            self.page.get_by_label("Label name").nth(index).fill(name)
+            self.page.keyboard.press("Enter")
+
+    def row(self, label):
+        return self.page.locator(".label").filter(has=self.page.get_by_label(f"“{label}”"))
+
+    def restart(self, noun):
+        """Turn a device off and on, for it to play its new file."""
+        self.button(f"Turn off the {noun}").click()
+        expect(self.verdict).to_have_text(re.compile("Ready|Nothing learned yet"))
+        self.button(f"Turn on the {noun}").click()
+
+    def hold(self, label, lessons, key=None):
+        """Hold a label's button, with the mouse or a key, until it has that many lessons or more."""
+        button = self.button(f"Hold to teach “{label}”")
+        if key:
+            button.focus()
+            self.page.keyboard.down(key)
+        else:
+            button.hover()
+            self.page.mouse.down()
+        enough = re.compile(rf"^([{lessons}-9]|\d\d+) lessons?$")
+        expect(self.row(label).get_by_text(enough)).to_be_visible()
+        if key:
+            self.page.keyboard.up(key)
+        else:
+            self.page.mouse.up()
+        expect(self.news).to_contain_text(f"of “{label}”")
+
+    def type_and_teach(self, label, *sentences):
+        for sentence in sentences:
+            before = int(self.row(label).get_by_text(re.compile(r"^\d+ lessons?$")).inner_text().split()[0])
+            self.page.get_by_label("Your sentence").fill(sentence)
+            self.button(f"Teach “{label}”").click()
+            expect(self.row(label)).to_contain_text(f"{before + 1} lesson")
+            expect(self.page.get_by_label("Your sentence")).to_be_focused()
+
+    def correct(self, label):
+        self.page.get_by_role("group", name="Correct it").get_by_label(f"It is “{label}”").click()
+
+    def undo(self, news):
+        self.button("Undo").click()
+        expect(self.news).to_have_text(news)
+
+    def choose_files(self, button, files):
+        with self.page.expect_file_chooser() as chooser:
+            self.button(button).click()
+        chooser.value.set_files(files)
+
+    def drop(self, target, *paths):
+        """Drop files or folders as the desktop does, which no script in the page can."""
+        target.scroll_into_view_if_needed()
+        box = target.bounding_box()
+        data = {"items": [], "files": [str(path) for path in paths], "dragOperationsMask": 1}
+        session = self.page.context.new_cdp_session(self.page)
+        for step in ("dragEnter", "dragOver", "drop"):
+            session.send("Input.dispatchDragEvent", {"type": step, "x": box["x"] + 9, "y": box["y"] + 9, "data": data})

@@ -1,0 +1,105 @@
+"""The feed: votes, a change of taste, profiles, and the user's own headlines."""
+
+import pytest
+
+from tests.browser.driving import ODD_LABEL, expect
+
+pytestmark = pytest.mark.browser
+
+RSS = """
+<?xml version="1.0" encoding="ISO-8859-1"?>
+<rss version="2.0"><channel><title>Caf\xe9 news</title>
+<item><title>Cr\xe8me br\xfbl\xe9e & tea&hellip;</title><link>https://news.example/1?a=1&b=2</link></item>
+<item><title><![CDATA[Fish &amp; <em>chips</em> < 5 euros]]></title><link>javascript:alert(1)</link></item>
+<item><description>&lt;p&gt;No title&lt;img src="https://news.example/pixel.gif"&gt;&lt;/p&gt;</description></item>
+</channel></rss>"""
+ATOM = """<?xml version="1.0" encoding="UTF-16"?>
+<feed xmlns="http://www.w3.org/2005/Atom"><title>Notes</title>
+<entry><title>Grüße aus 東京</title><link rel="edit" href="https://news.example/edit"/>
+<link href="https://news.example/2"/></entry></feed>"""
+
+
+def start(app, name):
+    app.page.get_by_label("Whose feed is it?").fill(name)
+    app.button("Start voting").click()
+    return headlines(app)
+
+
+def headlines(app):
+    """The texts and topics that are shown, once the list has settled."""
+    expect(app.page.locator(".feed")).to_have_attribute("aria-busy", "false")
+    texts, topics = (app.page.locator(part).all_text_contents() for part in (".headline-text", ".headline .tag"))
+    return list(zip(texts, topics, strict=True))
+
+
+def vote(app, text, like):
+    button = app.button(f"{'More' if like else 'Less'} like this: {text}")
+    button.click()
+    expect(button).to_have_count(0)
+
+
+def top(app, topic):
+    return [each for _, each in headlines(app)[:5]].count(topic)
+
+
+def like(app, topic):
+    while not (found := [text for text, each in headlines(app) if each == topic]):
+        app.button("Show more").click()
+    vote(app, found[0], True)
+
+
+def test_the_feed_follows_a_change_of_taste_and_keeps_it(app, learner):
+    app.open("#/feed")
+    unranked = start(app, "hall")
+    assert top(app, "Space") == top(app, "Cooking") == 1
+    for _ in range(4):
+        like(app, "Space")
+    assert top(app, "Space") >= 3
+
+    for _ in range(4):
+        like(app, "Cooking")
+        if stale := [text for text, topic in headlines(app) if topic == "Space"]:
+            vote(app, stale[0], False)
+    assert top(app, "Cooking") >= 3
+    assert top(app, "Space") <= 1
+
+    before, votes = headlines(app)[:12], learner("hall").labels
+    vote(app, before[0][0], False)
+    assert headlines(app)[:11] != before[1:]
+    app.undo("Took back 1 vote.")
+    assert headlines(app)[:12] == before
+    app.page.reload()
+    assert headlines(app) == before
+    assert learner("hall").labels == votes
+
+    app.page.get_by_role("link", name="New profile").click()
+    assert start(app, "study") == unranked
+
+
+def test_pasted_lines_and_feed_files_become_headlines(app, tmp_path):
+    app.open("#/feed")
+    start(app, "hall")
+    app.button("Paste lines").click()
+    app.dialog.get_by_label("Headlines").fill(f"{ODD_LABEL}\n\n  Twice  \r\nTwice\n")
+    app.button("Add them").click()
+    (tmp_path / "news.xml").write_bytes(RSS.encode("latin-1"))
+    (tmp_path / "notes.atom").write_bytes(ATOM.encode("utf-16"))
+    app.choose_files("Open an RSS file", [tmp_path / "news.xml", tmp_path / "notes.atom"])
+    expect(app.news).to_have_text("Added 4 new headlines.")
+
+    app.page.reload()
+    assert headlines(app) == [
+        ("Crème brûlée & tea…", "Café news"),
+        ("Fish & chips < 5 euros", "Café news"),
+        ("No title", "Café news"),
+        ("Grüße aus 東京", "Notes"),
+        (ODD_LABEL, "Pasted"),
+        ("Twice", "Pasted"),
+    ]
+    links = [link.get_attribute("href") for link in app.page.locator(".headline a").all()]
+    assert links == ["https://news.example/1?a=1&b=2", "https://news.example/2"]
+
+    (tmp_path / "page.html").write_text("<!DOCTYPE html><title>News</title>")
+    app.choose_files("Open an RSS file", tmp_path / "page.html")
+    expect(app.problem).to_contain_text("This is a web page, not a feed.")
+    assert len(headlines(app)) == 6

@@ -1,0 +1,66 @@
+"""What surrounds the views: the token, a first download, a server that has gone, and the API reference."""
+
+import json
+import re
+
+import pytest
+
+from tests.browser.driving import expect
+from tests.servers import serve
+
+pytestmark = pytest.mark.browser
+
+
+def test_the_token_is_asked_for_once_and_a_lost_server_is_explained(visit, home):
+    with serve(home, "--token", "s3cret+/=") as server:
+        app = visit(server.url)
+        app.open()
+        app.page.get_by_label("Token").fill("guess")
+        assert app.errors == []
+        app.button("Unlock").click()
+        expect(app.page.locator(".mistake")).to_contain_text("not this device's token")
+        app.page.get_by_label("Token").fill("s3cret+/=")
+        app.page.keyboard.press("Enter")
+        expect(app.button("Start teaching")).to_be_visible()
+        app.page.reload()
+        expect(app.button("Start teaching")).to_be_visible()
+
+        linked = visit(server.url)
+        linked.open("#token=s3cret+/=")
+        expect(linked.button("Start teaching")).to_be_visible()
+        assert linked.page.url == f"{server.url}/"
+        linked.page.close()
+    app.button("Start teaching").click()
+    expect(app.page.locator(".mistake")).to_contain_text("The device does not answer.")
+    app.page.close()
+    app.allow_refusals()
+
+
+def test_a_first_download_shows_progress_and_then_its_failure(app):
+    # The model is cached by now, so the server's side of a slow download is played here.
+    event = {"type": "download", "backbone": "minilm", "stage": "Downloading", "done": 11e6, "total": 23e6}
+    held = []
+    app.page.route("**/v1/events", lambda route: route.fulfill(body=f"data: {json.dumps(event)}\n\n"))
+    app.page.route("**/v1/learners/notes", lambda route: held.append(route))
+    app.create("Text", "notes")
+    expect(app.page.locator(".download")).to_contain_text("11 of 23 MB")
+    expect(app.button("Start teaching")).to_be_disabled()
+
+    held[0].fulfill(status=503, json={"error": "BackboneError", "message": "There is no network."})
+    expect(app.page.locator(".mistake")).to_have_text("There is no network.")
+    expect(app.button("Start teaching")).to_be_enabled()
+    app.allow_refusals()
+
+
+def test_the_reference_shows_every_route(app):
+    schema = app.page.request.get(f"{app.url}/openapi.json").json()
+    app.open("docs")
+    paths = [path for path, methods in schema["paths"].items() for _ in methods]
+    expect(app.page.locator(".path")).to_have_count(len(paths))
+    assert sorted(app.page.locator(".path").all_text_contents()) == sorted(paths)
+
+    learn = app.page.locator(".route", has=app.page.get_by_text(re.compile(r"learners/\{name\}/learn$")))
+    learn.locator("summary").click()
+    expect(learn.get_by_text("Makes a retry harmless").first).to_be_visible()
+    learn.get_by_role("link", name="Lesson", exact=True).click()
+    expect(app.page.locator(":target")).to_contain_text("repeated")
