@@ -14,8 +14,10 @@ from starlette.requests import Request
 
 from edge_cl import limits
 from edge_cl.errors import InputError
+from edge_cl.server.memory import RESERVE
 from edge_cl.server.responses import RefusedError
 
+_LARGE_BYTES = 2**18
 # The closing quote is optional, or a string that never ends would be scanned again from each quote inside it.
 _TOKENS = re.compile(r'([\[{])|([\]}])|"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
 
@@ -42,7 +44,8 @@ def too_large(what: str, limit: int) -> RefusedError:
 
 async def chunks(request: Request, limit: int) -> AsyncIterator[bytes]:
     """Yield the body as it arrives. One that declares more than `limit` bytes is refused unread."""
-    if int(request.headers.get("content-length", 0)) > limit:
+    declared = int(request.headers.get("content-length", 0))
+    if declared > limit:
         raise too_large("The request's body", limit)
     stream, size = request.stream(), 0
     while True:
@@ -56,6 +59,8 @@ async def chunks(request: Request, limit: int) -> AsyncIterator[bytes]:
         size += len(chunk)
         if size > limit:
             raise too_large("The request's body", limit)
+        if size > _LARGE_BYTES and limit <= limits.BODY_BYTES:  # a backup goes to disk, and needs no room
+            await request.scope[RESERVE](declared or limit)
         yield chunk
 
 

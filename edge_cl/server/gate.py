@@ -5,13 +5,13 @@ import hmac
 import ipaddress
 import socket
 from collections.abc import Iterable
-from contextlib import nullcontext
 from functools import lru_cache
 from urllib.parse import urlsplit
 
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from edge_cl.errors import StateError, quote
+from edge_cl.server.memory import RESERVE, Uploads
 from edge_cl.server.responses import RefusedError, error_response
 from edge_cl.server.service import Service
 
@@ -31,12 +31,9 @@ _PUBLIC = {"/", "/docs", "/favicon.ico", "/healthz", "/openapi.json"}
 # Nobody on the internet can own such a name, and so nobody can point it at this device.
 _LOCAL_SUFFIXES = (".local", ".lan", ".home.arpa", ".internal")
 
-_LARGE_BYTES = 2**19
-_LARGE_AT_ONCE = 2
-
 
 class Gate:
-    """Refuses other sites' pages, unknown host names and a wrong token. Large uploads take turns, to bound memory.
+    """Refuses other sites' pages, unknown host names and a wrong token.
 
     Without the first two, any web page that the owner visits could teach or erase a learner on their machine.
     """
@@ -47,13 +44,12 @@ class Gate:
         self._token = token.encode() if token else None
         self._hosts = {_host_name(host) or host for host in hosts}
         self._own_name = socket.gethostname().lower()
-        self._large = asyncio.Semaphore(_LARGE_AT_ONCE)
+        self._uploads = Uploads()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         headers = dict(scope["headers"])
         public = scope["path"] in _PUBLIC or scope["path"].startswith("/page/")
         finished = self._service.metrics.timing(scope)
-        large = b"transfer-encoding" in headers or int(headers.get(b"content-length", 0)) > _LARGE_BYTES
         answered = False
 
         async def answer(message: Message) -> None:
@@ -69,7 +65,7 @@ class Gate:
             if not public:
                 self._check_origin(headers)
                 self._check_token(headers)
-            async with self._large if large else nullcontext():
+            with self._uploads.request() as scope[RESERVE]:
                 await self._app(scope, receive, answer)
         except RefusedError as error:
             await error_response(error, self._service.home.folder)(scope, receive, answer)

@@ -17,7 +17,9 @@ from edge_cl.errors import InputError, quote
 from edge_cl.home import Home, RunningServer
 from edge_cl.server.app import create_app
 from edge_cl.server.learners import remove_leftovers
+from edge_cl.server.memory import tune_allocator
 from edge_cl.server.service import Service
+from edge_cl.server.watching import Watching
 
 _GRACE_SECONDS = 5
 # Longer than clients keep an idle connection, so that it is never closed under a request.
@@ -39,6 +41,7 @@ class Options:
 
 def run(home: Home, options: Options, on_start: Callable[[str], None]) -> None:
     """Serve until SIGTERM or Ctrl-C. `on_start` is given the address, once it answers."""
+    tune_allocator()
     load_profile()  # a mistake in it should stop the start, and not each request
     _check_token(options.token)
     _check_certificate(options.certificate, options.key)
@@ -50,8 +53,9 @@ def run(home: Home, options: Options, on_start: Callable[[str], None]) -> None:
         remove_leftovers(home)
         service = Service(home)
         stack.callback(service.close)
+        watching = Watching(service, options.watch)
         config = uvicorn.Config(
-            create_app(service, options.token, options.allowed_hosts),
+            create_app(service, options.token, options.allowed_hosts, [watching.router]),
             ssl_certfile=options.certificate,
             ssl_keyfile=options.key,
             lifespan="off",
@@ -63,6 +67,8 @@ def run(home: Home, options: Options, on_start: Callable[[str], None]) -> None:
             timeout_keep_alive=_KEEP_ALIVE_SECONDS,
             timeout_graceful_shutdown=_GRACE_SECONDS,
         )
+        stack.callback(watching.stop)
+        watching.start()
         _Server(config, service, lambda: on_start(url)).run([listener])
 
 
