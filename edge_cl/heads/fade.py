@@ -13,14 +13,16 @@ import numpy as np
 
 from edge_cl.errors import InputError
 from edge_cl.heads.base import Decay, Shape
-from edge_cl.heads.linear import LARGEST_WEIGHT, LinearHead, softmax
-from edge_cl.heads.moments import Moments
+from edge_cl.heads.linear import LinearHead, softmax
+from edge_cl.heads.moments import FAR, WaryMoments
 from edge_cl.heads.rules import LOWEST_LOG, FadeAdamRule, FadeIdbdRule, FadeRule
 from edge_cl.types import Arrays, Vector
 
 RANGES = {"step": (1e-6, 1e3), "meta_step": (0.0, 1e3), "log_decay": (LOWEST_LOG, 0.0)}
-# A column that has hardly varied makes a wild input of its first real change.
-LARGEST_INPUT = 8.0
+LARGEST_WEIGHT = 1e9
+LEAP = 1.02
+# A softmax's error levels off and a regression's does not, so a regression takes this share of `step`.
+REGRESSION_GAIN = 1 / 8
 
 
 class Fade(LinearHead):
@@ -28,14 +30,12 @@ class Fade(LinearHead):
 
     name = "fade"
     default_max_decay = 0.1
-    defaults: ClassVar[Mapping[str, float]] = {"step": 4.0, "meta_step": 0.1, "log_decay": -9.0}
+    defaults: ClassVar[Mapping[str, float]] = {"step": 2.0, "meta_step": 2.0, "log_decay": -9.2}
     rule_type: ClassVar[type[FadeRule]] = FadeRule
-    regression_gain: ClassVar[float] = 1 / 16
-    """A softmax's error levels off and a regression's does not, so a regression takes this share of `step`."""
 
     def __init__(self, shape: Shape) -> None:
         super().__init__(shape)
-        self.columns = Moments(shape.dimension if shape.table else 0)
+        self.columns = WaryMoments(shape.dimension if shape.table else 0)
         self.rule = self._new_rule(self._outputs(), 1 + shape.dimension)
         self.peak = 0.0
 
@@ -77,7 +77,7 @@ class Fade(LinearHead):
         if self.labels:
             self.rule.weights[: self.labels] = weights - weights.mean(axis=0)
         else:
-            self.columns = Moments(len(self.columns.mean))
+            self.columns = WaryMoments(len(self.columns.mean))
         if self.previous is not None:
             self.previous = None if self.previous == label else self.previous - (self.previous > label)
 
@@ -98,6 +98,21 @@ class Fade(LinearHead):
     def _value(self, x: Vector) -> float:
         return float(self.targets.mean[0] + self.targets.spread[0] * (self.rule.weights[0] @ self._inputs(x)))
 
+    def _observe_target(self, target: float) -> None:
+        """When the target's spread leaps, restate the weights in the new units, so that no answer leaps with it.
+
+        A slow change is left to carry the answers along: on a trend, that is where they should go.
+        """
+        mean, spread = self.targets.mean[0], self.targets.spread[0]
+        super()._observe_target(target)
+        weights, scale = self.rule.weights[0], self.targets.scale()[0]
+        if self.targets.count <= WaryMoments.TRUSTED_ROWS or self.targets.spread[0] <= LEAP * spread:
+            return
+        # The previous target changes units along with the answer, so its weight stays.
+        carried = weights[1 + self.dimension :].sum() if self.sequential else 0.0
+        weights[: 1 + self.dimension] *= spread / scale
+        weights[0] += (1 - carried) * (mean - self.targets.mean[0]) / scale
+
     def _learn(self, x: Vector, target: float) -> None:
         outputs = self._outputs()
         self._grow(outputs, self.dimension, outputs if self.sequential else self._context_width())
@@ -107,9 +122,8 @@ class Fade(LinearHead):
         squares, scores = inputs * inputs, self.rule.weights @ inputs
         gain = 1 / float(squares.sum())
         if self.regress:
-            error, curvature = self.targets.standardise(np.array([target])) - scores, squares[None]
-            # Whatever the options or the learned step sizes, do not step past the target: that is how it diverges.
-            gain = 1 / max(1 / (gain * self.regression_gain), self.rule.reach(curvature))
+            error, curvature = (self.targets.standardise(np.array([target])) - scores).clip(-FAR, FAR), squares[None]
+            gain *= REGRESSION_GAIN
         else:
             p = softmax(scores)
             error, curvature = (np.arange(outputs) == target) - p, np.outer(p * (1 - p), squares)
@@ -119,7 +133,7 @@ class Fade(LinearHead):
     def _inputs(self, x: Vector) -> Vector:
         context = self._context(self._context_width())
         if self.shape.table:
-            return np.concatenate([[1.0], self.columns.standardise(x, LARGEST_INPUT), 2 * context])
+            return np.concatenate([[1.0], self.columns.standardise(x, FAR), 2 * context])
         size = math.sqrt(self.dimension)
         return np.concatenate([[1.0], size * x.astype(np.float64), size / 2 * context])
 
@@ -132,7 +146,9 @@ class Fade(LinearHead):
 
     def _new_rule(self, outputs: int, inputs: int) -> FadeRule:
         options = self.shape.options
-        return self.rule_type((outputs, inputs), options["step"], options["meta_step"], options["log_decay"])
+        rule = self.rule_type((outputs, inputs), options["step"], options["meta_step"], options["log_decay"])
+        rule.cautious = self.regress
+        return rule
 
     def _grow(self, outputs: int, dimension: int, context_width: int) -> None:
         """Make room for more labels or inputs, whose weights start as all weights did."""
@@ -150,13 +166,13 @@ class FadeAdam(Fade):
     """FADE on Adam."""
 
     name = "fade-adam"
-    defaults: ClassVar[Mapping[str, float]] = {"step": 0.5, "meta_step": 0.1, "log_decay": -9.0}
+    defaults: ClassVar[Mapping[str, float]] = {"step": 0.25, "meta_step": 2.0, "log_decay": -9.2}
     rule_type = FadeAdamRule
-    regression_gain = 1 / 8
 
 
 class FadeIdbd(Fade):
     """FADE with a learned step size for each weight."""
 
     name = "fade-idbd"
+    defaults: ClassVar[Mapping[str, float]] = {"step": 2.0, "meta_step": 0.1, "log_decay": -9.2}
     rule_type = FadeIdbdRule

@@ -6,10 +6,8 @@ from typing import ClassVar
 import numpy as np
 
 from edge_cl.heads.base import Head, Prediction, Shape
-from edge_cl.heads.moments import Moments
+from edge_cl.heads.moments import FAR, WaryMoments
 from edge_cl.types import Arrays, Matrix, Task, Vector
-
-LARGEST_WEIGHT = 1e9
 
 
 def softmax(logits: Vector) -> Vector:
@@ -32,7 +30,7 @@ class LinearHead(Head):
         self.regress = shape.task == "regress"
         self.labels = 2 if shape.task == "rank" else 0
         self.previous: float | None = None
-        self.targets = Moments(1)
+        self.targets = WaryMoments(1)
 
     def predict(self, x: Vector) -> Prediction:
         if self.regress:
@@ -42,7 +40,7 @@ class LinearHead(Head):
     def learn(self, x: Vector, target: float) -> Prediction:
         prediction = self.predict(x)
         if self.regress:
-            self.targets.observe(np.array([target], np.float64))
+            self._observe_target(target)
         else:
             self.labels = max(self.labels, int(target) + 1)
         self._learn(x, target)
@@ -67,12 +65,15 @@ class LinearHead(Head):
         self.previous = float(arrays["previous"][0]) if len(arrays["previous"]) else None
         self.targets.load("target", arrays)
 
+    def _observe_target(self, target: float) -> None:
+        self.targets.observe(np.array([target], np.float64))
+
     def _context(self, width: int) -> Vector:
         """The previous label as `width` inputs. All are 0 unless `sequential`."""
         context = np.zeros(width)
         if width and self.sequential and self.previous is not None:
             if self.regress:
-                return self.targets.standardise(np.array([self.previous]))
+                return self.targets.standardise(np.array([self.previous]), FAR)
             if self.previous < width:
                 context[int(self.previous)] = 1
         return context

@@ -7,6 +7,8 @@ import numpy as np
 from edge_cl.types import Arrays, Vector
 
 ROUNDING = 8 * np.finfo(np.float64).eps
+# In standard deviations. A column that has hardly varied makes a wild input of its first real change.
+FAR = 8.0
 
 
 class Moments:
@@ -46,3 +48,36 @@ class Moments:
     def load(self, name: str, arrays: Arrays) -> None:
         self.count = int(arrays[f"{name}_count"][0])
         self.mean, self.spread = arrays[f"{name}_mean"].copy(), arrays[f"{name}_spread"].copy()
+
+
+class WaryMoments(Moments):
+    """Moments that one glitch, such as a sensor's −9999, cannot flatten for good.
+
+    A value counts as no more than `leash` standard deviations from the mean. The leash doubles for as long as values
+    pull at it, so a lasting change gets through in a few rows.
+    """
+
+    TRUSTED_ROWS = 10
+
+    def __init__(self, width: int) -> None:
+        super().__init__(width)
+        self.leash: Vector = np.full(width, FAR)
+
+    def observe(self, x: Vector) -> None:
+        if self.count >= self.TRUSTED_ROWS:
+            with np.errstate(over="ignore"):
+                reach = self.leash * self.scale()
+            held = x.clip(self.mean - reach, self.mean + reach)
+            x, self.leash = held, np.where(held == x, FAR, 2 * self.leash)
+        super().observe(x)
+
+    def widen(self, width: int) -> None:
+        super().widen(width)
+        self.leash = np.pad(self.leash, (0, width - len(self.leash)), constant_values=FAR)
+
+    def save(self, name: str) -> Arrays:
+        return {**super().save(name), f"{name}_leash": self.leash}
+
+    def load(self, name: str, arrays: Arrays) -> None:
+        super().load(name, arrays)
+        self.leash = arrays[f"{name}_leash"].copy()

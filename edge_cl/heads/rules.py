@@ -2,7 +2,7 @@
 
 A rule owns the weights of one linear layer, shaped (outputs, inputs). It is given the ascent `u = δ x` and the
 curvature `c x²` in that shape. For regression δ = y − ŷ and c = 1; for a softmax δ = onehot − p and c = p (1 − p).
-Every operation is element-wise, so a benchmark may stack independent runs as rows.
+Rows never mix, so a benchmark may stack independent runs as rows.
 """
 
 import math
@@ -28,6 +28,8 @@ class FadeRule:
 
     arrays: ClassVar[tuple[str, ...]] = ("weights", "log_decay", "decay_trace")
     """The attributes that hold state. Each has the shape of the weights."""
+    cautious = False
+    """Whether to shorten a step that would go past its target, which is how a regression diverges. This is ours."""
 
     def __init__(
         self, shape: tuple[int, int], step: float, meta_step: float, log_decay: float, dtype: DTypeLike = np.float64
@@ -40,13 +42,9 @@ class FadeRule:
     def update(self, ascent: Matrix, curvature: Matrix, max_decay: float = 1.0, gain: float = 1.0) -> Matrix:
         """Take one step, with α multiplied by `gain`. Return the λ that was applied."""
         decay = self._adapt_decay(ascent, max_decay)
-        step = gain * self.step
+        step = gain * self.step / self._overshoot(gain * self.step, curvature)
         self._write(decay, step * ascent, step * curvature)
         return decay
-
-    def reach(self, curvature: Matrix) -> float:
-        """Σ α c x²: the share of its error that a step takes off a regression. Above 1 it overshoots."""
-        return self.step * float(curvature.sum())
 
     def _adapt_decay(self, ascent: Matrix, max_decay: float) -> Matrix:
         self.log_decay += self.meta_step * ascent * self.decay_trace
@@ -54,6 +52,10 @@ class FadeRule:
         ceiling = max(math.log(max_decay) if max_decay else LOWEST_LOG, self.first_log_decay)
         self.log_decay.clip(LOWEST_LOG, ceiling, out=self.log_decay)
         return np.exp(self.log_decay).clip(0, max_decay)
+
+    def _overshoot(self, step: Matrix | float, curvature: Matrix) -> Matrix | float:
+        """If `cautious`, what to divide α by so that Σ α c x², the share of its error that a step removes, is ≤ 1."""
+        return np.maximum((step * curvature).sum(axis=1, keepdims=True), 1) if self.cautious else 1.0
 
     def _write(self, decay: Matrix, change: Matrix, damping: Matrix) -> Matrix:
         """Step `g` and `w`, given λ, α u and α c x². Return the share of a trace that survives the step."""
@@ -69,7 +71,8 @@ class FadeRule:
 class FadeAdamRule(FadeRule):
     """FADE on Adam: the write is Adam's step α m̂ / (√v̂ + ε), and α in the trace is α / (√v̂ + ε).
 
-    Each weight counts its own steps for the bias correction, since labels and columns may arrive late.
+    Each weight counts its own steps for the bias correction, since labels and columns may arrive late. Its steps do not
+    grow with the error, so it has no need to be `cautious`.
     """
 
     arrays = (*FadeRule.arrays, "momentum", "power", "age")
@@ -90,10 +93,6 @@ class FadeAdamRule(FadeRule):
         self._write(decay, step * self.momentum / self._filled(self.MOMENTUM), step * curvature)
         return decay
 
-    def reach(self, curvature: Matrix) -> float:
-        """Adam's steps do not grow with the error, so they cannot run away."""
-        return 0.0
-
     def _filled(self, rate: float) -> Matrix:
         """1 − rateᵗ, several times faster than a power. Past e⁻⁴⁰ it is 1 to the last bit."""
         return 1 - np.exp((math.log(rate) * self.age).clip(-40, 0))
@@ -106,27 +105,30 @@ class FadeIdbdRule(FadeRule):
         h ← h · max(0, 1 − λ − α c x²) + α u
 
     The trace h is ∂w/∂β. The bounds on β are ours: α stays within a factor of e⁵ of `step`, where it starts.
+    If `cautious`, β moves by at most 0.1 a step, and a shortening lasts, as in Autostep (Mahmood et al., 2012):
+    step sizes that swing from one sample to the next diverge even when no single step overshoots.
     """
 
     arrays = (*FadeRule.arrays, "log_step", "step_trace")
-    LEEWAY = 5.0
+    LEEWAY, STRIDE = 5.0, 0.1
 
     def __init__(
         self, shape: tuple[int, int], step: float, meta_step: float, log_decay: float, dtype: DTypeLike = np.float64
     ) -> None:
         super().__init__(shape, step, meta_step, log_decay, dtype)
+        self.step_meta_step = meta_step
         self.log_step: Matrix = np.full(shape, math.log(step), dtype)
         self.step_trace: Matrix = np.zeros(shape, dtype)
 
     def update(self, ascent: Matrix, curvature: Matrix, max_decay: float = 1.0, gain: float = 1.0) -> Matrix:
         decay = self._adapt_decay(ascent, max_decay)
-        self.log_step += self.meta_step * ascent * self.step_trace
+        move = self.step_meta_step * ascent * self.step_trace
+        self.log_step += move.clip(-self.STRIDE, self.STRIDE) if self.cautious else move
         self.log_step.clip(math.log(self.step) - self.LEEWAY, math.log(self.step) + self.LEEWAY, out=self.log_step)
+        if self.cautious:
+            self.log_step -= np.log(self._overshoot(gain * np.exp(self.log_step), curvature))
         step = gain * np.exp(self.log_step)
         change = step * ascent
         self.step_trace *= self._write(decay, change, step * curvature)
         self.step_trace += change
         return decay
-
-    def reach(self, curvature: Matrix) -> float:
-        return float(np.vdot(np.exp(self.log_step), curvature))
