@@ -17,6 +17,7 @@ from edge_cl.heads.ranker import Ranker
 from edge_cl.types import Matrix, Vector
 
 STEPS = (0.1, 0.3, 1, 3, 10, 30)
+FIXED_LOG_DECAYS = (0.5, 1.25, 2.0)
 
 
 class Model(Protocol):
@@ -55,7 +56,11 @@ class GreedyLogistic:
 
 
 class FixedDecay(Ranker):
-    """The ranking head with its decay rate left where it starts."""
+    """The ranking head with a decay rate that is set, not learned."""
+
+    def __init__(self, shape: Shape, log_decay: float) -> None:
+        super().__init__(shape)
+        self.log_decay = log_decay
 
     def _learn_decay(self, gradient: float) -> None:
         pass
@@ -96,9 +101,8 @@ def compare(x: Matrix, y: np.ndarray, reader: Reader, seeds: range, ablate: bool
     peer, step = max((mean(partial(GreedyLogistic, shape.dimension, step)), step) for step in STEPS)
     line = f"fade-memory {mean(partial(Ranker, shape)):.3f}   logistic {peer:.3f} (step {step:g})"
     if ablate:
-        line += (
-            f"   fixed decay {mean(partial(FixedDecay, shape)):.3f}   none {mean(partial(without_decay, shape)):.3f}"
-        )
+        fixed = max(mean(partial(FixedDecay, shape, log_decay)) for log_decay in FIXED_LOG_DECAYS)
+        line += f"   best fixed decay {fixed:.3f}   no decay {mean(partial(without_decay, shape)):.3f}"
     return line
 
 

@@ -29,7 +29,7 @@ class _SklearnEstimator(Parameters, BaseEstimator):  # type: ignore[misc]
     def fit(self, X: Any, y: ArrayLike) -> Self:
         """Start afresh, and learn the samples once each, in order."""
         for name in _FITTED:
-            vars(self).pop(name, None)
+            self.__dict__.pop(name, None)
         return self.partial_fit(X, y)
 
     def partial_fit(self, X: Any, y: ArrayLike) -> Self:

@@ -102,8 +102,7 @@ def _lines(comparison: "Comparison") -> list[str]:
     if comparison.groups:
         lines += ["", f"Group after group: {', '.join(comparison.groups)}.", ""]
         lines += [*table(*summary.transfer_table(comparison)), ""]
-        clear = summary.interference_table(comparison)
-        lines += table(*clear) if clear.rows else [summary.NO_INTERFERENCE]
+        lines += table(*summary.interference_table(comparison))
     return lines
 
 

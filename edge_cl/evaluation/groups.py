@@ -16,6 +16,7 @@ from edge_cl.settings import Settings
 from edge_cl.types import Vector
 
 Groups = Mapping[str, Sequence[Example]]
+Changes = dict[tuple[str, str], tuple[Vector, Vector]]
 Verdict = Literal["helps", "harms", "mixed", "neutral"]
 
 # The work grows with the square of the number of groups.
@@ -39,7 +40,7 @@ class Transfer:
 
 @dataclass(frozen=True)
 class Effect:
-    """A change in accuracy. It is `clear` if at least two points, and twice its standard error."""
+    """A change in accuracy. It is `clear` if at least two points and two standard errors, and most folds agree."""
 
     change: float
     clear: bool
@@ -93,7 +94,7 @@ def transfer(settings: Settings, groups: Groups, order: Order) -> Transfer:
     )
 
 
-def fold_changes(settings: Settings, groups: Groups, fold: int) -> dict[tuple[str, str], tuple[Vector, Vector]]:
+def fold_changes(settings: Settings, groups: Groups, fold: int) -> Changes:
     """For each (source, target), what the source changes on each of the target's held-out samples: early, settled."""
     taught, asked, few = {}, {}, {}
     for name, examples in groups.items():
@@ -109,7 +110,7 @@ def fold_changes(settings: Settings, groups: Groups, fold: int) -> dict[tuple[st
         shared = Trial(settings, ordered(taught[pair[0]] + taught[pair[1]], "shuffled", fold))
         for source, target in permutations(pair):
             settled[source, target] = shared.scores(asked[target]) - settled_alone[target]
-    changes = {}
+    changes: Changes = {}
     for source, target in permutations(groups, 2):
         joined = copy.deepcopy(alone[source])
         joined.learn(few[target])
@@ -117,18 +118,21 @@ def fold_changes(settings: Settings, groups: Groups, fold: int) -> dict[tuple[st
     return changes
 
 
-def interference(folds: Sequence[Mapping[tuple[str, str], tuple[Vector, Vector]]]) -> list[Interference]:
+def interference(folds: Sequence[Changes]) -> list[Interference]:
     """Judge the `fold_changes` of all folds, in which each sample was asked once."""
     found = []
     for pair in folds[0]:
-        early, settled = (_effect(np.concatenate([fold[pair][stage] for fold in folds])) for stage in (0, 1))
+        early, settled = (_effect([fold[pair][stage] for fold in folds]) for stage in (0, 1))
         found.append(Interference(*pair, early, settled, _verdict(early, settled)))
     return found
 
 
-def _effect(changes: Vector) -> Effect:
+def _effect(folds: list[Vector]) -> Effect:
+    changes = np.concatenate(folds)
     change, error = float(changes.mean()), float(changes.std(ddof=1)) / len(changes) ** 0.5
-    return Effect(change, abs(change) >= max(LEAST_EFFECT, 2 * error))
+    # One unlucky draw of lessons moves a whole fold's samples together, which the standard error does not see.
+    agreeing = sum(bool(fold.sum() * change > 0) for fold in folds)
+    return Effect(change, abs(change) >= max(LEAST_EFFECT, 2 * error) and 2 * agreeing > len(folds))
 
 
 def _verdict(*effects: Effect) -> Verdict:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from edge_cl.evaluation.comparison import Comparison
 
 REPEAT_LAST = "repeat the last label"
-NO_INTERFERENCE = "No group clearly helps or harms another."
+_VERDICTS = {"helps": "helped by", "harms": "harmed by", "mixed": "both"}
 _ORDERS = {"own": "in their own order", "shuffled": "shuffled", "by-label": "label by label"}
 
 
@@ -16,7 +16,7 @@ class Table(NamedTuple):
 
 def description(comparison: Comparison) -> str:
     labels = f" of {len(comparison.labels):,} labels" if len(comparison.labels) > 1 else ""
-    return f"{comparison.samples:,} samples{labels}, {_ORDERS[comparison.order]}, through {comparison.backbone}."
+    return f"{comparison.samples:,} samples{labels}, {_ORDERS[comparison.order]}. Backbone: {comparison.backbone}."
 
 
 def advice(comparison: Comparison) -> list[str]:
@@ -53,7 +53,9 @@ def transfer_table(comparison: Comparison) -> Table:
             each.head,
             f"{each.final_accuracy:.1%}",
             f"{each.cumulative_accuracy:.1%}",
-            *map(points, (each.forgetting, each.backward_transfer, each.forward_transfer)),
+            points(each.forgetting).lstrip("+"),
+            points(each.backward_transfer),
+            points(each.forward_transfer),
         ]
         for each in comparison.transfer
     ]
@@ -61,14 +63,14 @@ def transfer_table(comparison: Comparison) -> Table:
 
 
 def interference_table(comparison: Comparison) -> Table:
-    """The pairs with a clear effect, the most harmful first."""
-    pairs = [pair for pair in comparison.interference if pair.verdict != "neutral"]
-    pairs.sort(key=lambda pair: (pair.verdict == "helps", pair.settled.change))
-    rows = [
-        [pair.source, pair.target, pair.verdict, points(pair.early.change), points(pair.settled.change)]
-        for pair in pairs
-    ]
-    return Table(["lessons of", "effect on", "verdict", "early", "settled"], rows)
+    """For each group, the others that clearly change its accuracy."""
+
+    def sources(target: str, verdict: str) -> str:
+        found = (pair.source for pair in comparison.interference if (pair.target, pair.verdict) == (target, verdict))
+        return ", ".join(found) or "–"
+
+    rows = [[name, *(sources(name, verdict) for verdict in _VERDICTS)] for name in comparison.groups]
+    return Table(["group", *_VERDICTS.values()], rows)
 
 
 def points(change: float) -> str:

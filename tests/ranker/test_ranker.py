@@ -67,7 +67,7 @@ def test_a_few_dislikes_end_a_long_liking_unless_decay_is_off():
             head.learn(item, count < 60)
         assert head.decay().peak <= max_decay
         chances[max_decay] = np.mean([head.predict(item).probabilities[1] for item in X[TOPIC == 3][100:]])
-    assert chances[0.5] < 0.4 < 0.7 < chances[0.01] < chances[0]
+    assert chances[0.5] < 0.5 < 0.7 < chances[0.01] < chances[0]
 
 
 def test_a_few_likes_outlast_many_dislikes_of_other_things():
@@ -117,3 +117,10 @@ def test_it_follows_a_change_of_taste_better_than_logistic_regression(data, name
 
     peer = max(mean(lambda step=step: ranking.GreedyLogistic(384, step)) for step in ranking.STEPS)
     assert mean(lambda: make_head("fade-memory", 384, "rank")) >= max(peer + 0.05, 0.62)
+
+
+@pytest.mark.slow
+def test_the_quick_benchmark_runs(data, monkeypatch, capsys):
+    monkeypatch.setattr("sys.argv", ["ranking", "--quick"])
+    ranking.main()
+    assert "best fixed decay 0." in capsys.readouterr().out

@@ -8,7 +8,7 @@ from edge_cl.evaluation.report.markup import Markup, tag
 from edge_cl.evaluation.streams import Curve
 
 WIDTH, HEIGHT = 460, 250
-LEFT, RIGHT, TOP, BOTTOM = 56, 440, 10, 208
+LEFT, RIGHT, TOP, BOTTOM = 72, 436, 10, 208
 
 
 class Cell(NamedTuple):

@@ -80,7 +80,9 @@ def _confusions(comparison: Comparison) -> Markup:
     asked = "held-out samples" if comparison.label_by_label else "test-then-train answers"
     if len(comparison.labels) <= MOST_LABELS_SHOWN:
         caption = f"Counts of {asked}. Each row is a true label, and each column an answer."
-        figures = [_figure(run.head, _confusion_matrix(run, comparison.labels)) for run in comparison.heads]
+        figures = [
+            _figure(run.head, _confusion_matrix(run, sorted(comparison.labels, key=str))) for run in comparison.heads
+        ]
     else:
         caption = f"The commonest mistakes among the {asked}."
         figures = [_figure(run.head, _mistakes(run)) for run in comparison.heads]
@@ -144,13 +146,13 @@ def _interference(comparison: Comparison) -> Markup:
 
     early = matrix("early", "The column's group joins with one lesson a label.")
     settled = matrix("settled", "Both groups are fully taught, mixed.")
-    clear = summary.interference_table(comparison)
     return _section(
         "Which groups should share a learner",
-        f"The points of accuracy that each row's lessons add to each column's group, with {comparison.heads[0].head}. "
-        "Only clear effects are coloured.",
+        f"Each pair of groups shares a learner with the head {comparison.heads[0].head}. One that is harmed is "
+        "better off with a learner of its own.",
+        _table(summary.interference_table(comparison), words=4),
+        tag("p", "The points of accuracy that each row's lessons add to each column. Only clear effects are coloured."),
         tag("div", early, settled, class_="figures"),
-        _table(clear, words=3) if clear.rows else tag("p", summary.NO_INTERFERENCE),
     )
 
 

@@ -15,14 +15,14 @@ from edge_cl.types import Arrays, Matrix, Vector
 PRIOR = 0.006
 
 # The gate's three reasons to forget: a newer vote of the same kind, a surprise anywhere, a contrary vote nearby.
-AGEING, SURPRISE, CONTRADICTION = 0.015, 0.2, 0.4
+AGEING, SURPRISE, CONTRADICTION = 0.008, 0.1, 0.15
 NEARBY = 0.025
 # A stale like is shown and voted down. A wrongly dropped dislike costs a place each time it is tried again.
 DISLIKE_SHARE = 0.3
 
-META_STEP = 0.1
+META_STEP = 0.25
 # The loss sees only what was shown, not what forgetting would bring to light, so unbounded it stops all forgetting.
-LOG_DECAY_RANGE = (0.0, 2.0)
+LOG_DECAY_RANGE = (0.0, 2.5)
 RECENT = 0.02
 
 

@@ -5,6 +5,7 @@ any unit. So distances are divided by the usual one, which is measured afresh fr
 """
 
 import numpy as np
+from numpy.typing import NDArray
 
 from edge_cl.types import Matrix, Vector
 
@@ -27,8 +28,8 @@ class Nearness:
         self._voted, self._candidates = voted - centre, candidates - centre
         self._table = relevance is not None
         if relevance is not None:
-            scale = np.sqrt(relevance) / _widths(np.concatenate([self._voted, self._candidates]))
-            self._voted, self._candidates = self._voted * scale, self._candidates * scale
+            unit = _widths(np.concatenate([self._voted, self._candidates])) / np.sqrt(relevance)
+            self._voted, self._candidates = self._voted / unit, self._candidates / unit
 
         # Likes alone lie close together, so it is the candidates that show how large the world is.
         spread = max(_spread(self._voted), _spread(self._candidates - self._candidates.mean(axis=0)), 1e-12)
@@ -37,7 +38,7 @@ class Nearness:
         # A table's rows may well be close and different.
         self._twin = spread * (1e-12 if self._table else TWIN_DISTANCE)
 
-    def to_voted(self) -> tuple[Matrix, Matrix]:
+    def to_voted(self) -> tuple[Matrix, NDArray[np.bool_]]:
         """The kernel, (candidates, votes), and whether each pair is one item."""
         distances = _squared_distances(self._candidates, self._voted)
         return self._kernel(distances), distances <= self._twin
@@ -64,7 +65,7 @@ def column_relevance(rows: Matrix, liked: Vector, mass: Vector) -> Vector:
 def _widths(rows: Matrix) -> Vector:
     """Each column's standard deviation, but at least a quarter of its range, or a rare category would rule."""
     span = np.ptp(rows, axis=0)
-    span[span == 0] = 1.0
+    span[span < 1e-300] = 1.0
     return span * np.maximum((rows / span).std(axis=0), 0.25)
 
 

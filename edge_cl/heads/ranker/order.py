@@ -1,6 +1,7 @@
 """Puts candidates in order, so that the list is varied and tries something new."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from edge_cl.heads.ranker.nearness import Nearness
 from edge_cl.types import Vector
@@ -37,7 +38,7 @@ def arrange(likes: Vector, evidence: Vector, nearness: Nearness, turn: int, firs
     return np.where(waiting, np.minimum(scores, ceiling), scores)
 
 
-def _explorer(evidence: Vector, eligible: Vector, turn: int, otherwise: int) -> int:
+def _explorer(evidence: Vector, eligible: NDArray[np.bool_], turn: int, otherwise: int) -> int:
     """Pick from the less known half. The very least known would be the same oddity every time."""
     rest = np.flatnonzero(eligible)
     unknown = rest[np.argsort(evidence[rest], kind="stable")[: (len(rest) + 1) // 2]]
