@@ -1,11 +1,13 @@
 """Measure what the model builders cannot work out from weights, and write export/builtin/measured.json.
 
-    python -m benchmarks.calibrate
+    python -m benchmarks.calibrate [MODEL ...]
 
-That is ResNet-18's activation ranges, from 100 Office-Caltech photos, and the output of MiniLM's float graph.
+That is ResNet-18's activation ranges, from 100 Office-Caltech photos; the output of MiniLM's float graph; and the
+centre of Whisper's embeddings, from synthetic sounds. A new centre would be a new identity: learners depend on it.
 """
 
 import json
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -15,8 +17,11 @@ from tokenizers import Tokenizer
 
 from benchmarks.data import ROOT, files
 from edge_cl.backbones import CATALOGUE, models_folder
+from edge_cl.backbones.encoders.sound import summarise
 from edge_cl.backbones.runtimes import open_model
 from edge_cl.inputs.pictures import read_picture
+from edge_cl.inputs.sounds import RATE
+from edge_cl.types import Vector
 from export.builtin.build import describe
 from export.builtin.eager import Eager
 
@@ -56,6 +61,33 @@ def minilm() -> dict[str, Any]:
     return {"tokens": tokens[0].tolist(), "output": output.astype(float).round(3).tolist()}
 
 
+def whisper_tiny() -> dict[str, Any]:
+    weights, random = published("whisper-tiny", "model.safetensors"), np.random.default_rng(0)
+    summaries = [
+        summarise(_synthetic_sound(random), lambda features: describe(Eager(), "whisper-tiny", weights, features[None]))
+        for _ in range(200)
+    ]
+    return {"centre": np.mean(summaries, axis=0).round(3).tolist()}
+
+
+def _synthetic_sound(random: np.random.Generator) -> Vector:
+    """Noise, a gliding buzz or both, through a random filter, rising and falling at random."""
+    length = int(RATE * random.uniform(0.3, 2))
+
+    def wander(count: int, points: int) -> Vector:
+        return np.interp(np.linspace(1, points, count), np.arange(1, points + 1), random.normal(size=points))
+
+    cycles = np.cumsum(np.exp(random.uniform(4.5, 7) + 0.1 * wander(length, 4))) / RATE
+    source = np.diff(np.floor(cycles), prepend=0) + 10 ** random.uniform(-3, 0) * random.normal(size=length)
+    spectrum = np.fft.rfft(source - source.mean())
+    decibels = 10 * wander(len(spectrum), 12) - np.linspace(0, random.uniform(0, 50), len(spectrum))
+    sound = np.fft.irfft(spectrum * 10 ** (decibels / 20), length) * np.exp(random.uniform(0, 2) * wander(length, 10))
+    return (sound / np.abs(sound).max()).astype(np.float32)
+
+
+MEASURES = {"resnet18": resnet18, "minilm": minilm, "whisper-tiny": whisper_tiny}
+
 if __name__ == "__main__":
-    lines = [f'"{measure.__name__}": {json.dumps(measure())}' for measure in (resnet18, minilm)]
-    (ROOT / "export" / "builtin" / "measured.json").write_text("{\n" + ",\n".join(lines) + "\n}\n")
+    path = ROOT / "export" / "builtin" / "measured.json"
+    measured = json.loads(path.read_text()) | {name: MEASURES[name]() for name in sys.argv[1:] or MEASURES}
+    path.write_text("{\n" + ",\n".join(f'"{name}": {json.dumps(part)}' for name, part in measured.items()) + "\n}\n")

@@ -84,7 +84,7 @@ _ENTRIES = (
         revision="169d4a4341b33bc18d8881c4b69c2e104e1cc0af",
         files={"model.safetensors": "7ebd0e69e78190ffe1438491fa05cc1f5c1aa3a4c4db3bc1723adbb551ea2395"},
         download_bytes=151_061_672,
-        pooling="TBD",
+        pooling="centred mean and spread of block 2, weighted by loudness",
         preprocessing={"features": "whisper-log-mel-1"},
     ),
     Entry(

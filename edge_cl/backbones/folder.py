@@ -16,6 +16,7 @@ FORMAT = 1
 REFERENCE = "reference.npz"
 
 _MANIFEST_BYTES = 2**20
+_EXTRA_FILES = {"sound": ["centre.npy"], "text": ["tokenizer.json"]}
 _REMEDY = "Copy or export the model again."
 
 _FileName = Annotated[str, StringConstraints(pattern=r"^\w[\w. -]*$")]  # never a way out of the folder
@@ -78,8 +79,8 @@ class _Manifest(_Record):
 
     @model_validator(mode="after")
     def _complete(self) -> Self:
-        needed = {REFERENCE, *(graph.file for graph in self.graphs)}
-        if missing := (needed | {"tokenizer.json"} if self.kind == "text" else needed) - self.checksums.keys():
+        needed = {REFERENCE, *(graph.file for graph in self.graphs), *_EXTRA_FILES.get(self.kind, ())}
+        if missing := needed - self.checksums.keys():
             raise ValueError(f"there is no checksum of {min(missing)}")
         if not isinstance(self.identity.get("weights"), str):
             raise ValueError("the identity does not name the weights")

@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from importlib import import_module
-from typing import BinaryIO, TypeAlias
+from typing import BinaryIO, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,6 +27,7 @@ _TURNS = {
     7: Image.Transpose.TRANSVERSE,
     8: Image.Transpose.ROTATE_90,
 }
+_SIDEWAYS = {5, 6, 7, 8}
 # The fast, coarse ways to shrink stop at this many times the final size, so they leave no trace in it.
 _MARGIN = 2
 _STRIP_PIXELS = 500_000
@@ -37,21 +38,36 @@ _one_large_picture = threading.Lock()
 warnings.filterwarnings("ignore", "(possibly )?corrupt EXIF|truncated file read", module=r"PIL\.TiffImagePlugin")
 
 
+class _Shrunk(NamedTuple):
+    """A picture in RGB that is yet to be turned. Its last row and column may be only partly within its extent."""
+
+    image: Image.Image
+    extent: tuple[float, float]
+    orientation: int
+
+
 def read_picture(
     sample: Sample, height: int, width: int, crop: float | None = None, resample: str = "bicubic"
 ) -> Pixels:
     """Return (height, width, 3) pixels: the whole picture, stretched, or `crop` of its largest centred box."""
-    image = open_picture(sample, round(_MARGIN * max(height, width) / (crop or 1)))
-    box = None
+    image, (across, down), orientation = _open(sample, round(_MARGIN * max(height, width) / (crop or 1)))
+    if orientation in _SIDEWAYS:
+        height, width = width, height
+    left = top = 0.0
     if crop:
-        scale = crop * min(image.width / width, image.height / height)
-        left, top = (max(0, spare / 2) for spare in (image.width - scale * width, image.height - scale * height))
-        box = left, top, image.width - left, image.height - top
-    return np.asarray(image.resize((width, height), Image.Resampling[resample.upper()], box))
+        scale = crop * min(across / width, down / height)
+        left, top = max(0, across - scale * width) / 2, max(0, down - scale * height) / 2
+    box = left, top, across - left, down - top
+    return np.asarray(_upright(image.resize((width, height), Image.Resampling[resample.upper()], box), orientation))
 
 
 def open_picture(sample: Sample, side: int) -> Image.Image:
     """Return the picture upright and in RGB, shrunk while its shorter side stays at least `side`."""
+    image, _, orientation = _open(sample, side)
+    return _upright(image, orientation)
+
+
+def _open(sample: Sample, side: int) -> _Shrunk:
     if isinstance(sample, np.ndarray):
         return _decode(_from_array(sample), side)
     if isinstance(sample, Image.Image):
@@ -64,12 +80,11 @@ def open_picture(sample: Sample, side: int) -> Image.Image:
         else:
             _check_size(*image.size, limits.PICTURE_PIXELS)
         pixels = image.width * image.height
-        if name == "JPEG":
-            image.draft(None, (side, side))  # decodes at down to an eighth of the size
+        drafted = image.draft(None, (side, side)) if name == "JPEG" else None  # decodes at down to an eighth the size
         # Many clients at once must not multiply the peak of memory.
         with _one_large_picture if pixels > _LARGE_PIXELS else nullcontext():
             try:
-                return _decode(image, side)
+                return _decode(image, side, drafted[1][2:] if drafted else None)
             finally:
                 image.close()
 
@@ -125,7 +140,7 @@ def _check_size(width: int, height: int, limit: int) -> None:
         )
 
 
-def _decode(image: Image.Image, side: int) -> Image.Image:
+def _decode(image: Image.Image, side: int, extent: tuple[float, float] | None = None) -> _Shrunk:
     _check_size(*image.size, limits.PICTURE_PIXELS)
     image.load()
     factor = max(1, min(image.size) // side)
@@ -135,8 +150,8 @@ def _decode(image: Image.Image, side: int) -> Image.Image:
     for top in range(0, image.height, rows):
         strip = image.crop((0, top, image.width, min(top + rows, image.height)))
         small.paste(_as_rgb(strip).reduce(factor), (0, top // factor))
-    turn = _turn(image)
-    return small if turn is None else small.transpose(turn)
+    across, down = extent or image.size
+    return _Shrunk(small, (across / factor, down / factor), _orientation(image))
 
 
 def _as_rgb(image: Image.Image) -> Image.Image:
@@ -148,10 +163,14 @@ def _as_rgb(image: Image.Image) -> Image.Image:
     return image if image.mode == "RGB" else image.convert("RGB")
 
 
-def _turn(image: Image.Image) -> Image.Transpose | None:
+def _orientation(image: Image.Image) -> int:
     if image.format == "TIFF":  # Pillow has turned it while loading
-        return None
+        return 1
     try:
-        return _TURNS.get(image.getexif().get(ExifTags.Base.Orientation, 1))
+        return int(image.getexif().get(ExifTags.Base.Orientation, 1))
     except Exception:  # damaged EXIF does not spoil the pixels
-        return None
+        return 1
+
+
+def _upright(image: Image.Image, orientation: int) -> Image.Image:
+    return image.transpose(_TURNS[orientation]) if orientation in _TURNS else image

@@ -1,14 +1,14 @@
 """A sound, however it was recorded, becomes one channel at 16 kHz."""
 
 import struct
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from io import BytesIO
 from numbers import Real
 from typing import Any, BinaryIO
 
 import numpy as np
 import soundfile
-import soxr
 from numpy.typing import NDArray
 
 from edge_cl import limits
@@ -46,7 +46,7 @@ def read_sound(sample: Sample) -> Vector:
 def loudness(sound: Vector) -> float:
     """The root mean square of the loudest 25 ms, without the constant offset that many microphones add."""
     frames = sound[: len(sound) // _LOUDNESS_FRAMES * _LOUDNESS_FRAMES].reshape(-1, _LOUDNESS_FRAMES)
-    return float(frames.std(axis=1).max())
+    return float(max(frames.std(axis=1).max(), sound[-_LOUDNESS_FRAMES:].std()))
 
 
 def _from_samples(samples: Any, rate: Any) -> Vector:
@@ -80,7 +80,7 @@ def _from_file(file: BinaryIO, name: str) -> Vector:
     if name in _UNREADABLE:
         raise InputError(f"{name} sounds cannot be read. {_CONVERT}")
     try:
-        with _Stream(_mend_wav(file) if name == "WAV" else file) as stream:
+        with _Stream(_Source(_mend_wav(file) if name == "WAV" else file)) as stream:
             # A file that was written to a pipe states no length, which reads as an absurd one.
             _check_layout(stream.frames if stream.frames < 2**40 else 0, stream.channels, stream.samplerate)
             return _mono(stream.pieces(), stream.channels, stream.samplerate)
@@ -88,6 +88,17 @@ def _from_file(file: BinaryIO, name: str) -> Vector:
         raise InputError(
             f"The {name} sound is damaged or of an unusual type ({error.error_string}) {_CONVERT}"
         ) from None
+
+
+class _Source:
+    """A damaged header sends libsndfile to before the start. An error in its callback could only be printed."""
+
+    def __init__(self, file: BinaryIO) -> None:
+        self._file, self.read, self.tell = file, file.read, file.tell
+
+    def seek(self, offset: int, whence: int) -> None:
+        with suppress(ValueError, OSError, OverflowError):
+            self._file.seek(offset, whence)
 
 
 class _Stream(soundfile.SoundFile):  # type: ignore[misc]
@@ -130,26 +141,39 @@ def _check_layout(frames: int, channels: int, rate: Any) -> None:
 
 def _mono(blocks: Iterable[Matrix], channels: int, rate: float) -> Vector:
     """Mix and resample block by block, so that memory follows the result and not the file."""
-    resampler = soxr.ResampleStream(rate, RATE, 1)
+    resample = _resampler(rate)
     pieces, frames = [], 0
-    energy, weights = np.zeros(channels), np.ones(channels)
+    energy, weights, offsets = np.zeros(channels), np.ones(channels), None
     for block in blocks:
         frames += len(block)
         _check_layout(frames, channels, rate)
         if not np.abs(block).max() <= 2**31:  # also true of NaN
             raise InputError("The sound holds NaN, infinite or huge samples. They should be from -1 to 1.")
+        if offsets is None:  # resampling would turn a microphone's constant offset into a click at each end
+            offsets = block.mean(axis=0, dtype=np.float64)
+        block = block - offsets
         if channels > 1:
-            energy += block.var(axis=0, dtype=np.float64) * len(block)
+            energy += np.square(block).sum(axis=0)
             weights = _mix(block, energy)
-        pieces.append(resampler.resample_chunk((block @ weights).astype(np.float32)))
-    pieces.append(resampler.resample_chunk(np.zeros(0, np.float32), last=True))
+        pieces.append(resample((block @ weights).astype(np.float32), False))
+    pieces.append(resample(np.zeros(0, np.float32), True))
     return np.concatenate(pieces)
+
+
+def _resampler(rate: float) -> Callable[[Vector, bool], Vector]:
+    """A function of each block, and of whether it is the last."""
+    if rate == RATE:
+        return lambda block, last: block
+    try:
+        import soxr
+    except ImportError:  # it has no wheel for 32-bit ARM
+        raise InputError(f"The sound's rate is {rate:g}. Record at {RATE}, or install soxr to convert it.") from None
+    return soxr.ResampleStream(rate, RATE, 1).resample_chunk
 
 
 def _mix(block: Matrix, energy: Vector) -> Vector:
     """Weigh the channels by their energy so far: an unconnected one adds nothing, and an inverted one is flipped."""
     if not energy.any():
         return np.full(len(energy), 1 / len(energy))
-    centred = block - block.mean(axis=0, dtype=np.float64)
-    agreement = centred.T @ centred[:, energy.argmax()]
+    agreement = block.T @ block[:, energy.argmax()]
     return np.where(agreement < -0.5 * agreement[energy.argmax()], -1, 1) * energy / energy.sum()

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Mapping
 from importlib import resources
+from io import BytesIO
 from pathlib import Path
 from typing import Any, Literal
 
@@ -36,6 +37,9 @@ def build(folder: Path, recipe: Mapping[str, Any], sources: Mapping[str, Path], 
         reference_output = describe(Eager(), name, sources["model.safetensors"], example)
         writer = _writer(runtime, int8, _stored(name).get("ranges", {}))
         files = {graph.file: writer.finish(describe(writer, name, sources["model.safetensors"], example))}
+    if recipe["kind"] == "sound":
+        np.save(centre := BytesIO(), np.array(_stored(name)["centre"], np.float32))
+        files["centre.npy"] = centre.getvalue()
     write_folder(
         folder,
         **{key: recipe[key] for key in ("name", "kind", "licence", "identity")},
