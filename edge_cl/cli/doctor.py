@@ -52,7 +52,7 @@ def doctor(device: Device = None, home: Home = None, as_json: Json = False) -> N
         findings = [Finding("device", "failed", str(error))]
     findings += [*_runtimes(profile), *_models(profile), _disk(home), _camera(), *_power()]
 
-    rows = []
+    rows: list[tuple[str, str, str]] = []
     for finding in findings:
         rows.append((finding.state, finding.check, finding.detail))
         rows += [("", "", f"→ {finding.remedy}")] if finding.remedy else []

@@ -58,13 +58,13 @@ class OnnxFile(Source):
         )
         if self._request.int8 and not quantised:
             model = quantise_onnx(model, [self._feed(picture) for picture in pictures])
-        precision = "int8" if quantised or self._request.int8 else "float"
-        return [(Graph("onnx", "model.onnx", precision, self._layout), model.SerializeToString())]
+        built = Graph("onnx", "model.onnx", "int8" if quantised or self._request.int8 else "float", self._layout)
+        return [(built, model.SerializeToString())]
 
     def _choose_layer(self) -> str:
         graph, wanted = self._model.graph, self._request.layer
         makers = {name: node for node in graph.node for name in node.output}
-        if wanted in makers:
+        if wanted and wanted in makers:
             return wanted
         if wanted == OWN_OUTPUT:
             return graph.output[0].name
@@ -112,7 +112,8 @@ class OnnxFile(Source):
         model = ModelProto()
         model.CopyFrom(self._model)
         graph = model.graph
-        needed, nodes = {self._tapped}, []
+        needed = {self._tapped}
+        nodes: list[Any] = []
         for node in reversed(graph.node):
             if needed.intersection(node.output):
                 nodes.insert(0, node)

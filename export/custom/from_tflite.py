@@ -51,7 +51,8 @@ class TfliteFile(Source):
 
     def graphs(self, pictures: Sequence[Array]) -> list[tuple[Graph, bytes]]:
         graph = self._model.subgraphs[0]
-        needed, operators = {self._tapped}, []
+        needed = {self._tapped}
+        operators: list[Any] = []
         for operator in reversed(graph.operators):
             if needed.intersection(operator.outputs):
                 operators.insert(0, operator)
@@ -64,8 +65,8 @@ class TfliteFile(Source):
         quantised = any(self._quantisation(index) for index in needed if index >= 0)
         if self._request.int8 and not quantised:
             data = quantise_tflite(data)
-        precision = "int8" if quantised or self._request.int8 else "float"
-        return [(Graph("tflite", "model.tflite", precision, self._layout), data)]
+        built = Graph("tflite", "model.tflite", "int8" if quantised or self._request.int8 else "float", self._layout)
+        return [(built, data)]
 
     def _choose_layer(self) -> int:
         graph, wanted = self._model.subgraphs[0], self._request.layer

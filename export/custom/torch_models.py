@@ -107,7 +107,7 @@ def _stated_scaling(settings: dict[str, Any]) -> Scaling | None:
     return (settings["image_mean"], settings["image_std"]) if "image_mean" in settings else None
 
 
-class _Pooled(nn.Module):
+class _Pooled(nn.Module):  # type: ignore[misc, unused-ignore]
     """A transformers model that gives one vector: its class token, else its own pooling, else the mean."""
 
     def __init__(self, model: Any, preprocessing: Preprocessing, has_pooler: bool) -> None:
@@ -146,7 +146,7 @@ def _freeze(owner: Any, method: str) -> None:
     setattr(owner, method, once)
 
 
-class _Tapped(nn.Module):
+class _Tapped(nn.Module):  # type: ignore[misc, unused-ignore]
     """Runs a model and gives what goes into or comes out of one of its layers. The converters drop the rest."""
 
     def __init__(self, model: nn.Module, layer: str, take_input: bool) -> None:

@@ -1,4 +1,8 @@
-"""Run with .ci/emulated. Every inference takes seconds here, so each test sends as few pictures as it can."""
+"""Run with .ci/emulated.
+
+Every inference takes seconds here. So each test sends few pictures, and the two long ones share out the pairs of
+processor and runtime between them.
+"""
 
 import json
 from pathlib import Path
@@ -9,11 +13,10 @@ import pytest
 from benchmarks.data import files
 from edge_cl import Client, Learner
 from edge_cl.cli import main
-from tests.emulated.boards import BOARDS
+from tests.emulated.boards import A53_ONNX, A53_TFLITE, A72_ONNX, A72_TFLITE, A76_ONNX, A76_TFLITE, ARM32
 from tests.export.classifiers import write_per_channel_tflite
 
 pytestmark = pytest.mark.emulated
-on_every_board = pytest.mark.parametrize("board", BOARDS, ids=str)
 
 LIBRARIES = {"onnx": ("onnxruntime",), "tflite": ("ai_edge_litert", "tflite_runtime")}
 LABELS = "bike", "keyboard", "mug"
@@ -31,7 +34,7 @@ def runtimes_in(process):
     return {runtime for runtime, names in LIBRARIES.items() if any(f"/site/{name}/" in mapped for name in names)}
 
 
-@on_every_board
+@pytest.mark.parametrize("board", [ARM32, A53_ONNX, A72_TFLITE, A76_ONNX], ids=str)
 def test_teach_predict_roll_back_kill_and_get_the_same_answer(board, home, photos):
     question = photos["mug"][1]
     with board.serve(home) as server, Client(server.url, "desk", backbone=board.backbone) as desk:
@@ -53,7 +56,7 @@ def test_teach_predict_roll_back_kill_and_get_the_same_answer(board, home, photo
         assert desk.predict(question).scores == good.scores
 
 
-@on_every_board
+@pytest.mark.parametrize("board", [ARM32, A53_TFLITE, A72_ONNX, A76_TFLITE], ids=str)
 def test_a_learner_taught_here_through_onnx_goes_on_there(board, home, photos, tmp_path):
     home.mkdir()
     (tmp_path / "here.toml").write_text('runtime = "onnx"\ninput_size = 112')
@@ -96,7 +99,7 @@ def test_a_learner_taught_here_through_onnx_goes_on_there(board, home, photos, t
         assert back_here.predict(photos["mug"][1]).best == "mug"
 
 
-@pytest.mark.parametrize(("board", "bits"), [(BOARDS[0], 32), (BOARDS[1], 64)], ids=str)
+@pytest.mark.parametrize(("board", "bits"), [(ARM32, 32), (A53_ONNX, 64)], ids=str)
 def test_the_board_runs_the_wheel_with_the_systems_numpy(board, bits):
     script = """
 import importlib.util, json, struct, edge_cl, edge_cl.devices, numpy
@@ -117,6 +120,6 @@ def test_a_model_that_the_old_runtime_computes_wrongly_is_refused_at_load(tmp_pa
         main(["export", str(model), str(folder), "--pixels=-1..1", "--layer=output", "--json"])
     assert np.isclose(json.loads(capsys.readouterr().out)["graphs"][0]["cosine"], 1, atol=1e-3)
 
-    report = BOARDS[0].run("-m", "edge_cl.cli", "doctor", "--json", env={"EDGE_CL_MODELS": str(folder.parent)})
+    report = ARM32.run("-m", "edge_cl.cli", "doctor", "--json", env={"EDGE_CL_MODELS": str(folder.parent)})
     (failure,) = [finding["detail"] for finding in report["findings"] if finding["state"] == "failed"]
     assert "tflite_runtime 2.14.0 computes the model" in failure

@@ -95,7 +95,7 @@ def test_resnet18_agrees_with_its_publisher_on_both_runtimes(export, trash, unse
 def test_a_model_outside_the_catalogue_goes_from_export_to_learn_to_predict(export, trash, unseen):
     def run(*arguments):
         command = [sys.executable, "-m", "edge_cl.cli", *arguments, "--json"]
-        return [json.loads(line) for line in subprocess.check_output(command).splitlines()]
+        return json.loads(subprocess.check_output(command))
 
     folder = export("microsoft/resnet-50")["folder"]
     run("learn", "bins", trash / "train", "--backbone", folder)
