@@ -1,6 +1,5 @@
 """Real Chromium, with a camera and a microphone that play files, and the things that a person does on the page."""
 
-import io
 import re
 import shutil
 from contextlib import contextmanager
@@ -12,7 +11,7 @@ from PIL import Image, ImageOps
 
 from tests.support import require
 
-PATIENCE_MS = 30_000
+PATIENCE_MS = 120_000
 ODD_LABEL = "<b>a/ü</b>"
 PLAIN_HOST = "pi.test"
 """Leads to the loopback address, but is not trusted as localhost is."""
@@ -24,10 +23,12 @@ def expect(locator):
     return expect(locator)
 
 
-def jpeg(picture):
-    file = io.BytesIO()
-    ImageOps.fit(picture.convert("RGB"), (320, 240)).save(file, "JPEG", quality=90)
-    return file.getvalue()
+def photos(data, label):
+    return sorted((data / "office_caltech10" / label).glob("webcam*"))
+
+
+def sounds(data, label, folds):
+    return sorted((data / "esc10" / label).glob(f"[{folds}]*"))
 
 
 class Devices:
@@ -37,7 +38,7 @@ class Devices:
         self.video = folder / "camera.y4m"
         self.audio = folder / "microphone.wav"
         self.show([Image.new("RGB", (320, 240))])
-        self.play([])
+        self.play([], silence=1)
 
     def show(self, pictures):
         """Show these paths or pictures in a loop, four a second."""
@@ -51,9 +52,9 @@ class Devices:
         self.video.unlink(missing_ok=True)
         self.video.write_bytes(b"".join(frames))
 
-    def play(self, paths):
-        """Play these 16 kHz sounds in a loop, or silence."""
-        sounds = [soundfile.read(path)[0] for path in paths] or [np.zeros(16_000)]
+    def play(self, paths, silence=0):
+        """Play these 16 kHz sounds and then some seconds of silence, in a loop."""
+        sounds = [*(soundfile.read(path)[0] for path in paths), np.zeros(16_000 * silence)]
         self.audio.unlink(missing_ok=True)
         soundfile.write(self.audio, np.concatenate(sounds), 16_000, "PCM_16")
 

@@ -6,17 +6,9 @@ import shutil
 
 import pytest
 
-from tests.browser.driving import ODD_LABEL, PLAIN_HOST, expect
+from tests.browser.driving import ODD_LABEL, PLAIN_HOST, expect, photos, sounds
 
 pytestmark = pytest.mark.browser
-
-
-def photos(data, label):
-    return sorted((data / "office_caltech10" / label).glob("webcam*"))
-
-
-def sounds(data, label, folds):
-    return sorted((data / "esc10" / label).glob(f"[{folds}]*"))
 
 
 def correct_undo_and_reload(app, learner, right, wrong, ask_again=lambda: None):
@@ -77,13 +69,16 @@ def test_microphone_is_taught_corrected_undone_and_kept(app, devices, data, lear
     devices.play(sounds(data, "crying_baby", "45")[:1])
     app.restart("microphone")
     expect(app.verdict).to_have_text("baby")
-    devices.play(sounds(data, "rain", "45")[:1])
+    devices.play(sounds(data, "rain", "45")[:1] * 2, silence=200)
     app.restart("microphone")
+    expect(app.verdict).to_have_text(ODD_LABEL)
+    # Once the sound is over, its answer stays to be corrected.
+    expect(app.page.locator(".screen path[d]").first).to_have_attribute("d", re.compile(r"^(M\d+ 20v0)+$"))
     correct_undo_and_reload(app, learner("yard"), ODD_LABEL, "baby")
 
 
 def test_silence_is_neither_sent_nor_taught(app, devices, learner):
-    devices.play([])
+    devices.play([], silence=1)
     app.create("Microphone", "yard")
     app.name_labels("bell", "knock")
     app.button("Hold to teach “bell”").click(delay=1500)

@@ -57,8 +57,7 @@ export async function send(method, path, { body, query, signal } = {}) {
 
 /** Like `send`, for a JSON answer. */
 export async function call(method, path, options) {
-  const response = await send(method, path, options);
-  return response.status === 204 ? null : response.json();
+  return (await send(method, path, options)).json();
 }
 
 export const get = (path, options) => call("GET", path, options);

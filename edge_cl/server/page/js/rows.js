@@ -123,21 +123,22 @@ export class LabelRows {
     row.element = h(
       "li.card.label",
       { "data-colour": label.colour },
-      h("div.label-head", h("span.dot"), row.name, row.lessons, row.score, row.remove),
+      h("div.label-head", h("span.dot"), row.name, row.score, row.remove),
       row.meter,
-      h("div.label-foot", row.thumbnails, row.upload, row.button),
+      h("div.label-foot", row.lessons, row.thumbnails, row.upload, row.button),
     );
 
-    let renamed = Promise.resolve();
+    // Pressing a button ends the typing of a name. The press waits for that, and is dropped if the name is refused.
+    let naming = true;
     const whenNamed = (action) =>
       reporting(async (...values) => {
-        await renamed;
+        if (!(await naming)) return;
         if (label.name) return action(...values);
         say("Give this label a name first.");
         // A press that is still going on would take the focus back.
         setTimeout(() => row.name.focus());
       });
-    row.name.addEventListener("change", () => (renamed = this.#rename(label, row.name)));
+    row.name.addEventListener("change", () => (naming = this.#rename(label, row.name).finally(() => (naming = true))));
     row.name.addEventListener("keydown", (event) => {
       if (event.key !== "Enter" || event.isComposing) return;
       event.preventDefault();
@@ -181,6 +182,7 @@ export class LabelRows {
     field.value = label.name;
     this.labels.save();
     this.#edited();
+    return label.name === name;
   }
 
   #edited() {

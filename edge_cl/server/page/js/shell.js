@@ -15,6 +15,11 @@ export function address(view, name) {
   return name ? `#/${view}/${name === NEW ? NEW : encodeURIComponent(name)}` : `#/${view}`;
 }
 
+/** Open the present address afresh. */
+export function reopen() {
+  dispatchEvent(new HashChangeEvent("hashchange"));
+}
+
 /** A view that has only one thing to say. */
 export function message(mood, title, ...content) {
   return h("section.welcome", pebble(mood), h("h1", title), content);

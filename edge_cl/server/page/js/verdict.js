@@ -1,11 +1,12 @@
 // What the learner makes of a sample, said plainly, with one tap to put it right.
 
 import { ask } from "./dialog.js";
-import { h, redraw, write } from "./dom.js";
+import { bar, fill, h, redraw, write } from "./dom.js";
 import { pebble, setMood } from "./icons.js";
-import { quoted } from "./words.js";
+import { percent, quoted } from "./words.js";
 
 const CHOICES = 5;
+const LEADERS = 3;
 
 /** The likeliest few labels, in their usual order so that none moves under a finger. */
 function likeliest(labels, scores) {
@@ -49,12 +50,13 @@ export class Verdict {
   #note = h("p.small.soft");
   #said = h("div.verdict", this.#face, h("div", this.#title, this.#note));
   #choices = h("div.row.corrections", { role: "group", "aria-label": "Correct it" });
+  #leaders = h("ul.tallies.leaders", { "aria-label": "The likeliest labels" });
   #offered;
 
   constructor(labels, correct) {
     this.labels = labels;
     this.correct = correct;
-    this.element = h("div.answer", this.#said, this.#choices);
+    this.element = h("div.answer", this.#said, this.#leaders, this.#choices);
   }
 
   /** Say that there is no answer, and why. */
@@ -62,6 +64,7 @@ export class Verdict {
     this.#say(this.labels.taught.length ? "waiting" : "asleep", "none", title, note);
     this.#offered = null;
     this.#choices.replaceChildren();
+    this.#lead({});
   }
 
   /** `label` is null for a sample that is unlike anything taught. */
@@ -69,6 +72,21 @@ export class Verdict {
     if (label === null) this.#say("unsure", "none", "Not sure", note);
     else this.#say("sure", this.labels.colour(label), label, note);
     this.#offer(scores, label);
+    this.#lead(label === null ? {} : scores);
+  }
+
+  /** Of many labels, the bars that matter may be far down the list, so they show here too. */
+  #lead(scores) {
+    const all = Object.entries(scores).sort((a, b) => b[1] - a[1]);
+    const line = ([name, score]) =>
+      h(
+        "li.tally",
+        { "data-colour": this.labels.colour(name) },
+        h("bdi", name),
+        bar(score),
+        h("span.small.soft", percent(score)),
+      );
+    fill(this.#leaders, all.length > CHOICES && all.slice(0, LEADERS).map(line));
   }
 
   #say(mood, colour, title, note) {

@@ -8,7 +8,7 @@ import { onEvent } from "../events.js";
 import { icon } from "../icons.js";
 import { Learner } from "../learner.js";
 import { oneAtATime, sleep } from "../pace.js";
-import { address, alarmBanner, attend, message, pick, picker } from "../shell.js";
+import { address, alarmBanner, attend, message, pick, picker, reopen } from "../shell.js";
 import { count } from "../words.js";
 import { labelTable } from "./labels.js";
 import { accuracy, forgetting } from "./progress.js";
@@ -107,7 +107,7 @@ function deleteButton(learner) {
       action: async () => {
         await learner.delete();
         history.replaceState(null, "", address("inside"));
-        dispatchEvent(new HashChangeEvent("hashchange"));
+        reopen();
       },
     });
   return h("button.button.danger.compact", { onclick }, icon("trash"), "Delete this learner");

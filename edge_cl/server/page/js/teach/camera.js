@@ -13,8 +13,13 @@ const WORDS = {
 };
 // Above any backbone's input size, and still only some 20 kB a frame.
 const LONG_SIDE = 384;
-// The mean change of a coarse pixel, of 255, under which a scene is the same and need not be asked about again.
-const SAME_SCENE = 2;
+// A scene that has changed by less, of 255, need not be asked about again.
+const SAME_SCENE = 2.5;
+
+/** The root mean square, in which one small thing that moves outweighs a faint noise all over. */
+function change(before, after) {
+  return Math.sqrt(before.reduce((sum, value, index) => sum + (value - after[index]) ** 2, 0) / before.length);
+}
 
 /** A square from the middle of a picture. */
 function thumbnail(picture) {
@@ -81,14 +86,12 @@ export class Camera extends Device {
     return this.#cameras.length > 1 ? [["swap", "Use the next camera", next]] : [];
   }
 
-  async sense() {
+  sense() {
     if (!this.#video.videoWidth) return null;
     this.#coarse.imageSmoothingQuality = "medium";
     this.#coarse.drawImage(this.#video, 0, 0, 24, 18);
     const pixels = this.#coarse.getImageData(0, 0, 24, 18).data;
-    const change =
-      this.#last?.pixels.reduce((sum, value, index) => sum + Math.abs(value - pixels[index]), 0) ?? Infinity;
-    if (change > SAME_SCENE * 3 * 24 * 18) this.#last = { pixels, shot: await this.record() };
+    if (!this.#last || change(this.#last.pixels, pixels) > SAME_SCENE) this.#last = { pixels, shot: this.record() };
     return this.#last.shot;
   }
 

@@ -46,7 +46,8 @@ export class Device {
 
   /** What to say while there is nothing to answer about. */
   get idle() {
-    return this.isOn ? this.words.waiting : `Turn on the ${this.words.noun}, or try a file.`;
+    if (this.isOn) return this.words.waiting;
+    return `${navigator.mediaDevices ? `Turn on the ${this.words.noun}` : this.words.capture}, or try a file.`;
   }
 
   current() {
@@ -117,7 +118,7 @@ export class Device {
     const wide = (style, [drawing, title, onclick]) => h(`button.button.${style}`, { onclick }, icon(drawing), title);
     const round = ([drawing, title, onclick]) => iconButton(drawing, title, { onclick });
     if (!offered)
-      reason = `Browsers keep the live ${noun} for addresses that start with https or localhost. You can still teach it this way:`;
+      reason = `Browsers allow the live ${noun} only at addresses that start with https or localhost. You can still teach it this way:`;
 
     const showing = this.isOn || this.#file !== null;
     this.cover.hidden = showing;

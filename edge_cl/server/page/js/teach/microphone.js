@@ -20,6 +20,13 @@ const QUIET = 0.003;
 
 const level = (samples) => Math.sqrt(samples.reduce((sum, value) => sum + value * value, 0) / samples.length);
 
+/** Whether these blocks are a second with a sound in its middle. One at its very edge is mostly cut off. */
+function isAudible(blocks) {
+  const levels = blocks.map((block) => block.level);
+  const middle = Math.max(...levels.slice(4, -4));
+  return blocks.length === BLOCKS_A_SECOND && middle > Math.max(QUIET, Math.max(...levels) / 4);
+}
+
 /** One upright stroke a level, in a box that is 40 high and 4 wide for each. */
 function strokes(levels) {
   return levels
@@ -38,7 +45,11 @@ export class Microphone extends Device {
   #blocks = [];
   #heard = 0;
   #press = null;
-  #last = null;
+  /** The blocks of the last second, or null if it is quiet. */
+  #now = null;
+  /** The loudest second of the latest sound: its `blocks` and `loudness`, and when the sound `ended`. */
+  #loudest = null;
+  #sensed = null;
 
   constructor(signal) {
     const wave = svg("path");
@@ -79,7 +90,7 @@ export class Microphone extends Device {
 
   disconnect() {
     this.#context?.close();
-    this.#context = this.#last = null;
+    this.#context = this.#now = this.#loudest = this.#sensed = null;
     this.#blocks = [];
     this.#wave.removeAttribute("d");
     this.#fileName.replaceChildren();
@@ -90,11 +101,24 @@ export class Microphone extends Device {
     this.#blocks = [...this.#blocks.slice(1 - BLOCKS_SHOWN), { samples, level: level(samples) }];
     const silence = Array(BLOCKS_SHOWN - this.#blocks.length).fill(0);
     this.#wave.setAttribute("d", strokes([...silence, ...this.#blocks.map((block) => block.level)]));
+
+    const blocks = this.#blocks.slice(-BLOCKS_A_SECOND);
+    this.#now = isAudible(blocks) ? blocks : null;
+    if (!this.#now) return;
+    const loudness = blocks.reduce((sum, block) => sum + block.level, 0);
+    const earlier = this.#loudest && this.#heard - this.#loudest.ended < BLOCKS_A_SECOND ? this.#loudest : null;
+    // An old peak counts for less and less, or a long noise would end on its first bang.
+    const kept =
+      earlier?.loudness > loudness ? { ...earlier, loudness: 0.99 * earlier.loudness } : { blocks, loudness };
+    this.#loudest = { ...kept, ended: this.#heard };
   }
 
   /** The last sound stays through the quiet after it, so that there is time to read its answer and correct it. */
   sense() {
-    return (this.#last = this.#clip() ?? this.#last);
+    const blocks = this.#now ?? this.#loudest?.blocks;
+    if (!blocks) return null;
+    if (blocks !== this.#sensed?.blocks) this.#sensed = { blocks, shot: this.#shot(blocks) };
+    return this.#sensed.shot;
   }
 
   /** Wait for a second that lies wholly within the press. A mere tap teaches the sound that was just heard. */
@@ -102,22 +126,17 @@ export class Microphone extends Device {
     if (isHeld !== this.#press?.isHeld) this.#press = { isHeld, due: this.#heard + BLOCKS_A_SECOND, taken: false };
     const press = this.#press;
     while (isHeld() && this.isOn) {
-      const clip = this.#heard >= press.due && this.#clip();
-      if (clip) {
+      if (this.#now && this.#heard >= press.due) {
         Object.assign(press, { due: this.#heard + BLOCKS_A_SECOND / 2, taken: true });
-        return clip;
+        return this.#shot(this.#now);
       }
       await sleep(1000 / BLOCKS_A_SECOND);
     }
     return press.taken ? null : this.sense();
   }
 
-  /** The last second, unless its middle is quiet: a sound at its very edge is mostly cut off. */
-  #clip() {
-    const blocks = this.#blocks.slice(-BLOCKS_A_SECOND);
+  #shot(blocks) {
     const levels = blocks.map((block) => block.level);
-    const middle = Math.max(...levels.slice(4, -4));
-    if (blocks.length < BLOCKS_A_SECOND || middle < QUIET || middle < Math.max(...levels) / 4) return null;
     const samples = new Float32Array(blocks.length * blocks[0].samples.length);
     blocks.forEach((block, index) => samples.set(block.samples, index * block.samples.length));
     return {

@@ -10,10 +10,12 @@ import { Media } from "./media.js";
 
 export class Queue {
   #cards = new Map();
+  /** The ids of the last list. One that was labelled since is still in it, and must not come back. */
+  #listed = new Set();
   #list = h("ul.queue");
   #note = h("p.small.soft");
   element = h(
-    "section.stack",
+    "section.stack.waiting",
     h("div.stack.tight", h("h2", { tabindex: -1 }, "Waiting for a label"), this.#note),
     this.#list,
   );
@@ -26,7 +28,9 @@ export class Queue {
   /** Follow the watch's `unsure` list, fetching what is new one at a time. */
   async update(items) {
     for (const id of this.#cards.keys()) if (!items.some((item) => item.id === id)) this.#drop(id);
-    for (const item of [...items].reverse()) if (!this.#cards.has(item.id)) await this.#add(item);
+    for (const item of [...items].reverse())
+      if (!this.#listed.has(item.id) && !this.#cards.has(item.id)) await this.#add(item);
+    this.#listed = new Set(items.map(({ id }) => id));
     this.draw();
   }
 

@@ -6,7 +6,7 @@ import { h, redraw, write } from "../dom.js";
 import { icon } from "../icons.js";
 import { repeat } from "../pace.js";
 import { LabelRows } from "../rows.js";
-import { alarmBanner, attend, message, pick, picker } from "../shell.js";
+import { alarmBanner, attend, message, pick, picker, reopen } from "../shell.js";
 import { Verdict } from "../verdict.js";
 import { quoted, when } from "../words.js";
 import { Crop } from "./crop.js";
@@ -17,24 +17,40 @@ const SOURCES = {
   picamera: "Pi camera",
   usb: "USB camera",
   url: "Network camera",
+  stream: "Network camera",
   video: "Video file",
+  recording: "Recording",
   folder: "Folder",
   microphone: "Microphone",
 };
+
+const pathOf = (name) => `/v1/watches/${encodeURIComponent(name)}`;
 
 export async function open(name, signal) {
   const { watches } = await get("/v1/watches");
   const entry = pick(watches, name);
   if (!entry) return howToStart();
+  const links = picker("watch", watches, entry.name);
+  if (entry.labels === null) return [links, starting(entry, signal)];
   const learner = await attend(entry.name, signal);
-  const { element, queue } = new Watch(entry, learner, signal);
   return [
-    picker("watch", watches, entry.name),
+    links,
     h("h1.unseen", `Watch ${entry.name}`),
     alarmBanner(learner, signal),
-    element,
-    queue.element,
+    new Watch(entry, learner, signal).element,
   ];
+}
+
+/** A new watch has no learner until its model has been downloaded. */
+function starting({ name, problem }, signal) {
+  const note = h("p.lead", { role: "status" }, problem);
+  async function check() {
+    const state = await get(pathOf(name), { signal });
+    if (state.labels === null) write(note, state.problem ?? "");
+    else reopen();
+  }
+  repeat(check, { interval: 2000, signal, onError: (error) => write(note, error.message) });
+  return message("asleep", "This watch is getting ready", note);
 }
 
 function howToStart() {
@@ -47,7 +63,8 @@ function howToStart() {
     ),
     h("p", "Save this as ", h("code", "watch.toml"), ":"),
     h("pre", '[watch.garage]\nsource = "picamera"'),
-    h("p", "Then start with ", h("code", "edge-cl serve --watch watch.toml"), "."),
+    h("p", "Then start it with:"),
+    h("pre", "edge-cl serve --watch watch.toml"),
   );
 }
 
@@ -62,7 +79,7 @@ class Watch {
   constructor(state, learner, signal) {
     const { kind } = state;
     const teach = (label) => this.#teach(label);
-    Object.assign(this, { state, learner, signal, path: `/v1/watches/${encodeURIComponent(state.name)}` });
+    Object.assign(this, { state, learner, signal, path: pathOf(state.name) });
     this.media = new Media(kind, kind === "sound" ? "The last sound heard" : "The current frame");
     this.verdict = new Verdict(learner.labels, reporting(teach));
     this.queue = new Queue(this.path, kind, learner, signal);
@@ -81,7 +98,13 @@ class Watch {
         kind === "picture" && this.#cropTools,
         this.verdict.element,
       ),
-      h("section.stack.lessons", { "aria-label": "Teach it" }, this.rows.element, h("div", this.rows.addButton)),
+      h(
+        "section.stack.lessons",
+        { "aria-label": "Teach it" },
+        this.rows.element,
+        h("div", this.rows.addButton),
+        this.queue.element,
+      ),
     );
     this.#editCrop(false);
     signal.addEventListener("abort", () => this.media.release());
@@ -118,8 +141,9 @@ class Watch {
 
     if (!available) this.verdict.wait("Unavailable", "It keeps trying, and gives no label meanwhile.");
     else if (!this.learner.labels.taught.length)
-      this.verdict.wait("Nothing learned yet", "Name a label, and teach it what you see.");
-    else if (!answer) this.verdict.wait("Ready", "Its answer will show here.");
+      this.verdict.wait("Nothing learned yet", "Name a label, and press its button.");
+    else if (answer?.best == null) this.verdict.wait("Ready", "Its answer will show here.");
+    else if (kind === "sound") this.verdict.answer(answer.label, "The last sound that it heard.", answer.scores);
     else this.verdict.answer(label, since ? `Since ${when(since)}` : "", answer.scores);
     this.rows.show(available && answer?.label != null ? answer.scores : {});
     this.queue.draw();
