@@ -1,6 +1,7 @@
 """`edge-cl serve`."""
 
 import os
+import platform
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -49,7 +50,10 @@ def serve(
     folder = HomeFolder(home)
 
     def started(url: str) -> None:
-        lines = f"edge-cl is at {url}/", f"Its learners are in {folder.folder}. Press Ctrl-C to stop."
+        lines = [f"edge-cl is at {url}/", f"Its learners are in {folder.folder}. Press Ctrl-C to stop."]
+        if host in ("0.0.0.0", "::"):
+            name = platform.node().partition(".")[0].lower()
+            lines[0] += f"  From other machines, try {url.replace('127.0.0.1', f'{name}.local')}/"
         show({"url": url, "home": folder.folder}, as_json, *lines)
         if open_page:
             _open_browser(url)

@@ -27,6 +27,7 @@ class Client:
 
     Settings create the learner, or change it, as they do there. Without any, nothing is sent until a verb is called.
     `certificate` is the PEM file of a server whose certificate is self-signed. Threads may share a client.
+    It remembers the learner's kind and task, so make a new one if someone else has replaced the learner.
     """
 
     def __init__(

@@ -2,11 +2,11 @@
 
 import os
 import ssl
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import httpx
 from pydantic import TypeAdapter
@@ -85,7 +85,7 @@ class Connection:
 
 def decode(result: type[T], data: Any) -> T:
     """Turn an answer's JSON into the result that `Learner` gives. Fields of a newer server are ignored."""
-    return _adapter(result).validate_python(data)
+    return _adapter(cast(Hashable, result)).validate_python(data)
 
 
 def _checked_url(url: str) -> httpx.URL:

@@ -7,7 +7,6 @@ from typing import Any
 from fastapi import APIRouter, FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
-from starlette.requests import ClientDisconnect
 
 from edge_cl.errors import EdgeCLError, InputError, NotFoundError, quote
 from edge_cl.server import learners, site, verbs
@@ -51,7 +50,7 @@ def create_app(
     async def refuse(request: Request, error: Exception) -> Json:
         return error_response(_explain(request, error), service.home.folder)
 
-    for kind in EdgeCLError, HTTPException, RequestValidationError, ClientDisconnect, Exception:
+    for kind in EdgeCLError, HTTPException, RequestValidationError, Exception:
         app.add_exception_handler(kind, refuse)
     _describe_token(app, required=bool(token))
     return app
@@ -71,8 +70,6 @@ def _explain(request: Request, error: Exception) -> EdgeCLError:
         case RequestValidationError():
             first = error.errors()[0]
             return InputError(f"{first['loc'][-1]} is {quote(first.get('input'))}. {first['msg']}.")
-        case ClientDisconnect():
-            return RefusedError(400, "The request was cut short.")
     return EdgeCLError("This is a fault in edge-cl. The server's log has the details; please report them.")
 
 

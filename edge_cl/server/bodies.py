@@ -47,15 +47,16 @@ async def chunks(request: Request, limit: int) -> AsyncIterator[bytes]:
     declared = int(request.headers.get("content-length", 0))
     if declared > limit:
         raise too_large("The request's body", limit)
-    stream, size = request.stream(), 0
-    while True:
+    size, more = 0, True
+    while more:
         try:
             async with asyncio.timeout(limits.UPLOAD_STALL_SECONDS):
-                chunk = await anext(stream, None)
+                message = await request.receive()
         except TimeoutError:
             raise RefusedError(408, "The upload stalled. Send it again.", {"Connection": "close"}) from None
-        if chunk is None:
-            return
+        if message["type"] == "http.disconnect":
+            raise RefusedError(400, "The request was cut short.")
+        chunk, more = message.get("body", b""), message.get("more_body", False)
         size += len(chunk)
         if size > limit:
             raise too_large("The request's body", limit)

@@ -16,12 +16,14 @@ RESERVE = "edge_cl.reserve"
 _TRIM_THRESHOLD, _MMAP_THRESHOLD, _ARENA_MAX = -1, -3, -8
 
 
-def tune_allocator() -> None:
+def tune_allocator(runtime: str) -> None:
     """By default glibc keeps a heap for each thread, and holds on to freed blocks of up to 32 MiB."""
+    # onnxruntime allocates its tensors at every use. Given back each time, they would have to be paged in again.
+    kept = 4 * 2**20 if runtime == "onnx" else 2**19
     if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
         mallopt(_ARENA_MAX, 1)
-        mallopt(_MMAP_THRESHOLD, 2**20)  # above a model's tensors, which would otherwise be paged in at every use
-        mallopt(_TRIM_THRESHOLD, 4 * 2**20)
+        mallopt(_MMAP_THRESHOLD, kept)
+        mallopt(_TRIM_THRESHOLD, 2 * kept)
 
 
 class Uploads:

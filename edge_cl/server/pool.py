@@ -6,6 +6,7 @@ from collections import OrderedDict
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -33,6 +34,7 @@ class Pool:
 
     def __init__(self, home: Home, capacity: int = limits.OPEN_LEARNERS) -> None:
         self._home = home
+        self._path = lru_cache(capacity)(home.path)
         self._capacity = capacity
         self._changed = threading.Condition()
         self._open: OrderedDict[Path, _Open] = OrderedDict()  # the least recently used first
@@ -47,7 +49,7 @@ class Pool:
     @contextmanager
     def borrow(self, name: str, *, touch: bool = True) -> Iterator[Learner]:
         """Lend a learner, which stays open until the block ends. Without `touch`, this does not count as a use."""
-        path = self._home.path(name)
+        path = self._path(name)
         entry = self._lend(path, touch)
         try:
             yield entry.learner
@@ -59,7 +61,7 @@ class Pool:
 
     def create(self, name: str, settings: Mapping[str, Any]) -> bool:
         """Create the learner, or give the existing one these settings. Return whether it is new."""
-        path = self._home.path(name)
+        path = self._path(name)
         if not path.exists():
             with self._alone(path):
                 if not path.exists():
@@ -74,14 +76,14 @@ class Pool:
 
     def delete(self, name: str) -> None:
         """Remove the learner, once nobody is using it. A damaged one can be removed too."""
-        path = self._home.path(name)
+        path = self._path(name)
         with self._alone(path):
             self._require(path)
             store.delete(path)
 
     def restore(self, name: str, backup: Path, overwrite: bool) -> None:
         """Put a backup in the learner's place, once nobody is using it."""
-        path = self._home.path(name)
+        path = self._path(name)
         with self._alone(path), self._admitting(path):
             Learner.restore(backup, path, replace=overwrite)
 
@@ -109,7 +111,7 @@ class Pool:
             self._changed.wait_for(lambda: not self._busy)
 
     def _brief_status(self, name: str) -> Status:
-        path = self._home.path(name)
+        path = self._path(name)
         stamp, status = self._statuses.get(path, (None, None))
         if status is not None and path not in self._open and stamp == _stamp(path):
             return status

@@ -14,8 +14,8 @@ from starlette.responses import Response
 from edge_cl import errors
 from edge_cl.errors import BackboneError, EdgeCLError, InputError, NotFoundError, StateError, StorageError
 
-# Messages quote what a user sent, so an absolute path that follows a space is one of the device's own.
-_FOLDERS = re.compile(r"(?<![^\s(])/(?!v1/)(?:[^\s/]+/)+(?=\S)")
+_FOLDERS = re.compile(r"""(?<![^\s('"])/(?!v1/)(?:[^\s/]+/)+(?=\S)""")
+_UNQUOTED_FOLDERS = re.compile(r"""(?<!['"])""" + _FOLDERS.pattern)
 _DISK_FAULTS = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR)
 
 
@@ -62,15 +62,16 @@ def error_response(error: EdgeCLError, home: Path) -> Json:
 def problem(error: EdgeCLError, home: Path) -> Problem:
     """Name the error's public class, and say what happened."""
     public = next(kind for kind in type(error).__mro__ if kind.__module__ == errors.__name__)
-    message = str(error)
-    return Problem(public.__name__, message if isinstance(error, RefusedError) else without_paths(message, home))
+    # In the other errors, what stands in quotes is the sender's own text.
+    folders = _FOLDERS if isinstance(error, BackboneError | StorageError) else _UNQUOTED_FOLDERS
+    return Problem(public.__name__, without_paths(str(error), home, folders))
 
 
-def without_paths(message: str, home: Path) -> str:
+def without_paths(message: str, home: Path, folders: re.Pattern[str] = _FOLDERS) -> str:
     """Keep the names of files, but not where on the device they are."""
     if home != home.parent:
         message = message.replace(f"{home}/", "").replace(str(home), home.name)
-    return _FOLDERS.sub("", message)
+    return folders.sub("", message)
 
 
 def is_disk_fault(error: BaseException) -> bool:

@@ -41,8 +41,7 @@ class Options:
 
 def run(home: Home, options: Options, on_start: Callable[[str], None]) -> None:
     """Serve until SIGTERM or Ctrl-C. `on_start` is given the address, once it answers."""
-    tune_allocator()
-    load_profile()  # a mistake in it should stop the start, and not each request
+    tune_allocator(load_profile().runtime)
     _check_token(options.token)
     _check_certificate(options.certificate, options.key)
     with ExitStack() as stack:
@@ -58,6 +57,7 @@ def run(home: Home, options: Options, on_start: Callable[[str], None]) -> None:
             create_app(service, options.token, options.allowed_hosts, [watching.router]),
             ssl_certfile=options.certificate,
             ssl_keyfile=options.key,
+            http="h11",  # which bounds the size of headers
             lifespan="off",
             ws="none",
             log_level="error",

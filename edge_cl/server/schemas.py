@@ -19,7 +19,14 @@ _VECTOR: dict[str, Any] = {"type": "array", "items": {"type": "number"}, "minIte
 _CELL: dict[str, Any] = {"type": ["number", "string", "boolean", "null"]}
 _ROW: dict[str, Any] = {"anyOf": [{"type": "object", "additionalProperties": _CELL}, {"type": "array", "items": _CELL}]}
 _SAMPLE: dict[str, Any] = {"text": _STRING, "vector": _VECTOR, "row": _ROW}
-_LESSON = {"type": "object", "properties": _SAMPLE | {"label": _LABEL}, "required": ["label"]}
+_CARRIERS = {*_SAMPLE, "sample", "samples", "lessons"}
+_LESSON = {
+    "type": "object",
+    "properties": _SAMPLE | {"label": _LABEL},
+    "required": ["label"],
+    "oneOf": [{"required": [name]} for name in _SAMPLE],
+    "additionalProperties": False,
+}
 
 TEXT = "text"
 """Marks an argument that is text even where it looks like a number. In a form or query, the others are JSON."""
@@ -34,6 +41,7 @@ class Arguments(BaseModel):
 
     model_config = ConfigDict(extra="forbid")
 
+    example: ClassVar[dict[str, Any] | None] = None
     bare: ClassVar[str | None] = None
     """The argument that a JSON body is taken for, if it is not an object."""
 
@@ -48,10 +56,11 @@ class Arguments(BaseModel):
         if in_query:
             return {"parameters": [_query(name, described) for name, described in schema["properties"].items()]}
         files = schema["properties"].pop("file", None)
-        content = {"application/json": {"schema": schema}}
+        content = {"application/json": {"schema": schema} | ({"example": cls.example} if cls.example else {})}
         required = "required" in schema or bool(files)
         operation: dict[str, Any] = {"requestBody": {"required": required, "content": content}}
         if files:
+            schema["oneOf"] = [{"required": [name]} for name in schema["properties"] if name in _CARRIERS]
             others = {name: schema["properties"][name] for name in schema["properties"] if name not in _CARRIERS}
             form = {"type": "object", "properties": {"file": _BINARY if cls.bare == "sample" else files} | others}
             content["multipart/form-data"] = {"schema": form | {"required": ["file"]}}
@@ -59,9 +68,6 @@ class Arguments(BaseModel):
                 content["application/octet-stream"] = {"schema": _BINARY}
                 operation["parameters"] = [_query(name, described) for name, described in others.items()]
         return operation
-
-
-_CARRIERS = {*_SAMPLE, "sample", "samples", "lessons"}
 
 
 def _query(name: str, schema: dict[str, Any]) -> dict[str, Any]:
@@ -95,6 +101,7 @@ class Settings(Arguments):
 class OneSample(Arguments):
     """One sample, under the name of its kind."""
 
+    example: ClassVar = {"vector": [0.6, 0.8]}
     bare = "sample"
     text: Text = None
     vector: Annotated[Any, WithJsonSchema(_VECTOR)] = None
@@ -108,6 +115,7 @@ class OneSample(Arguments):
 class Learn(OneSample):
     """One sample, under the name of its kind, and its label."""
 
+    example: ClassVar = {"vector": [0.6, 0.8], "label": "a"}
     label: Label
     id: Text = Field(None, description="Makes a retry harmless: a lesson with a known id is not learned again.")
 
@@ -121,6 +129,7 @@ class Predict(OneSample):
 class Samples(Arguments):
     """Several samples."""
 
+    example: ClassVar = {"samples": [[0.6, 0.8], [1, 0]]}
     bare = "samples"
     samples: Annotated[Any, WithJsonSchema({"type": "array", "items": {"anyOf": list(_SAMPLE.values())}})] = None
     file: Files = []
@@ -129,12 +138,14 @@ class Samples(Arguments):
 class Unlearn(Samples):
     """The samples that are no longer to get the label."""
 
+    example: ClassVar = {"samples": [[0.6, 0.8]], "label": "a"}
     label: Label
 
 
 class LearnMany(Arguments):
     """Lessons; or files, with one label for all or one each."""
 
+    example: ClassVar = {"lessons": [{"vector": [0.6, 0.8], "label": "a"}]}
     bare = "lessons"
     lessons: Annotated[Any, WithJsonSchema({"type": "array", "items": _LESSON})] = None
     file: Files = []

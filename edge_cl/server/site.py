@@ -55,7 +55,7 @@ def add_routes(router: APIRouter, service: Service, health: Health) -> None:
         responses={200: {"content": {_EVENT_STREAM: {"schema": {"type": "string"}}}}},
     )
     async def events() -> StreamingResponse:
-        """Stream server-sent events. Each is JSON whose `type` is `ready`, `changed`, `alarm` or `download`."""
+        """Stream server-sent events. Each is JSON whose `type` is ready, changed, alarm, download or watch."""
         return StreamingResponse(service.events.stream(), media_type=_EVENT_STREAM, headers={"X-Accel-Buffering": "no"})
 
 

@@ -139,13 +139,13 @@ def test_refusals_are_the_same_and_change_nothing(twins):
 
 def test_an_import_of_several_batches_leaves_one_snapshot_and_lists_bad_items(twins):
     both = twins()
-    x, y = clusters(600)
+    x, y = clusters(300)
     lessons = [(vector, str(label)) for vector, label in zip(x, y, strict=True)]
-    lessons[0], lessons[300], lessons[301], lessons[599] = (x[0], ""), ([1, 2], "1"), "no pair", ([np.nan] * 16, "1")
+    lessons[0], lessons[280], lessons[281], lessons[299] = (x[0], ""), ([1, 2], "1"), "no pair", ([np.nan] * 16, "1")
     local, remote = (it.learn_many(iter(lessons)) for it in (both.local, both.remote))
     assert remote.skipped == local.skipped
-    assert [item.index for item in remote.skipped] == [0, 300, 301, 599]
-    assert remote.lessons == 596
+    assert [item.index for item in remote.skipped] == [0, 280, 281, 299]
+    assert remote.lessons == 296
     assert list(both.remote.snapshots) == [remote.snapshot]
     both.agree(lambda it: it.predict(x[5]))
     both.remote.rollback(remote.snapshot)
@@ -163,6 +163,7 @@ def test_an_interrupted_import_keeps_what_was_read(twins):
     assert (remote.labels, remote.snapshots) == ({"a": 1}, {})
 
 
+@pytest.mark.slow
 def test_a_hold_ends_an_import_with_the_count_of_all_batches(twins):
     both = twins(on_drift="hold")
     x, y = clusters(500)

@@ -1,7 +1,11 @@
 """Who may ask, and the page's headers."""
 
+from pathlib import Path
+
 import pytest
 
+from edge_cl import BackboneError, InputError, Learner
+from edge_cl.server.responses import problem
 from tests.server.support import connect, ok, refused
 
 
@@ -49,8 +53,6 @@ def test_only_the_pages_files_are_served(server, path):
 
 
 def test_the_schema_describes_every_verb(http):
-    from edge_cl import Learner
-
     paths = ok(http.get("/openapi.json"))["paths"]
     verbs = {verb for verb in vars(Learner) if not verb.startswith("_")} - {"close", "kind", "task", "status"}
     assert {path.rpartition("/")[2] for path in paths if path.startswith("/v1/learners/{name}/")} == verbs
@@ -58,3 +60,13 @@ def test_the_schema_describes_every_verb(http):
         assert operation["description"]
         assert "4XX" in operation["responses"]
         assert "422" not in operation["responses"]  # FastAPI's own shape, which is never sent
+
+
+def test_errors_keep_the_senders_text_but_not_the_devices_folders():
+    home = Path("/home/a user/learners")
+    for error, message in [
+        (InputError(f"No learner at {home}/a.db, for '/my/label'."), "No learner at a.db, for '/my/label'."),
+        (BackboneError("The files in /opt/models/mine (open '/opt/x/y.onnx')."), "The files in mine (open 'y.onnx')."),
+        (InputError("Use PUT /v1/learners/a. See /docs."), "Use PUT /v1/learners/a. See /docs."),
+    ]:
+        assert problem(error, home).message == message

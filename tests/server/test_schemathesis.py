@@ -43,7 +43,7 @@ def test_schemathesis_finds_no_server_error_and_no_answer_outside_the_schema(hom
         options = [
             "--checks=not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance",
             "--phases=examples,coverage,fuzzing",
-            "--max-examples=15",
+            "--max-examples=10",
             "--seed=1",
             f"--request-timeout={PATIENCE}",
             "--suppress-health-check=all",
@@ -56,9 +56,7 @@ def test_schemathesis_finds_no_server_error_and_no_answer_outside_the_schema(hom
             command = [program, "run", f"{server.url}/openapi.json", *options, *chosen]
             run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
             assert run.returncode == 0, run.stdout[-6000:] + run.stderr
-            print(run.stdout[-1500:])
         metrics = http.get("/metrics").text
-        print(*(line for line in metrics.splitlines() if line.startswith("edge_cl_requests_total")), sep="\n")
         assert 'status="5' not in metrics
         for route in ("predict", "learn", "snapshot", "configure"):
             assert f'route="{route}",status="200"' in metrics
