@@ -126,6 +126,26 @@ def test_dropped_folders_are_labels_and_bad_files_are_listed(app, data, learner,
     assert desk.labels == {}
 
 
+def test_lines_of_text_and_a_browsers_recording_are_taught_from_files(app, inputs, learner, tmp_path):
+    notes, yard = learner("notes", backbone="minilm"), learner("yard", backbone="whisper-tiny")
+    (tmp_path / "list.txt").write_bytes("Crème fraîche, 2 €\r\n\r\nEggs\r\n".encode("cp1252"))
+    app.open("#/teach/notes")
+    app.name_labels("shopping", "work")
+    app.choose_files("Add files to “shopping”", tmp_path / "list.txt")
+    expect(app.news).to_have_text("Taught 2 lessons of “shopping”.")
+    assert notes.predict("Crème fraîche, 2 €").familiarity > 0.99
+    app.page.reload()
+    expect(app.row("work")).to_contain_text("0 lessons")
+
+    app.open("#/teach/yard")
+    expect(app.button("Turn off the microphone")).to_be_visible()
+    app.name_labels("speech", "other")
+    # The server cannot read WebM.
+    app.choose_files("Add files to “speech”", inputs / "browser.webm")
+    expect(app.news).to_have_text("Taught 1 lesson of “speech”.")
+    assert yard.labels == {"speech": 1}
+
+
 def test_a_phone_on_plain_http_is_told_why_and_teaches_from_its_own_camera(server, visit, data, learner):
     phone = {"viewport": {"width": 390, "height": 750}, "is_mobile": True, "has_touch": True}
     app = visit(server.url.replace("127.0.0.1", PLAIN_HOST), permissions=(), **phone)
