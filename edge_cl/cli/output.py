@@ -81,13 +81,20 @@ def count(number: int, noun: str) -> str:
 
 def track(items: Iterable[T], doing: str, total: int | None = None) -> Iterator[T]:
     """Yield the items, and show how far that has come."""
+    with counting(doing, total) as advance:
+        for item in items:
+            yield item
+            advance()
+
+
+@contextmanager
+def counting(doing: str, total: int | None = None) -> Iterator[Callable[[], None]]:
+    """Show progress, and give the function that counts one more step."""
     from rich.progress import MofNCompleteColumn
 
     with _progress(MofNCompleteColumn()) as progress:
         task = progress.add_task(doing, total=total)
-        for item in items:
-            yield item
-            progress.advance(task)
+        yield lambda: progress.advance(task)
 
 
 @contextmanager

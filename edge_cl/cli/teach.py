@@ -1,6 +1,6 @@
 """`learn` and `feedback`."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from dataclasses import asdict, dataclass, field
 from itertools import chain
@@ -10,7 +10,7 @@ import typer
 
 from edge_cl.cli import options as o
 from edge_cl.cli.learners import AnyLearner, Place, given_settings
-from edge_cl.cli.output import count, note, show, track
+from edge_cl.cli.output import count, counting, note, show
 from edge_cl.cli.samples import gather, in_runs, read_label, reading_for, with_notes
 from edge_cl.errors import EdgeCLError, InputError, quote
 
@@ -177,15 +177,16 @@ def _learn_all(
 ) -> None:
     taught = _Taught()
     try:
-        for run in in_runs(track(items, "Learning", data.total), data.live):
-            origins: list[str] = []
-            imported = learner.learn_many(_pairs(run, origins), snapshot=taught.snapshot is None)
-            taught.lessons += imported.lessons
-            taught.snapshot = taught.snapshot or imported.snapshot
-            taught.alarms = [*taught.alarms, *imported.alarms][-100:]
-            for skipped in imported.skipped:
-                skips.add(origins[skipped.index], skipped.reason)
-            _warn(name, imported.alarms)
+        with counting("Learning", data.total) as advance:
+            for run in in_runs(items, data.live):
+                origins: list[str] = []
+                imported = learner.learn_many(_pairs(run, origins, advance), snapshot=taught.snapshot is None)
+                taught.lessons += imported.lessons
+                taught.snapshot = taught.snapshot or imported.snapshot
+                taught.alarms = [*taught.alarms, *imported.alarms][-100:]
+                for skipped in imported.skipped:
+                    skips.add(origins[skipped.index], skipped.reason)
+                _warn(name, imported.alarms)
     except (EdgeCLError, KeyboardInterrupt):
         note(f"Stopped. What was taught until now is kept; `edge-cl snapshots {name}` shows the way back.")
         raise
@@ -200,11 +201,14 @@ def _learn_all(
     show({**asdict(taught), "skipped": skips.listed}, as_json, *lines)
 
 
-def _pairs(run: Iterator["Item"], origins: list[str]) -> Iterator[tuple["Sample", "Label"]]:
+def _pairs(
+    run: Iterator["Item"], origins: list[str], advance: Callable[[], None]
+) -> Iterator[tuple["Sample", "Label"]]:
     for item in run:
         assert item.label is not None
         origins.append(item.origin)
         yield item.sample, item.label
+        advance()
 
 
 def _describe(lesson: "Lesson", name: str, label: "Label") -> str:

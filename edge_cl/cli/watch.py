@@ -55,6 +55,8 @@ def watch(
         station.start()
         while not (station.finished or printer.cut_off):
             time.sleep(0.5)
+        if station.failed:
+            raise typer.Exit(1)
 
 
 def _configuration(name: str | None, given: dict[str, Any], file: Path | None, mqtt: str | None) -> "Config":

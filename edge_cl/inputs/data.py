@@ -57,21 +57,25 @@ def read_data(paths: Sequence[Path], reading: Reading) -> Data:
 
 def _join(parts: list[Data | Item], kind: Kind, reading: Reading, files: ExitStack) -> Data:
     sources = [part if isinstance(part, Data) else Data(kind, iter([part]), 1) for part in parts]
-    notes = [note for source in sources for note in source.notes]
+    notes: list[str] = []
     speller = Speller(reading, chain.from_iterable(source.first_labels for source in sources), notes)
+
+    fixed = None if reading.label is None else speller.label(reading.label)
+
+    def labelled(item: Item) -> Item:
+        try:
+            return replace(item, label=speller.label(item.label) if fixed is None else fixed)
+        except InputError as error:
+            return replace(item, problem=str(error))
 
     def items() -> Iterator[Item]:
         with files:
-            for item in chain.from_iterable(sources):
-                if item.problem or not reading.labelled:
-                    yield item
-                    continue
-                try:
-                    yield replace(item, label=speller.label(item.label) if fixed is None else fixed)
-                except InputError as error:
-                    yield replace(item, problem=str(error))
+            for source in sources:
+                for item in source:
+                    notes.extend(source.notes)
+                    source.notes.clear()
+                    yield item if item.problem or not reading.labelled else labelled(item)
 
-    fixed = None if reading.label is None else speller.label(reading.label)
     totals = [source.total for source in sources]
     total = None if None in totals else sum(filter(None, totals))
     live, single = any(source.live for source in sources), len(sources) == 1 and sources[0].single
@@ -107,7 +111,8 @@ def _read_path(path: Path, reading: Reading, files: ExitStack, several: bool) ->
         raise InputError(f"{name} is not a {reading.kind}.")
     lines = Lines(stream, name, reading.encoding, start)
     data = _read_lines(lines, path, reading)
-    return replace(data, total=total, live=lines.live, notes=lines.notes + data.notes)
+    lines.notes.extend(data.notes)
+    return replace(data, total=total, live=lines.live, notes=lines.notes)
 
 
 def _single(kind: Kind, item: Item, reading: Reading) -> Data:

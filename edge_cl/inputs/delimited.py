@@ -42,6 +42,8 @@ def read_delimited(lines: Lines, reading: Reading) -> Table:
         width = max(_usual([len(_trimmed(cells)) for _, cells in head]), 1)
         header, names = None, [str(number + 1) for number in range(width)]
     else:
+        if start and reading.header_line is None:
+            lines.notes.append(f"{lines.name}: the header is line {head[start][0]}; --header-line names another.")
         header, head = _trimmed(head[start][1]), head[start + 1 :] or list(islice(rows, 1))
         names = _names(header)
         _check_body(head, len(names), separator, lines.name)
@@ -129,15 +131,8 @@ def _find_header(head: list[NumberedRow], reading: Reading, name: str) -> int | 
     rows = [_trimmed(cells) for _, cells in head[:_ROWS_TO_COMPARE]]
     width = _usual([len(row) for row in rows])
     top = range(min(len(rows), _ROWS_ABOVE_HEADER))
-    asked = [reading.label_column, reading.text_column, *reading.ignore_columns, *reading.known_columns]
-    words = COLUMN_WORDS | {folded(word) for word in asked if word and not readings(word)}
-    occurrences = Counter(folded(cell) for row in set(map(tuple, rows)) for cell in row)
-    for index in top:
-        row = rows[index]
-        counted = len(row) > 2 and row == [str(number) for number in range(len(row))] and index == 0
-        worded = any(folded(cell) in words and occurrences[folded(cell)] == 1 for cell in row)
-        if counted or (worded and len(row) >= min(width, 2) and _could_be_names(row, first=index == 0)):
-            return index
+    if (start := _header_by_words(rows, width, reading)) is not None:
+        return start
 
     def is_value(cell: str) -> bool:
         return bool(readings(cell)) or is_date(cell)
@@ -162,10 +157,23 @@ def _find_header(head: list[NumberedRow], reading: Reading, name: str) -> int | 
     return max(candidates, key=lambda index: len(set(rows[index]) - {""}), default=None)
 
 
-def _could_be_names(row: Cells, first: bool) -> bool:
-    values = [cell for cell in row if readings(cell) or is_date(cell)]
-    # Only a first row may have numbers for names, as pandas writes them; below, such a row is data or a remark.
-    return not values or (first and len(row) > 2 and all(cell.isdigit() for cell in values))
+def _header_by_words(rows: list[Cells], width: int, reading: Reading) -> int | None:
+    """Find the row with the most words that are usual for columns, or that the user or the learner has named."""
+    if len(rows[0]) > 2 and rows[0] == [str(number) for number in range(len(rows[0]))]:
+        return 0  # pandas numbers the columns that have no names
+    asked = [reading.label_column, reading.text_column, *reading.ignore_columns, *reading.known_columns]
+    words = COLUMN_WORDS | {folded(word) for word in asked if word and not readings(word)}
+    occurrences = Counter(cell for row in set(map(tuple, rows)) for cell in set(map(folded, row)))
+    scores = {}
+    for index, row in enumerate(rows[:_ROWS_ABOVE_HEADER]):
+        if len(row) == width > 1 and occurrences[folded(row[-1])] > 1 and folded(row[-1]) != "label":
+            break  # a label that comes again: the samples have begun
+        values = [cell for cell in row if readings(cell) or is_date(cell)]
+        numbered = index == 0 and len(row) > 2 and all(cell.isdigit() for cell in values)
+        found = sum(folded(cell) in words and occurrences[folded(cell)] == 1 for cell in row)
+        if found and (numbered or not values) and (len(row) >= width or (index == 0 and len(row) > 2)):
+            scores[index] = found
+    return max(scores, key=scores.__getitem__, default=None)
 
 
 def _header_among_text(rows: list[Cells], width: int, reading: Reading, name: str) -> int | None:

@@ -48,6 +48,7 @@ class Lines:
         self._waiting: deque[Line] = deque()
         self._partial = ""
         self._count = 0
+        self._mended = False
         start = start or stream.read(_CHUNK)
         self._decoder = io.IncrementalNewlineDecoder(self._choose_decoder(start, encoding), translate=True)
         self._take(start)
@@ -150,7 +151,8 @@ class Lines:
                 f"Line {self._count} of {self.name} is not UTF-8, and does not look like Windows-1252. "
                 "Name the encoding, as in --encoding cp1251, or save the file as UTF-8."
             )
-        if not self.notes:
+        if not self._mended:
+            self._mended = True
             self.notes.append(f"{self.name} is not UTF-8, so it is read as Windows-1252; --encoding names another.")
         return text.translate(_WINDOWS_1252)
 

@@ -12,11 +12,24 @@ from edge_cl.inputs.items import Reading, Table
 from edge_cl.inputs.kinds import sniff
 from edge_cl.types import Kind
 
-Content = Literal["nothing", "numbers", "categories", "sentences", "dates", "ids", "files", "lists", "objects"]
+Content = Literal[
+    "nothing", "numbers", "categories", "sentences", "dates", "ids", "remarks", "files", "lists", "objects"
+]
 
-_TEXT_NAMES = ("text", "sentence", "utterance", "message", "question", "query", "headline", "review", "title")
+_TEXT_NAMES = (
+    "text",
+    "sentence",
+    "utterance",
+    "message",
+    "question",
+    "query",
+    "headline",
+    "review",
+    "title",
+    "comment",
+)
 _LABEL_NAMES = ("label", "class", "category", "target", "intent", "topic", "tag", "sentiment")
-_REMARK_NAMES = ("remark", "remarks", "note", "notes", "comment", "comments")
+_REMARK_NAMES = ("remark", "remarks", "notes", "comments")
 _ID_NAME = re.compile(r"id|uuid|guid|index|idx|row|nr|#|unnamed: 0")
 _ID_ENDING = re.compile(r".*([ _-](?i:id)|[a-z]I[dD])")
 _DATE_NAME = re.compile(r"date|datetime|time|timestamp|time stamp|ts|epoch|(created|updated)[ _]at")
@@ -48,8 +61,8 @@ def assign_roles(table: Table, reading: Reading, name: str, folder: Path) -> Rol
     text = _find(table, reading.text_column, "--text-column", name) if reading.text_column else None
     label = _label_column(table, [column for column in columns if column != text], contents, reading, name)
     columns = [column for column in columns if column != label]
-    useful = [column for column in columns if contents[column] not in ("dates", "ids")]
-    # Single words that never repeat look like ids, but are the text if there is nothing else.
+    useful = [column for column in columns if contents[column] not in ("dates", "ids", "remarks")]
+    # Remarks, and single words that look like ids, are the text if there is nothing else.
     useful = useful or [column for column in columns if not mostly(map(_is_value, cells[column]))][-1:]
     if not useful:
         raise InputError(
@@ -108,6 +121,8 @@ def _content(column: str, cells: list[object], folder: Path, known: bool) -> Con
         return "numbers" if numbers else "categories"
     if mostly(map(is_date, cells[:50])) or (numbers and _counts_time(column, cells)):
         return "dates"
+    if folded(column) in _REMARK_NAMES:
+        return "remarks"
     texts = list(map(as_text, cells))
     if not numbers and any(_names_file(text, folder) for text in texts[:20]):
         return "files"

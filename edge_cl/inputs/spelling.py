@@ -27,10 +27,8 @@ class Speller:
         self._notes = [] if notes is None else notes
         self._seen = set(reading.known_labels)
         self._known = frozenset(reading.known_labels)
-        self._spellings: dict[str, str] = {}
-        common = [label for label, _ in Counter(map(_tidy, ahead)).most_common()]
-        for label in (*reading.known_labels, *common):
-            self._spellings.setdefault(_key(label), label)
+        known = {spelling_key(label): label for label in reversed(reading.known_labels)}
+        self._spellings = usual_spellings(map(_tidy, ahead)) | known
 
     def label(self, written: object) -> Label:
         """Read one label, or raise `InputError`."""
@@ -45,15 +43,15 @@ class Speller:
                 raise InputError(f"The label is {quote(text)}, but a regress learner needs a number.")
             return number
         if self._reading.task == "rank":
-            if (vote := _VOTES.get(_key(text))) is None:
+            if (vote := _VOTES.get(spelling_key(text))) is None:
                 raise InputError(f"The label is {quote(text)}, but a rank learner needs true or false, or yes or no.")
             return vote
         return text if self._reading.exact_labels else self._spell(_tidy(text))
 
     def _spell(self, text: str) -> str:
         if len(self._spellings) < 2 * limits.LABELS:
-            self._spellings.setdefault(_key(text), text)
-        label = self._spellings.get(_key(text), text)
+            self._spellings.setdefault(spelling_key(text), text)
+        label = self._spellings.get(spelling_key(text), text)
         if label != text and text not in self._seen and len(self._seen) < 2 * limits.LABELS:
             self._seen.add(text)
             self._notes.append(f"The label {quote(text)} is read as {quote(label)}; --exact-labels keeps them apart.")
@@ -66,6 +64,14 @@ def _tidy(text: str) -> str:
     return whole[1] if whole else re.sub(r"^([+-]?\d+),(\d{1,2})$", r"\1.\2", text)
 
 
-def _key(text: str) -> str:
+def usual_spellings(texts: Iterable[str]) -> dict[str, str]:
+    """The most common of the texts for each `spelling_key`; of equals, the plainest, and then the first."""
+    counts = Counter(texts)
+    best_first = sorted(counts, key=lambda text: (-counts[text], text.casefold() != spelling_key(text), text.isupper()))
+    return {spelling_key(text): text for text in reversed(best_first)}
+
+
+def spelling_key(text: str) -> str:
+    """What all spellings of a label or category share."""
     key = _tidy(folded(text))
     return key.removesuffix(".") if key[-2:-1].isalpha() else key

@@ -7,6 +7,7 @@ from edge_cl.errors import InputError, quote
 from edge_cl.inputs.cells import as_text, folded, is_doubtful, is_missing, proven_mark, read_number, readings
 from edge_cl.inputs.items import Data, Item, Reading, Record, Table
 from edge_cl.inputs.roles import assign_roles
+from edge_cl.inputs.spelling import spelling_key, usual_spellings
 from edge_cl.types import Label, Sample
 
 _SUMMARIES = {"total", "totals", "grand total", "subtotal", "sum", "average", "mean"}
@@ -32,6 +33,11 @@ class _RecordReader:
         if reading.task == "regress" and roles.label:
             used.append(roles.label)
         self._marks = self._decimal_marks(numeric, used, name)
+        self._categories = {
+            column: usual_spellings(as_text(record.cells.get(column)) for record in table.head)
+            for column, content in roles.contents.items()
+            if content == "categories"
+        }
         self._summaries = _SUMMARIES - {
             folded(as_text(cell)) for record in table.head[:-3] for cell in list(record.cells.values())[:1]
         }
@@ -90,15 +96,17 @@ class _RecordReader:
             return number
         if content == "numbers":
             raise InputError(f"The column {quote(column)} holds numbers, but has {quote(cell)} here.")
-        return folded(cell).removesuffix(".") if isinstance(cell, str) else cell
+        return (
+            self._categories.get(column, {}).get(spelling_key(cell), as_text(cell)) if isinstance(cell, str) else cell
+        )
 
     def _number(self, column: str, cell: object) -> float | None:
-        given = self._reading.decimal
-        number = readings(cell).get(given) if given else read_number(cell, self._marks.get(column, self._marks[""]))
+        given, mark = self._reading.decimal, self._marks.get(column) or self._marks.get("") or _own_mark(cell)
+        number = readings(cell).get(given) if given else read_number(cell, mark)
         return number if number is None or math.isfinite(number) else None
 
     def _decimal_marks(self, numeric: list[str], used: list[str], name: str) -> dict[str, str]:
-        """The mark that settles cells like 1,234: for each column, and under "" for the others."""
+        """The mark that settles cells like 1,234: for each column, under "" for the others, or else the cell's own."""
         cells = {column: [record.cells.get(column) for record in self._table.head] for column in numeric}
         marks = {column: mark for column in numeric if (mark := proven_mark(cells[column]))}
         shared = self._reading.decimal or next(iter(marks.values()), None)
@@ -106,11 +114,14 @@ class _RecordReader:
             return {"": shared or ".", **marks}
         for column in used:
             if doubtful := next(filter(is_doubtful, cells.get(column, [])), None):
-                shared = marks[column] = "," if "," in str(doubtful) else "."
                 doubt = f"{quote(doubtful)} in the column {quote(column)} of {name}"
                 # If all cells have the mark, a wrong guess only scales the column, which heads do not mind.
                 if any(readings(cell) and not is_doubtful(cell) for cell in cells[column]):
                     raise InputError(f"{doubt} may have decimals or thousands. Give --decimal '.' or --decimal ','.")
-                if shared == "," and not any("--decimal" in note for note in self.notes):
+                if _own_mark(doubtful) == "," and not any("--decimal" in note for note in self.notes):
                     self.notes.append(f"{doubt} is read with a decimal comma; --decimal '.' makes it thousands.")
-        return {"": shared or ".", **marks}
+        return {}
+
+
+def _own_mark(cell: object) -> str:
+    return "," if "," in str(cell) else "."

@@ -18,7 +18,7 @@ _REST_PER_SECOND_OF_LISTING = 20
 
 
 def arrivals(config: WatchConfig, kind: Kind, stop: Event) -> Samples:
-    """Give each new or changed file, oldest first, once it has stopped growing. A first look gives the newest picture."""
+    """Give each new or changed file, oldest first, once it has stopped growing. Begin with the newest picture."""
     place = Path(config.place)
     before = _list(place)
     seen = dict(before)

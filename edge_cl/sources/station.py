@@ -18,7 +18,6 @@ from edge_cl.sources.watch import Learners, Watch
 
 _log = logging.getLogger(__name__)
 
-ENDED = "The file has been played to its end."
 _LIBRARIES = {"picamera": "picamera2", "usb": "av", "stream": "av", "video": "av", "microphone": "sounddevice"}
 _TICKS_PER_SECOND = 2
 _RETRY_SECONDS = (0.25, 1, 2, 4, 8)
@@ -33,6 +32,8 @@ class Station:
             if source.type in _LIBRARIES:
                 library(_LIBRARIES[source.type])
         self.watches = {name: Watch(name, source, learners, folder) for name, source in config.watch.items()}
+        self.failed = False
+        """Whether a file could not be played."""
         self._learners = learners
         self._stop = threading.Event()
         self._readers: list[threading.Thread] = []
@@ -97,9 +98,13 @@ class Station:
                         watch.see(sample)
                         failures, given = 0, given + 1
                 if not (self._stop.is_set() or (watch.config.loop and given)):
-                    watch.lose(ENDED)
+                    watch.lose("The file has been played to its end.")
                     return
             except Exception as error:
+                if ticker and watch.config.type in ("video", "recording") and not watch.config.loop:
+                    watch.lose(_problem(watch, error))
+                    self.failed = True
+                    return
                 # One hiccup of a working source is tried again before anyone is told.
                 if failures or not watch.state.available:
                     watch.lose(_problem(watch, error))

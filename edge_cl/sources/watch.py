@@ -90,7 +90,7 @@ class Watch:
             except EdgeCLError as error:
                 # One torn frame among many is no outage.
                 self._bad_frames += 1
-                if self._bad_frames > 1 or self._frame is None or not self._is_camera:
+                if self._bad_frames > 1 or self._judged is None or not self._is_camera:
                     self._frame_problem = str(error)
                     self._drop_scene()
             self._heard_at = self._clock()

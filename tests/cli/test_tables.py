@@ -101,6 +101,18 @@ def test_a_table_without_a_header_loses_no_row(read):
     assert read("hi,greet\nbye,leave\nhello,greet\n") == [("hi", "greet"), ("bye", "leave"), ("hello", "greet")]
 
 
+def test_a_usual_column_name_in_a_title_or_a_sample_does_not_make_a_header(read):
+    assert read("Title,My export\n\ntext,label\nhi,a\n") == [("hi", "a")]
+    assert read("Title,My export\nx,y,kind\n1.5,2,a\n3,4,b\n") == XY
+    assert read("hi,a\nyo,a\nlook at this,review\n") == [("hi", "a"), ("yo", "a"), ("look at this", "review")]
+    assert read("Frage,Klasse\nhi,a\ntext,a\n") == [("hi", "a"), ("text", "a")]
+
+
+def test_a_category_takes_its_columns_usual_spelling(read):
+    rooms = [row["room"] for row, _ in read("room,x,label\nhall.,1,a\nHall,1,a\nHall,2,a\nSt.,3,a\n")]
+    assert rooms == ["Hall", "Hall", "Hall", "St."]
+
+
 def test_a_header_is_found_in_any_language(read):
     assert read("Frage;Klasse\nhallo;Gruß\nmoin;Gruß\n") == [("hallo", "Gruß"), ("moin", "Gruß")]
 

@@ -1,0 +1,63 @@
+import base64
+import hashlib
+import re
+import threading
+from contextlib import suppress
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+
+
+class Camera:
+    """A snapshot camera on loopback. It can be switched off and on again, on the same port."""
+
+    def __init__(self):
+        self.picture, self.status, self.media_type = b"", 200, "image/jpeg"
+        self.login, self.digest = None, False
+        self.port, self.requests = 0, 0
+        self.start()
+
+    @property
+    def url(self):
+        return f"http://127.0.0.1:{self.port}/now.jpg"
+
+    def start(self):
+        camera = self
+
+        class Handler(BaseHTTPRequestHandler):
+            def do_GET(self):
+                camera.requests += 1
+                picture = camera.picture
+                self.send_response_only(camera.status if camera.admits(self.headers["Authorization"] or "") else 401)
+                self.send_header("WWW-Authenticate", 'Digest realm="r", nonce="n"' if camera.digest else "Basic")
+                self.send_header("Content-Type", camera.media_type)
+                self.end_headers()
+                with suppress(ConnectionError):
+                    self.wfile.write(picture)
+
+        self._server = ThreadingHTTPServer(("127.0.0.1", self.port), Handler)
+        self.port = self._server.server_port
+        threading.Thread(target=self._server.serve_forever, args=[0.02], daemon=True).start()
+
+    def stop(self):
+        self._server.shutdown()
+        self._server.server_close()
+
+    def admits(self, authorization):
+        if self.login is None:
+            return True
+        if not self.digest:
+            return authorization == "Basic " + base64.b64encode(":".join(self.login).encode()).decode()
+
+        def md5(text):
+            return hashlib.md5(text.encode()).hexdigest()
+
+        expected = md5(f"{md5(':r:'.join(self.login))}:n:{md5('GET:/now.jpg')}")
+        return bool(re.search(f'response="{expected}"', authorization))
+
+
+@pytest.fixture
+def camera():
+    camera = Camera()
+    yield camera
+    camera.stop()
