@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from edge_cl.errors import InputError
-from edge_cl.evaluation.groups import Interference, Transfer, check_groups, fold_changes, interference, transfer
-from edge_cl.evaluation.lessons import FOLDS, Example, Order, by_group, count_labels, ordered
+from edge_cl.evaluation.groups import Interference, Transfer, choose_groups, fold_changes, interference, transfer
+from edge_cl.evaluation.lessons import FOLDS, Example, Order, count_labels, ordered
 from edge_cl.evaluation.streams import Curve, Run, repeat_last, run_stream
 from edge_cl.settings import Settings
 from edge_cl.types import Label, Task
@@ -19,7 +19,7 @@ Track = Callable[[Sequence[Any], str, int], Iterable[Any]]
 class Comparison:
     """A stream is `label_by_label` if its label hardly ever changes, so that only held-out scores mean much.
 
-    `interference` is that of the first head.
+    `interference` is that of the first head. `small_groups` are in the stream, but too small to test on.
     """
 
     backbone: str
@@ -33,6 +33,7 @@ class Comparison:
     repeat_last_curve: Curve
     heads: list[Run]
     groups: dict[str, int]
+    small_groups: list[str]
     transfer: list[Transfer]
     interference: list[Interference]
 
@@ -48,9 +49,7 @@ def compare_heads(
         raise InputError(f"A comparison needs at least 2 usable samples, and there are {len(examples)}.")
     first = heads[0]
     labels = [] if first.task == "regress" else list(count_labels(examples))
-    groups = by_group(examples) if examples[0].group else {}
-    if groups:
-        check_groups(groups)
+    groups, small_groups = choose_groups(examples) if examples[0].group else ({}, [])
 
     stream = ordered(examples, order)
     changes = sum(stream[index].label != stream[index - 1].label for index in range(1, len(stream)))
@@ -71,6 +70,7 @@ def compare_heads(
         *repeat_last(stream),
         runs,
         {name: len(members) for name, members in groups.items()},
+        small_groups,
         transfers,
         effects,
     )

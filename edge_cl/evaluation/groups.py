@@ -61,19 +61,18 @@ class Interference:
     verdict: Verdict
 
 
-def check_groups(groups: Groups) -> None:
-    """Refuse groups that cannot be compared."""
-    if not 2 <= len(groups) <= MOST_GROUPS:
+def choose_groups(examples: Sequence[Example]) -> tuple[Groups, list[str]]:
+    """The groups that can be tested on, in their order of arrival, and the names of those too small for that."""
+    groups: dict[str, list[Example]] = {}
+    for example in examples:
+        groups.setdefault(example.group, []).append(example)
+    usable = {name: members for name, members in groups.items() if split(members)[1]}
+    if not 2 <= len(usable) <= MOST_GROUPS:
         raise InputError(
-            f"--group-by needs from 2 to {MOST_GROUPS} groups, but gives {len(groups):,}: {quote(list(groups))}. "
-            "Choose another column or pattern."
+            f"--group-by needs from 2 to {MOST_GROUPS} groups that have {FOLDS} samples of one label, but gives "
+            f"{len(usable):,} among {quote(list(groups))}. Choose another column or pattern."
         )
-    for name, examples in groups.items():
-        if not split(examples)[1]:
-            raise InputError(
-                f"The group {quote(name)} is too small to test on: it needs {FOLDS} samples of one label. "
-                "Leave its samples out, or group in another way."
-            )
+    return usable, [name for name in groups if name not in usable]
 
 
 def transfer(settings: Settings, groups: Groups, order: Order) -> Transfer:

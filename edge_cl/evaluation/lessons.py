@@ -91,11 +91,3 @@ def thinned(examples: Sequence[Example], most: int) -> list[Example]:
     """At most that many, evenly spread."""
     kept = min(most, len(examples))
     return [examples[index * len(examples) // kept] for index in range(kept)]
-
-
-def by_group(examples: Sequence[Example]) -> dict[str, list[Example]]:
-    """Groups come in their order of arrival."""
-    groups: dict[str, list[Example]] = {}
-    for example in examples:
-        groups.setdefault(example.group, []).append(example)
-    return groups

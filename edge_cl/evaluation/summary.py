@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from edge_cl.errors import quote
 from edge_cl.evaluation.comparison import Comparison
 
 REPEAT_LAST = "repeat the last label"
@@ -20,7 +21,12 @@ def description(comparison: Comparison) -> str:
 
 
 def advice(comparison: Comparison) -> list[str]:
-    """Warn where the table is easily misread."""
+    """Warn where the tables are easily misread."""
+    small = comparison.small_groups
+    return _order_advice(comparison) + ([f"Too small to compare as groups: {quote(small, 200)}."] if small else [])
+
+
+def _order_advice(comparison: Comparison) -> list[str]:
     if comparison.label_by_label:
         return [
             "The samples come label by label, so repeating the last label is nearly always right and test-then-train "

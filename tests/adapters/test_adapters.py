@@ -121,6 +121,7 @@ def test_a_bad_row_is_named():
         SklearnRegressor().fit([[1.0], ["broken"]], [1, 2])
 
 
+@pytest.mark.slow
 def test_a_missing_library_says_how_to_get_it():
     code = (
         "import sys; sys.modules['river'] = sys.modules['sklearn'] = None; from edge_cl.adapters import RiverRegressor"

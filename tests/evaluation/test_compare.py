@@ -97,10 +97,10 @@ def test_a_relabelled_group_harms_and_more_of_the_same_helps():
 def test_the_report_stands_alone_and_users_text_stays_text(run, write, tmp_path):
     label, group = "<script>a</script>&amp;ü", "'onload='<img src=x>"
     rows = [f"{n % 2 + n / 100},{(group, 'Hall', 'hall ')[n % 3]},{label if n % 2 else 'b'}\n" for n in range(48)]
-    path = write("<b>.csv", "size,Room,label\n" + "".join(rows) + "<i>,hall,b\n")
+    path = write("<b>.csv", "size,Room,label\n" + "".join(rows) + "<i>,hall,b\n0,attic,b\n")
     result = run("compare", path, "--group-by", "room", "--report", tmp_path / "r.html", "--json", *QUICK).json
     assert result["groups"] == {group: 16, "Hall": 32}
-    assert len(result["skipped"]) == 1
+    assert (len(result["skipped"]), result["small_groups"]) == (1, ["attic"])
     page = Page(tmp_path / "r.html")
     assert {label, group, "<b>.csv", "Confusion", "Decay", "Group after group", "Left out"} <= set(page.texts)
     assert "polyline" in page.tags
@@ -137,8 +137,8 @@ class Numbers(VectorBackbone):
         (["--head", "forest"], "no head 'forest'"),
         (["--task", "guess"], "one of classify"),
         (["--group-by", "floor"], "no column 'floor' for --group-by"),
-        (["--group-by", "site"], "from 2 to 24 groups, but gives 1"),
-        (["--group-by", "size"], "too small to test on"),
+        (["--group-by", "site"], "but gives 1 among"),
+        (["--group-by", "size"], "but gives 0 among"),
         (["--group-by", "site", "--task", "regress"], "compares accuracies"),
         (["--report", "nowhere/r.html"], "a folder that exists"),
         (["--report", "data.csv"], "a name of its own"),
