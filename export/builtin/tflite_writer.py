@@ -48,6 +48,7 @@ class _Tensor:
     data: Array | None = None
     scales: Array | None = None
     zero: int = 0
+    any_length: bool = False
 
 
 class TfliteWriter(Network[_Tensor]):
@@ -71,8 +72,8 @@ class TfliteWriter(Network[_Tensor]):
                 buffers.append((tensor.data.ravel().view(np.uint8),))
             if tensor.scales is not None:
                 quantisation = None, None, tensor.scales, np.full(len(tensor.scales), tensor.zero, np.int64)
-            name = f"tensor{tensor.index}"
-            tensors.append((_ints(tensor.shape), _TYPES[tensor.type], np.uint32(buffer), name, quantisation))
+            fields = _ints(tensor.shape), _TYPES[tensor.type], np.uint32(buffer), f"tensor{tensor.index}", quantisation
+            tensors.append((*fields, None, None, _ints([-1, *tensor.shape[1:]]) if tensor.any_length else None))
         codes = [(np.int8(min(code, 127)), None, None, np.int32(code)) for code in self._codes]
         graph = tensors, _ints([self._input.index]), _ints([output.index]), self._operators
         return pack((np.uint32(3), codes, [graph], "edge-cl", buffers), b"TFL3")
@@ -164,7 +165,9 @@ class TfliteWriter(Network[_Tensor]):
             size.type = "int32"
         else:
             size = self.constant(_ints(like.shape))
-        return self._apply(_Operator.SLICE, [x, _ints([0, 0]), size], like.shape)
+        result = self._apply(_Operator.SLICE, [x, _ints([0, 0]), size], like.shape)
+        result.any_length = self._any_width
+        return result
 
     def mean(self, x: _Tensor, axis: int = 0) -> _Tensor:
         shape = [1 if index == axis else side for index, side in enumerate(x.shape)]

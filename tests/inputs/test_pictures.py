@@ -36,6 +36,8 @@ def distance(a, b):
 def test_a_picture_as_people_save_it_gives_the_right_pixels(inputs, file, reference):
     if file.endswith(".heic"):
         require(find_spec("pillow_heif"), "pillow-heif is not installed")
+    if file.endswith(".avif"):
+        require(find_spec("PIL.AvifImagePlugin"), "this Pillow is too old for AVIF")
     expected = Image.open(inputs / reference).convert("RGB").resize((112, 112), Image.Resampling.BICUBIC)
     assert distance(read_picture(inputs / file, 112, 112), expected) < 3
     assert sniff(inputs / file) == sniff((inputs / file).read_bytes()) == "picture"
@@ -49,7 +51,7 @@ def test_a_pillow_image_is_read_like_its_file_and_stays_usable(inputs, file):
 
 
 @pytest.mark.parametrize(("file", "_"), cases("picture", "refuse"))
-def test_a_bad_picture_is_refused_with_the_cause(inputs, file, _):  # noqa: PT019
+def test_a_bad_picture_is_refused_with_the_cause(inputs, file, _):
     with pytest.raises(InputError, match="megapixels" if "huge" in file else CAUSES.get(file, "not a picture")):
         read_picture(inputs / file, 112, 112)
 

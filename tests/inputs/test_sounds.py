@@ -41,7 +41,7 @@ def test_a_sound_as_people_save_it_gives_the_right_samples(inputs, file, referen
 
 
 @pytest.mark.parametrize(("file", "_"), cases("sound", "refuse"))
-def test_a_bad_sound_is_refused_with_the_cause(inputs, file, _):  # noqa: PT019
+def test_a_bad_sound_is_refused_with_the_cause(inputs, file, _):
     with pytest.raises(InputError, match=CAUSES[file]) as caught:
         read_sound(inputs / file)
     assert isinstance(caught.value, BlankSampleError) == (file == "silent.wav")

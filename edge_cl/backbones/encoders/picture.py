@@ -15,10 +15,10 @@ class PictureEncoder(Encoder):
     def __init__(self, model: Model, folder: Folder, graph: Graph) -> None:
         super().__init__(model, folder, graph)
         self._settings = settings = PicturePreprocessing.model_validate(folder.manifest.identity["preprocessing"])
-        # As long as a row of pixels: NumPy is several times slower at repeating three numbers.
-        row = settings.width, 1 if settings.channels == "grey" else 3
-        self._gain = np.full(row, 1 / (255 * np.array(settings.std)), np.float32)
-        self._shift = np.full(row, np.divide(settings.mean, settings.std), np.float32)
+        # As large as the picture: NumPy is several times slower at repeating three numbers.
+        shape = settings.height, settings.width, 1 if settings.channels == "grey" else 3
+        self._gain = np.full(shape, 1 / (255 * np.array(settings.std)), np.float32)
+        self._shift = np.full(shape, np.divide(settings.mean, settings.std), np.float32)
 
     def encode(self, sample: Sample) -> Vector:
         settings = self._settings

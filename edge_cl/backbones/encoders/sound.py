@@ -5,16 +5,19 @@ from collections.abc import Callable
 import numpy as np
 
 from edge_cl.backbones.encoders import Encoder
-from edge_cl.backbones.encoders.spectrogram import log_mel, mel_power
+from edge_cl.backbones.encoders.spectrogram import HOP, log_mel, mel_power
 from edge_cl.backbones.folder import Folder, Graph
 from edge_cl.backbones.runtimes.base import Model
-from edge_cl.inputs.sounds import RATE, loudness, read_sound
+from edge_cl.inputs.sounds import loudness, read_sound
 from edge_cl.types import Matrix, Sample, Vector
 
 _LOUDNESS = 0.2
 _LARGEST_GAIN = 30  # so that a quiet room stays quiet, and is not blown up into rain
-_HEARD_DECIBELS = 50
-_PIECE = 10 * RATE  # attention's time and memory grow with the square of the length
+# Whisper keeps 80 dB of the spectrogram, but the last 20 are the hiss of the room and the microphone.
+_KEPT_DECIBELS = 60
+_HEARD_DECIBELS = 40
+_MARGIN_ROWS = 2
+_PIECE_ROWS = 1000  # attention's time and memory grow with the square of the length
 
 
 class SoundEncoder(Encoder):
@@ -32,23 +35,20 @@ class SoundEncoder(Encoder):
 
 def summarise(sound: Vector, run: Callable[[Matrix], Matrix]) -> Vector:
     """The mean and the spread of the model's states, alike from further away or with silence around the sound."""
-    sound = sound * np.float32(min(_LOUDNESS / loudness(sound), _LARGEST_GAIN))
-    powers = [mel_power(piece) for piece in np.array_split(sound, -(-len(sound) // _PIECE))]
-    loudest = max(power.sum(axis=1).max() for power in powers)
-    total, moments = 0.0, []
-    for power in powers:
-        heard = _audibility(power.sum(axis=1) / loudest)
-        if heard.any():
-            first, last = np.flatnonzero(heard)[[0, -1]]
-            span = slice(max(0, first - 2), last + 3)
-            states = run(log_mel(power[span])).astype(np.float64)
-            weights = np.add.reduceat(heard[span], 2 * np.arange(len(states)))  # a state covers two rows
-            total += weights.sum()
-            moments.append([weights @ states, weights @ states**2])
-    mean, square = np.sum(moments, axis=0) / total
+    gain = min(_LOUDNESS / loudness(sound), _LARGEST_GAIN)
+    power = mel_power(np.pad(sound, (_MARGIN_ROWS + 2) * HOP)) * np.float32(gain**2)
+    heard = _audibility(power.sum(axis=1))
+    first, last = np.flatnonzero(heard)[[0, -1]]
+    rows = np.arange(len(power))[max(0, first - _MARGIN_ROWS) : last + 1 + _MARGIN_ROWS]
+    moments = []
+    for piece in np.array_split(rows, -(-len(rows) // _PIECE_ROWS)):
+        states = run(log_mel(power[piece], _KEPT_DECIBELS)).astype(np.float64)
+        weights = np.add.reduceat(heard[piece], 2 * np.arange(len(states)))  # a state covers two rows
+        moments.append([weights @ states, weights @ states**2])
+    mean, square = np.sum(moments, axis=0) / heard.sum(dtype=np.float64)
     return np.concatenate([mean, np.sqrt(np.maximum(square - mean**2, 0))])
 
 
-def _audibility(shares: Vector) -> Vector:
+def _audibility(power: Vector) -> Vector:
     """1 for the loudest moment, falling evenly in decibels to 0."""
-    return np.maximum(1 + 10 * np.log10(np.maximum(shares, 1e-12)) / _HEARD_DECIBELS, 0)
+    return np.maximum(1 + 10 * np.log10(np.maximum(power / power.max(), 1e-12)) / _HEARD_DECIBELS, 0)

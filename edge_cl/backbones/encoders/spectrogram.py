@@ -10,20 +10,22 @@ from edge_cl.types import Matrix, Vector
 HOP = 160
 _WINDOW = 400
 _BANDS = 80
+_BATCH = 500
 _HIGHEST_HERTZ = 8_000
 
 
 def mel_power(sound: Vector) -> Matrix:
     """The power of 16 kHz sound in 80 mel bands, one row for each 10 ms."""
     frames = sliding_window_view(np.pad(sound, _WINDOW // 2, mode="reflect"), _WINDOW)[::HOP][: len(sound) // HOP]
-    spectrum = np.fft.rfft(frames * np.hanning(_WINDOW + 1)[:-1])
-    return (spectrum.real**2 + spectrum.imag**2).astype(np.float32) @ _filters()
+    taper = np.hanning(_WINDOW + 1)[:-1]
+    spectra = (np.fft.rfft(frames[at : at + _BATCH] * taper) for at in range(0, len(frames), _BATCH))
+    return np.concatenate([(bins.real**2 + bins.imag**2).astype(np.float32) @ _filters() for bins in spectra])
 
 
-def log_mel(power: Matrix) -> Matrix:
-    """Keep the top 80 dB, scaled to about -1 to 1."""
+def log_mel(power: Matrix, decibels: float = 80) -> Matrix:
+    """Keep so many decibels below the peak, scaled to about -1 to 1."""
     decades = np.log10(np.maximum(power, 1e-10))
-    return (np.maximum(decades, decades.max() - 8) + 4) / 4
+    return (np.maximum(decades, decades.max() - decibels / 10) + 4) / 4
 
 
 @cache

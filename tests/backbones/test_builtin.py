@@ -1,0 +1,164 @@
+"""The catalogue's models, pulled into the user's cache as at first use."""
+
+import os
+import subprocess
+import sys
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from benchmarks.backbones import accuracy, draw
+from benchmarks.data import embedded, files
+from edge_cl import Learner, limits
+from edge_cl.backbones import CATALOGUE, open_backbone
+from edge_cl.devices import load_profile
+from edge_cl.errors import BlankSampleError, InputError, StateError
+from edge_cl.inputs.sounds import RATE
+from export.folder import reference_picture
+
+ONNX = load_profile("desktop")
+TFLITE = replace(ONNX, runtime="tflite")
+PICTURE = reference_picture(60, 80)
+
+
+def beep(hertz, seconds=0.4):
+    time = np.arange(int(seconds * RATE)) / RATE
+    return 0.3 * np.sin(2 * np.pi * hertz * time) * np.minimum(1, 50 * np.minimum(time, seconds - time))
+
+
+def similarity(name, a, b):
+    backbone = open_backbone(name, ONNX)
+    return backbone.embed(a) @ backbone.embed(b)
+
+
+def test_opening_is_shared_and_fetches_nothing(tmp_path, monkeypatch):
+    monkeypatch.setenv("EDGE_CL_MODELS", str(tmp_path / "models"))
+    for name, entry in CATALOGUE.items():
+        backbone = open_backbone(name, ONNX)
+        assert (backbone.name, backbone.kind) == (name, entry.kind)
+        assert open_backbone(name, ONNX) is backbone
+        assert open_backbone(name, TFLITE).identity == backbone.identity
+    assert not (tmp_path / "models").exists()
+
+
+def test_a_learner_keeps_its_input_size_on_any_board():
+    identity = open_backbone("dinov2-small", replace(ONNX, input_size=170)).identity
+    assert identity["preprocessing"]["height"] == 168
+    assert open_backbone("dinov2-small", TFLITE, identity).identity == identity
+
+
+@pytest.mark.parametrize("name", ["resnet18", "minilm", "table"])
+def test_another_backbones_identity_is_refused(name):
+    with pytest.raises(StateError, match="was taught with"):
+        open_backbone(name, ONNX, open_backbone("dinov2-small", ONNX).identity)
+
+
+@pytest.mark.parametrize(
+    ("name", "sample"),
+    [
+        ("dinov2-small", PICTURE),
+        pytest.param("resnet18", PICTURE, marks=pytest.mark.slow),
+        pytest.param("whisper-tiny", (beep(700), RATE), marks=pytest.mark.slow),
+    ],
+)
+def test_both_runtimes_give_one_embedding(name, sample):
+    first, second = (open_backbone(name, profile).embed(sample) for profile in (ONNX, TFLITE))
+    assert first.dtype == second.dtype == np.float32
+    assert np.linalg.norm(first) == pytest.approx(1)
+    assert first @ second > 0.98
+
+
+def test_the_wrong_kind_of_sample_is_refused():
+    with pytest.raises(InputError, match="takes pictures, not text"):
+        open_backbone("dinov2-small", ONNX).embed("where is my card?")
+    with pytest.raises(InputError, match="takes text, but got a picture"):
+        open_backbone("minilm", ONNX).embed(b"\xff\xd8\xff\xe0")
+
+
+def test_text_is_compared_by_meaning():
+    assert similarity("minilm", "My card is gone", "I lost my credit card") > 0.6
+    assert similarity("minilm", "My card is gone", "It rains in the hills") < 0.2
+
+
+def test_emoji_are_read_by_name():
+    assert similarity("minilm", "🍕", "pizza") > 0.7 > 0.5 > similarity("minilm", "🚗", "pizza")
+    assert similarity("minilm", "fine 👍🏽", "fine 👍") == pytest.approx(1)
+
+
+def test_text_past_the_models_window_counts():
+    weather, money = "It rains in the hills and the wind is cold. " * 24, "My bank card was declined. " * 30
+    assert similarity("minilm", weather + money, money) > similarity("minilm", weather, money) + 0.3
+
+
+@pytest.mark.parametrize(
+    ("text", "error", "cause"),
+    [
+        ("", InputError, "empty"),
+        (" \n\t", InputError, "empty"),
+        ("half \ud83d", InputError, "position 5"),
+        ("x" * (limits.TEXT_CHARACTERS + 1), InputError, "100,001 characters"),
+        (None, InputError, "takes text"),
+        (PICTURE, InputError, "takes text"),
+        ("\u200b\0", BlankSampleError, "read nothing"),
+        ("ᚠᚢᚦ", BlankSampleError, "read nothing"),
+    ],
+    ids=range(8),
+)
+def test_unusable_text_is_refused_with_the_cause(text, error, cause):
+    with pytest.raises(error, match=cause):
+        open_backbone("minilm", ONNX).embed(text)
+
+
+def test_a_sound_is_the_same_when_quieter_or_amid_silence_or_hiss():
+    sound, silence = (beep(700), RATE), np.zeros(12 * RATE)
+    assert similarity("whisper-tiny", sound, (beep(700) / 20, RATE)) > 0.99
+    assert similarity("whisper-tiny", sound, (np.r_[silence, beep(700), silence], RATE)) > 0.95
+    hiss = 2e-4 * np.random.default_rng(0).normal(size=RATE)
+    assert similarity("whisper-tiny", sound, (np.r_[hiss, beep(700), hiss], RATE)) > 0.95
+    assert similarity("whisper-tiny", sound, (beep(2000), RATE)) < 0.85
+
+
+@pytest.mark.parametrize("profile", [ONNX, pytest.param(TFLITE, marks=pytest.mark.slow)], ids=["onnx", "tflite"])
+def test_a_sounds_embedding_does_not_depend_on_the_lengths_before_it(profile):
+    backbone = open_backbone("whisper-tiny", profile)
+    first, *others, again = (backbone.embed((beep(700, seconds), RATE)) for seconds in (0.4, 0.025, 0.41, 11, 0.4))
+    assert np.array_equal(first, again)
+    assert np.isfinite(others).all()
+
+
+def test_silence_is_never_taught_or_labelled():
+    with Learner(backbone="whisper-tiny") as learner:
+        learner.learn((beep(700), RATE), "oven")
+        assert learner.predict((np.zeros(RATE), RATE)).label is None
+        with pytest.raises(InputError, match="silence"):
+            learner.learn((np.zeros(RATE), RATE), "oven")
+        assert learner.labels == {"oven": 1}
+
+
+def test_a_cached_model_starts_no_connection_process_or_telemetry():
+    open_backbone("minilm", ONNX).load()
+    script = """
+import os, sys
+
+def watch(event, arguments):
+    if event.startswith(("socket.", "subprocess.")):
+        print(event)
+    if event == "import" and arguments[0] in ("onnxruntime", "huggingface_hub", "onnx"):
+        print(arguments[0], os.environ.get("ORT_DISABLE_TELEMETRY"))
+
+sys.addaudithook(watch)
+from edge_cl.backbones import open_backbone
+from edge_cl.devices import load_profile
+
+print(len(open_backbone("minilm", load_profile("desktop")).embed("hello")))
+"""
+    environment = {name: value for name, value in os.environ.items() if name != "ORT_DISABLE_TELEMETRY"}
+    result = subprocess.run([sys.executable, "-c", script], env=environment, capture_output=True, text=True, check=True)
+    assert result.stdout.splitlines() == ["onnxruntime 1", "384"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("name", "least"), [("esc10", 87), ("fsdd", 95)])
+def test_sounds_are_learned_label_by_label(data, name, least):
+    assert accuracy(embedded(name, "whisper-tiny"), files(name), draw(files(name))) >= least

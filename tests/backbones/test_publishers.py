@@ -1,0 +1,122 @@
+"""The graphs that are built without PyTorch, against the publishers' own models in PyTorch."""
+
+import csv
+import json
+from dataclasses import asdict, replace
+from importlib import resources
+
+import numpy as np
+import pytest
+
+from benchmarks.calibrate import SENTENCE, published
+from benchmarks.data import files
+from edge_cl.backbones import CATALOGUE, open_backbone
+from edge_cl.backbones.encoders.spectrogram import log_mel, mel_power
+from edge_cl.backbones.runtimes import open_model
+from edge_cl.devices import load_profile
+from edge_cl.inputs.pictures import read_picture
+from edge_cl.inputs.sounds import RATE, read_sound
+from export.builtin.build import build
+from export.builtin.models import WHISPER_BLOCKS
+
+pytestmark = pytest.mark.torch
+
+PROFILE = replace(load_profile("desktop"), threads=1)
+BUILDS = [(runtime, int8) for runtime in ("onnx", "tflite") for int8 in (False, True)]
+
+
+@pytest.fixture(autouse=True)
+def torch():
+    import torch
+
+    torch.set_num_threads(1)
+    with torch.no_grad():
+        yield torch
+
+
+def pretrained(name):
+    from transformers import AutoModel
+
+    published(name, "config.json")
+    return AutoModel.from_pretrained(published(name, "model.safetensors").parent).eval()
+
+
+def built(parent, name, runtime, int8, size=0):
+    entry, folder = CATALOGUE[name], parent / f"{runtime}-{int8}"
+    recipe = asdict(entry) | {"identity": entry.identity(size), "runtime": runtime}
+    build(folder, recipe, {"model.safetensors": published(name, "model.safetensors")}, int8)
+    return folder
+
+
+def check(title, actual, expected, int8):
+    cosines = [
+        a.ravel() @ b.ravel() / np.linalg.norm(a) / np.linalg.norm(b) for a, b in zip(actual, expected, strict=True)
+    ]
+    print(f"{title}, {'int8' if int8 else 'float'}: mean {np.mean(cosines):.5f}, least {min(cosines):.5f}")
+    assert min(cosines) >= (0.98 if int8 else 0.999)
+
+
+@pytest.mark.parametrize(
+    ("name", "size", "count"), [("resnet18", 224, 24), ("dinov2-small", 112, 24), ("dinov2-small", 224, 4)]
+)
+def test_a_picture_model_matches_its_publishers(torch, data, tmp_path, name, size, count):
+    sets = [files(part).paths for part in ("trashnet", "office_caltech10")]
+    photos = [paths[index] for paths in sets for index in np.linspace(3, len(paths) - 1, count // 2, dtype=int)]
+    if name == "resnet18":
+        from tests.export.no_torchvision import stand_in
+
+        stand_in()
+        import timm
+
+        model = timm.create_model("resnet18.a1_in1k", checkpoint_path=str(published(name, "model.safetensors"))).eval()
+        model.reset_classifier(0)
+        mean, std = model.pretrained_cfg["mean"], model.pretrained_cfg["std"]
+    else:
+        model = pretrained(name)
+        settings = json.loads(published(name, "preprocessor_config.json").read_text())
+        mean, std = settings["image_mean"], settings["image_std"]
+    pixels = (np.array([read_picture(photo, size, size) for photo in photos]) / 255 - mean) / std
+    output = model(torch.tensor(pixels).float().permute(0, 3, 1, 2))
+    expected = getattr(output, "pooler_output", output).numpy()
+
+    for runtime, int8 in BUILDS:
+        backbone = open_backbone(built(tmp_path, name, runtime, int8, size), PROFILE)
+        check(f"{name} at {size} on {runtime}", [backbone.embed(photo) for photo in photos], expected, int8)
+
+
+def test_whisper_matches_its_publishers_encoder(torch, data, tmp_path):
+    from transformers import WhisperFeatureExtractor
+
+    sounds = [read_sound(path) for part in ("esc10", "fsdd") for path in files(part).paths[::150]]
+    inputs = [log_mel(mel_power(sound))[: len(sound) // 320 * 2] for sound in sounds]
+    for sound, ours in zip(sounds, inputs, strict=True):
+        theirs = WhisperFeatureExtractor()(sound, sampling_rate=RATE, padding=False).input_features[0]
+        assert np.abs(ours - theirs.T[: len(ours)]).max() < 1e-3
+
+    encoder = pretrained("whisper-tiny").encoder
+    positions, expected = encoder.embed_positions.weight, []
+    for features in inputs:
+        # The publisher's encoder takes as many frames as it has positions.
+        encoder.embed_positions = torch.nn.Embedding.from_pretrained(positions[: len(features) // 2])
+        encoder.config.max_source_positions = len(features) // 2
+        states = encoder(torch.tensor(features.T[None]), output_hidden_states=True).hidden_states
+        expected.append(states[WHISPER_BLOCKS].numpy())
+
+    for runtime, int8 in BUILDS:
+        model = open_model(runtime, built(tmp_path, "whisper-tiny", runtime, int8) / f"model.{runtime}", threads=1)
+        maps = [features.T[None, :, None] if runtime == "onnx" else features[None, None] for features in inputs]
+        check(f"whisper-tiny on {runtime}", [model(values) for values in maps], expected, int8)
+
+
+def test_minilm_matches_its_publishers(data):
+    from transformers import AutoModel, AutoTokenizer
+
+    source = "sentence-transformers/all-MiniLM-L6-v2"
+    tokenizer, model = AutoTokenizer.from_pretrained(source), AutoModel.from_pretrained(source).eval()
+    with (data / "banking77" / "test.csv").open(newline="") as file:
+        texts = [SENTENCE, *(row[0] for row in list(csv.reader(file))[1::100])]
+    expected = [model(**tokenizer(text, return_tensors="pt")).last_hidden_state[0].mean(0).numpy() for text in texts]
+
+    check("minilm", [open_backbone("minilm", PROFILE).embed(text) for text in texts], expected, int8=True)
+    stored = json.loads((resources.files("export.builtin") / "measured.json").read_text())["minilm"]["output"]
+    check("minilm's reference", [np.array(stored)], expected[:1], int8=False)
