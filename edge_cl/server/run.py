@@ -18,6 +18,7 @@ from edge_cl.home import Home, RunningServer
 from edge_cl.server.app import create_app
 from edge_cl.server.learners import remove_leftovers
 from edge_cl.server.memory import tune_allocator
+from edge_cl.server.protocol import Protocol
 from edge_cl.server.service import Service
 from edge_cl.server.watching import Watching
 
@@ -57,7 +58,7 @@ def run(home: Home, options: Options, on_start: Callable[[str], None]) -> None:
             create_app(service, options.token, options.allowed_hosts, [watching.router]),
             ssl_certfile=options.certificate,
             ssl_keyfile=options.key,
-            http="h11",  # which bounds the size of headers
+            http=Protocol,
             lifespan="off",
             ws="none",
             log_level="error",

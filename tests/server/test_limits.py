@@ -39,6 +39,14 @@ def test_nesting_is_limited_but_brackets_in_text_are_not(http, create):
     ok(http.post(f"{path}/learn", json={"vector": [1, 0], "label": '\\"' + "[" * 150}))
 
 
+def test_endless_headers_and_malformed_chunks_are_refused(server):
+    head = b"POST /v1/learners/any/learn HTTP/1.1\r\nHost: localhost\r\n"
+    for rest in (b"X: " + b"a" * 17_000, b"Transfer-Encoding: chunked\r\n\r\nzz\r\n"):
+        with connect(server.url) as connection:
+            connection.sendall(head + rest)
+            assert connection.recv(12) == b"HTTP/1.1 400"
+
+
 def test_an_upload_that_is_broken_off_teaches_nothing(server, http, create):
     path = create()
     with connect(server.url) as connection:

@@ -9,7 +9,7 @@ from contextlib import closing
 import pytest
 
 from edge_cl import Client, Learner
-from tests.server.support import events, ok, picture, refused, saved
+from tests.server.support import connect, events, ok, picture, refused, saved
 from tests.servers import COMMAND
 from tests.support import clusters
 
@@ -113,6 +113,20 @@ def test_malformed_forms_and_queries_are_refused(http, create):
     assert "UTF-8" in refused(http.post(f"{path}/learn?label=%FF", json=[1, 0]), 422)
     assert "2 times" in refused(http.post(f"{path}/learn?label=a", json={"vector": [1, 0], "label": "b"}), 422)
     assert "boolean" in refused(http.post(f"{path}/predict?remember=perhaps", json=[1, 0]), 422)
+
+
+def test_a_query_as_curl_sends_it_may_hold_any_letter(server, http, create):
+    path = create()
+
+    def send(label):
+        with connect(server.url) as connection:
+            head = f"POST {path}/learn?label={label} HTTP/1.1\r\nHost: localhost\r\nContent-Length: 5"
+            connection.sendall(f"{head}\r\nConnection: close\r\n\r\n[1,0]".encode())
+            return connection.makefile("rb").read()
+
+    assert send("Grün%20語").startswith(b"HTTP/1.1 200")
+    assert b'{"error": "InputError", "message"' in send("two words")
+    assert ok(http.get(f"{path}/labels")) == {"Grün 語": 1}
 
 
 def test_text_sent_to_a_picture_learner_is_never_opened_as_a_path(http, create, tmp_path):

@@ -15,7 +15,7 @@ from tests.support import require
 # Most requests must reach a learner that exists and knows something, or all would end at 404.
 CONFIG = """
 [dictionaries.names]
-values = ["classes", "ranks", "numbers"]
+values = ["bins", "ranks", "numbers"]
 
 [dictionaries.labels]
 values = ["a", "b", "true", "1"]
@@ -24,8 +24,9 @@ values = ["a", "b", "true", "1"]
 "path.name" = { dictionary = "names", probability = 0.9 }
 "body.label" = { dictionary = "labels", probability = 0.5 }
 """
+# The first has the name that the schema gives as its example.
 LEARNERS = {
-    "classes": ({"backbone": "embedding"}, ["a", "b"]),
+    "bins": ({"backbone": "embedding"}, ["a", "b"]),
     "ranks": ({"backbone": "embedding", "task": "rank"}, [True, False]),
     "numbers": ({"backbone": "table", "task": "regress"}, [1, 2]),
 }
