@@ -1,5 +1,6 @@
 """A picture, however it was saved, becomes upright RGB pixels of the size that a backbone wants."""
 
+import os
 import threading
 import warnings
 from collections.abc import Iterator
@@ -75,10 +76,8 @@ def _open(sample: Sample, side: int) -> _Shrunk:
             return _decode(sample, side)
     with open_sample(sample, "picture") as (file, name), _damage_refused(name):
         image = _identify(file, name)
-        if name == "JPEG" and not image.info.get("progressive"):
-            _check_size(*image.size, limits.JPEG_PIXELS)
-        else:
-            _check_size(*image.size, limits.PICTURE_PIXELS)
+        streams = name == "JPEG" and _is_one_scan(image, file)
+        _check_size(*image.size, limits.JPEG_PIXELS if streams else limits.PICTURE_PIXELS)
         pixels = image.width * image.height
         drafted = image.draft(None, (side, side)) if name == "JPEG" else None  # decodes at down to an eighth the size
         # Many clients at once must not multiply the peak of memory.
@@ -99,6 +98,13 @@ def _identify(file: BinaryIO, name: str) -> Image.Image:
     except ImportError:
         remedy = "install pillow-heif" if name == "HEIC" else "upgrade Pillow"
         raise InputError(f"This installation cannot read {name} pictures. Save it as JPEG, or {remedy}.") from None
+
+
+def _is_one_scan(jpeg: Image.Image, file: BinaryIO) -> bool:
+    """Whether a JPEG, just identified, has all its data in one scan. Otherwise decoding holds it at full size."""
+    channels = len(jpeg.getbands())
+    file.seek(-8 - 2 * channels, os.SEEK_CUR)  # back over the first scan's header, if that lists every channel
+    return not jpeg.info.get("progressive") and file.read(5) == bytes([0xFF, 0xDA, 0, 6 + 2 * channels, channels])
 
 
 @contextmanager

@@ -143,7 +143,7 @@ def _mono(blocks: Iterable[Matrix], channels: int, rate: float) -> Vector:
     """Mix and resample block by block, so that memory follows the result and not the file."""
     resample = _resampler(rate)
     pieces, frames = [], 0
-    energy, weights, offsets = np.zeros(channels), np.ones(channels), None
+    energy, offsets = np.zeros(channels), None
     for block in blocks:
         frames += len(block)
         _check_layout(frames, channels, rate)
@@ -152,10 +152,8 @@ def _mono(blocks: Iterable[Matrix], channels: int, rate: float) -> Vector:
         if offsets is None:  # resampling would turn a microphone's constant offset into a click at each end
             offsets = block.mean(axis=0, dtype=np.float64)
         block = block - offsets
-        if channels > 1:
-            energy += np.square(block).sum(axis=0)
-            weights = _mix(block, energy)
-        pieces.append(resample((block @ weights).astype(np.float32), False))
+        energy += np.square(block).sum(axis=0)
+        pieces.append(resample((block @ _mix(block, energy)).astype(np.float32), False))
     pieces.append(resample(np.zeros(0, np.float32), True))
     return np.concatenate(pieces)
 

@@ -17,6 +17,8 @@ class DownloadError(Exception):
 
 def download(recipe: Mapping[str, Any], cache: Path, progress: Callable[[int], None]) -> dict[str, Path]:
     """Return each file's path in `cache`. `progress` is told how many bytes have arrived, of all files together."""
+    for partial in cache.glob(f"models--{recipe['repository'].replace('/', '--')}/blobs/*.incomplete"):
+        partial.unlink()  # left by a killed download, which the hub client would neither resume nor remove
     paths: dict[str, Path] = {}
     for file, checksum in recipe["files"].items():
         done = sum(path.stat().st_size for path in paths.values())
@@ -24,6 +26,8 @@ def download(recipe: Mapping[str, Any], cache: Path, progress: Callable[[int], N
         if isinstance(cached, str) and _checksum(cached) == checksum:
             paths[file] = Path(cached)
             continue
+        if isinstance(cached, str):
+            Path(cached).resolve().unlink()
         paths[file] = _fetch(recipe["repository"], recipe["revision"], file, cache, _bar(done, progress))
         if _checksum(paths[file]) != checksum:
             paths[file].resolve().unlink()
@@ -38,11 +42,7 @@ def _fetch(repository: str, revision: str, file: str, cache: Path, bar: type[tqd
     try:
         # The download itself would go on retrying for half a minute on a board with no network.
         get_hf_file_metadata(hf_hub_url(repository, file, revision=revision), token=False, timeout=_PATIENCE_SECONDS)
-        return Path(
-            hf_hub_download(
-                repository, file, revision=revision, cache_dir=cache, token=False, force_download=True, tqdm_class=bar
-            )
-        )
+        return Path(hf_hub_download(repository, file, revision=revision, cache_dir=cache, token=False, tqdm_class=bar))
     except Exception as error:  # the hub's HTTP library, and so its errors, differ from version to version
         reason = next(iter(str(error).splitlines()), type(error).__name__)
         raise DownloadError(

@@ -119,7 +119,7 @@ def test_a_killed_pull_does_not_spoil_the_next(hub, tmp_path, stage):
     with pytest.raises(KeyboardInterrupt):
         pull("minilm", PROFILE, interrupt)
     assert len(open_backbone("minilm", PROFILE).embed("hello")) == 384
-    assert not list((tmp_path / "models").glob(".minilm-onnx.*"))
+    assert not [*(tmp_path / "models").glob(".minilm-onnx.*"), *tmp_path.rglob("*.incomplete")]
 
 
 @pytest.mark.slow

@@ -131,6 +131,15 @@ def test_random_damage_gives_pixels_or_an_input_error(format):
     assert refused
 
 
+@pytest.mark.parametrize("mode", ["L", "RGB", "CMYK"])
+def test_only_a_jpeg_that_decodes_in_little_memory_gets_the_higher_limit(monkeypatch, mode):
+    monkeypatch.setattr(limits, "PICTURE_PIXELS", 1000)
+    image = Image.fromarray(PIXELS).convert(mode)
+    assert read_picture(saved(image, "JPEG"), 4, 4).shape == (4, 4, 3)
+    with pytest.raises(InputError, match="128×96 pixels"):
+        read_picture(saved(image, "JPEG", progressive=True), 4, 4)
+
+
 def test_text_files_are_neither_pictures_nor_sounds(tmp_path):
     for encoding in "utf-8", "utf-8-sig", "utf-16", "utf-16-le":
         for header in "BMI,age,weight,height,label", "P5,P6,label", "ID3,label":

@@ -1,5 +1,6 @@
 """Sounds: level, take the spectrogram, run, and sum up the moments that are heard."""
 
+import threading
 from collections.abc import Callable
 
 import numpy as np
@@ -25,9 +26,11 @@ class SoundEncoder(Encoder):
         super().__init__(model, folder, graph)
         # Most of a summary is the same for every sound. Left in, it would give any two a cosine of 0.97.
         self._centre = np.load(folder.path / "centre.npy", allow_pickle=False)
+        self._one_sound = threading.Lock()  # many clients at once must not multiply the peak of memory
 
     def encode(self, sample: Sample) -> Vector:
-        return summarise(read_sound(sample), self.run) - self._centre
+        with self._one_sound:
+            return summarise(read_sound(sample), self.run) - self._centre
 
     def run(self, prepared: Matrix) -> Matrix:
         return self._run_map(prepared[None])

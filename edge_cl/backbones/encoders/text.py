@@ -24,7 +24,7 @@ class TextEncoder(Encoder):
         super().__init__(model, folder, graph)
         self._settings = TextPreprocessing.model_validate(folder.manifest.identity["preprocessing"])
         description = json.loads((folder.path / "tokenizer.json").read_bytes())
-        tokenizer = Tokenizer.from_str(json.dumps(description | {"padding": None, "truncation": None}))
+        tokenizer: Any = Tokenizer.from_str(json.dumps(description | {"padding": None, "truncation": None}))
         self._tokenizer = tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer  # from tokenizers 1.0
         self._unknown = self._tokenizer.token_to_id("[UNK]")
 
