@@ -85,7 +85,8 @@ def learn(
     place, settings, skips = Place(name, home), given_settings(context.params), Skips()
     with ExitStack() as cleanup:
         if place.exists():
-            learner = cleanup.enter_context(place.open())
+            learner = place.open()
+            cleanup.callback(learner.close)
             data = gather(context.params, reading_for(context.params, learner.status()))
             items = _usable(data, skips, lesson_id)
             if settings:
@@ -184,8 +185,8 @@ def _learn_all(
                 taught.lessons += imported.lessons
                 taught.snapshot = taught.snapshot or imported.snapshot
                 taught.alarms = [*taught.alarms, *imported.alarms][-100:]
-                for skipped in imported.skipped:
-                    skips.add(origins[skipped.index], skipped.reason)
+                for refused in imported.skipped:
+                    skips.add(origins[refused.index], refused.reason)
                 _warn(name, imported.alarms)
     except (EdgeCLError, KeyboardInterrupt):
         note(f"Stopped. What was taught until now is kept; `edge-cl snapshots {name}` shows the way back.")

@@ -38,7 +38,7 @@ class Topics:
                 "origin": {"name": "edge-cl", "sw_version": release},
             }
 
-        teaching = {"command_topic": self.teach, "icon": "mdi:school"}
+        teaching: dict[str, Any] = {"command_topic": self.teach, "icon": "mdi:school"}
         sensor = entity(
             "sensor",
             "label",

@@ -62,7 +62,7 @@ def sounds_in(blocks: Iterable[Vector], rate: int, decibels: float) -> Samples:
     levels: deque[float] = deque(maxlen=_BACKGROUND)
     before: deque[Vector] = deque(maxlen=_BEFORE)
     sound: list[Vector] = []
-    quiet = 0
+    quiet, goes_on = 0, False
     for block in blocks:
         if len(block) < rate // _BLOCKS_PER_SECOND:
             break
@@ -74,10 +74,14 @@ def sounds_in(blocks: Iterable[Vector], rate: int, decibels: float) -> Samples:
             before.clear()
         else:
             before.append(block)
-        if sound and (quiet >= _PAUSE or len(sound) >= _LONGEST):
-            yield np.concatenate(sound[: len(sound) - max(0, quiet - _BEFORE)]), rate
-            sound = []
+        if quiet >= _PAUSE or len(sound) >= _LONGEST:
+            yield _clip(sound[: len(sound) - max(0, quiet - _BEFORE)], rate, goes_on)
+            sound, goes_on = [], quiet < _PAUSE
         else:
             yield None
-    if sound:
-        yield np.concatenate(sound), rate
+    yield _clip(sound, rate, goes_on)
+
+
+def _clip(blocks: list[Vector], rate: int, goes_on: bool) -> tuple[Vector, int] | None:
+    """The short rest of a sound that was cut is dropped: alone, it sounds like something else."""
+    return (np.concatenate(blocks), rate) if len(blocks) > (_LONGEST // 2 if goes_on else 0) else None

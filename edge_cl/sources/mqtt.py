@@ -67,7 +67,7 @@ class Bridge:
             client.username_pw_set(*login)
         if self._address.scheme == "mqtts":
             try:
-                client.tls_set(self._config.certificate and str(self._config.certificate))
+                client.tls_set(str(self._config.certificate) if self._config.certificate else None)
             except OSError as error:
                 raise InputError(f"Cannot use the broker's certificate: {error.strerror}. Give a PEM file.") from None
         client.will_set(self._status, "offline", retain=True)

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from edge_cl.devices import load_profile
 from edge_cl.errors import EdgeCLError, StateError, quote
+from edge_cl.inputs.data import PLURALS
 from edge_cl.sources.base import Samples, beats, library
 from edge_cl.sources.config import Config
 from edge_cl.sources.folder import arrivals, folder_kind
@@ -64,8 +65,8 @@ class Station:
             watch.kind = kind
         if (kind, task) != (watch.kind, "classify"):
             raise StateError(
-                f"The source needs a learner that classifies {watch.kind}s, but {quote(watch.name)} is one to {task} "
-                f"samples of the kind {kind}. Give the watch another name."
+                f"The source needs a learner that classifies {watch.kind}s, but {quote(watch.name)} takes "
+                f"{PLURALS[kind]} for the task {task}. Give the watch another name."
             )
 
     def start(self) -> None:

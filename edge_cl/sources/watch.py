@@ -184,7 +184,6 @@ class Watch:
         self.frames_seen += 1
         thumbnail = self._eye.glance(sample, self._crop, now) if self.kind == "picture" else None
         self._frame = frame = Frame(self.frames_seen, sample, thumbnail)
-        self._frame_at = now
         is_new = judged is None or has_changed(judged.thumbnail, thumbnail, self.config.change)
         self._unasked = self._unasked or is_new
         if is_new or now - self._judged_at > _REJUDGE_SECONDS:
@@ -194,6 +193,7 @@ class Watch:
             self._debouncer.offer(self._answered(), now)
         else:
             self._debouncer.take(self._answered())
+        self._frame_at = self._clock()
 
     def _judge(self, frame: Frame) -> None:
         with self._learners.borrow(self.name) as learner:

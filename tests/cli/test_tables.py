@@ -255,10 +255,10 @@ def test_a_table_can_name_files_beside_it(read, write):
 
 
 def test_a_long_file_is_streamed(write):
-    path = write("long.csv", "text,label\n" + f"{'word ' * 400},a\n" * 4_000)
+    path = write("long.csv", "text,label\n" + f"{'word' * 2_000},a\n" * 1_000)
     tracemalloc.start()
     try:
-        assert sum(1 for _ in read_data([path], Reading())) == 4_000
+        assert sum(1 for _ in read_data([path], Reading())) == 1_000
         assert tracemalloc.get_traced_memory()[1] < path.stat().st_size / 2
     finally:
         tracemalloc.stop()

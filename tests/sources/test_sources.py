@@ -3,6 +3,7 @@
 import os
 import sys
 import threading
+from importlib.util import find_spec
 from itertools import islice
 
 import numpy as np
@@ -18,11 +19,13 @@ from edge_cl.sources.folder import arrivals
 from edge_cl.sources.microphone import recording, sounds_in
 from edge_cl.sources.snapshots import snapshots
 from edge_cl.sources.station import Station
+from edge_cl.sources.video import video
 from tests.servers import wait_for
 from tests.sources.scenes import PixelLearner, scene
 from tests.support import require
 
 RATE = 8_000
+NO_PYAV = "PyAV is not installed; it is the extra `video`"
 
 
 def opened(generator, *arguments, **settings):
@@ -84,6 +87,14 @@ def test_a_folder_gives_its_newest_picture_and_then_each_finished_file(tmp_path)
     assert list(islice(files, 5)) == [None, scene(4), scene(3), None, None]
 
 
+def test_one_picture_file_is_given_whenever_it_is_rewritten(tmp_path):
+    (tmp_path / "now.jpg").write_bytes(scene(1))
+    files = filter(None, opened(arrivals, "picture", source=str(tmp_path / "now.jpg")))
+    assert next(files) == scene(1)
+    (tmp_path / "now.jpg").write_bytes(scene(2))
+    assert next(files) == scene(2)
+
+
 def noise(seconds, level):
     return np.random.default_rng(0).normal(0, level, int(seconds * RATE)).astype(np.float32)
 
@@ -105,6 +116,10 @@ def test_silence_and_steady_noise_are_not_sounds_but_a_beep_above_them_is():
     ]
 
 
+def test_a_long_sound_is_cut_and_its_short_rest_is_no_new_sound():
+    assert heard(noise(1, 0.01), beep(4.1), noise(1, 0.01), beep(0.1), noise(1, 0.01)) == [2, 2, 0.5]
+
+
 def test_a_fan_becomes_background_and_a_beeping_alarm_never_does():
     assert len(heard(noise(30, 0.002), noise(120, 0.05))) <= 15
     assert len(heard(noise(1, 0.002), *[beep(1), noise(1, 0.002)] * 60)) == 60
@@ -118,12 +133,8 @@ def test_a_recording_is_cut_like_a_microphone(tmp_path):
 
 @pytest.mark.slow
 def test_a_video_file_gives_frames_at_the_asked_rate(tmp_path):
-    from importlib.util import find_spec
-
-    require(find_spec("av"), "PyAV is not installed; it is the extra `video`")
+    require(find_spec("av"), NO_PYAV)
     import av
-
-    from edge_cl.sources.video import video
 
     with av.open(tmp_path / "a.mp4", "w") as file:
         stream = file.add_stream("mpeg4", rate=20, width=64, height=48)
@@ -139,9 +150,7 @@ def test_a_video_file_gives_frames_at_the_asked_rate(tmp_path):
 
 @pytest.mark.slow
 def test_a_stream_that_is_off_does_not_tell_its_password(camera):
-    pytest.importorskip("av")
-    from edge_cl.sources.video import video
-
+    require(find_spec("av"), NO_PYAV)
     camera.stop()
     with pytest.raises(SourceError, match="refused") as failure:
         next(opened(video, source=f"rtsp://admin:hunter2@127.0.0.1:{camera.port}/live"))
