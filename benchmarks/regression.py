@@ -6,6 +6,7 @@ River's model is `StandardScaler | LinearRegression`. Its step is chosen on each
 
 import argparse
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from river import linear_model, optim, preprocessing
@@ -40,7 +41,8 @@ def river(x: Matrix, y: Vector, sequential: bool, steps: Sequence[float]) -> Vec
     rates = {(step, bias_step) for step in steps for bias_step in (step, RIVER_BIAS_STEP)}
     models = [linear_model.LinearRegression(optim.SGD(step), intercept_lr=bias_step) for step, bias_step in rates]
     # One scaler serves all, in the order of a pipeline's calls.
-    scaler, guesses = preprocessing.StandardScaler(), []
+    scaler: Any = preprocessing.StandardScaler()
+    guesses = []
     for cells, target in zip((np.c_[x, np.r_[y[0], y[:-1]]] if sequential else x).tolist(), y.tolist(), strict=True):
         row = dict(enumerate(cells))
         scaled = scaler.transform_one(row)

@@ -56,9 +56,9 @@ def main(arguments: Sequence[str] | None = None) -> dict[str, float]:
         scores = 100 * np.array([[measure(matrix) for measure in measures] for matrix in matrices])
         evenness = [head.evenness() for head in heads if isinstance(head, Experts)]
         even = f"{np.mean(evenness):.2f}" if evenness else "-"
-        row = "{:22}{:8.1f}{:12.1f}{:12.1f}{:>10}".format(name, *scores.mean(axis=0), even)
+        finals[name], cumulative, forgetting = scores.mean(axis=0).tolist()
+        row = f"{name:22}{finals[name]:8.1f}{cumulative:12.1f}{forgetting:12.1f}{even:>10}"
         print(f"{row}   {scores[:, 0].round(1)}", flush=True)
-        finals[name] = float(scores[:, 0].mean())
         if not quick:
             stages = np.mean(matrices, axis=0)
             keep(f"experts.{name}", [float(stages[stage, : stage + 1].mean()) for stage in range(tasks)])

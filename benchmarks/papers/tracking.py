@@ -83,17 +83,18 @@ def run(method: Capped, seed: int, steps: int, noise: float) -> tuple[list[float
 
 def main(arguments: Sequence[str] | None = None) -> dict[int, dict[str, float]]:
     options = long_run_options(__doc__, CONTENDERS[0]).parse_args(arguments)
-    steps = options.steps or (5_000 if options.quick else 10_000 if options.tune else 200_000)
+    # A short run is mostly the time that it takes to learn the rates, so only its end is scored.
+    short = options.quick or options.tune
+    steps, scored = options.steps or (10_000 if short else 200_000), 0.4 if short else 1
 
     def errors(method: Capped, seed: int, noise: int) -> list[float]:
         curve, decays = run(method, seed, steps, noise)
         if method[0].meta_step:
             print("λ ends at {:.3f} on relevant weights and {:.3f} on irrelevant ones, for:".format(*decays[-1]))
-            if type(method[0]) is FadeRule and not (options.quick or options.tune):
+            if type(method[0]) is FadeRule and not short:
                 keep(f"tracking-decay.noise-{noise}", decays)
         return curve
 
-    scored = 1 / 2 if options.tune else 1
     return {
         noise: contest(f"tracking-noise-{noise}", contenders, partial(errors, noise=noise), scored, options)
         for noise, contenders in CONTENDERS.items()

@@ -133,7 +133,7 @@ class Fade(LinearHead):
     def _inputs(self, x: Vector) -> Vector:
         context = self._context(self._context_width())
         if self.shape.table:
-            return np.concatenate([[1.0], self.columns.standardise(x, FAR), 2 * context])
+            return np.concatenate([[1.0], self.columns.standardise(x, FAR), context if self.regress else 2 * context])
         size = math.sqrt(self.dimension)
         return np.concatenate([[1.0], size * x.astype(np.float64), size / 2 * context])
 
@@ -176,3 +176,11 @@ class FadeIdbd(Fade):
     name = "fade-idbd"
     defaults: ClassVar[Mapping[str, float]] = {"step": 2.0, "meta_step": 0.1, "log_decay": -9.2}
     rule_type = FadeIdbdRule
+
+    def _new_rule(self, outputs: int, inputs: int) -> FadeRule:
+        rule = super()._new_rule(outputs, inputs)
+        if self.regress:
+            # A regression's steps are shorter, and so is their trace h.
+            assert isinstance(rule, FadeIdbdRule)
+            rule.step_meta_step *= 4
+        return rule

@@ -54,9 +54,8 @@ def test_attention_answers_as_linear_attention_over_the_whole_prompt():
 @pytest.mark.slow
 def test_linear_tracking_is_near_table_1():
     for noise, errors in tracking.main(QUICK).items():
-        # The quick form is mostly the time it takes to learn the rates, which the slowest method needs longest for.
         for method, error in errors.items():
-            assert 0.95 < error / float(tracking.CONTENDERS[noise][method].paper) < 1.3
+            assert error == pytest.approx(float(tracking.CONTENDERS[noise][method].paper), rel=0.1)
         assert errors["fade-idbd"] < errors["fade"] < errors["sgd-decay"] < errors["sgd"]
 
 
@@ -96,6 +95,7 @@ def test_the_error_formula_agrees_with_simulation():
 
 
 @pytest.mark.slow
-def test_the_default_regression_keeps_up_with_river(data):
-    for errors in regression.main(QUICK).values():
-        assert (errors["fade-idbd"] <= 1.05 * errors["River, best step"]).all()
+def test_the_default_regression_is_ahead_of_rivers_plain_one(data):
+    results = regression.main(QUICK)
+    for (stream, _), errors in results.items():
+        assert (errors["fade-idbd"] <= results[stream, False]["River, best step"]).all()
