@@ -1,361 +1,226 @@
-"""The default classifier: label means, a vote of slots and a FADE layer, summed."""
+"""The head itself, which passes each lesson through its parts."""
+
+import math
+from collections.abc import Mapping
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
 from edge_cl.errors import InputError
-from edge_cl.heads.base import Decay, Head, Prediction, Unlearning
+from edge_cl.heads.base import Decay, Head, Prediction, Shape, Unlearning
+from edge_cl.heads.memory.familiarity import Familiarity
+from edge_cl.heads.memory.gate import Gate
+from edge_cl.heads.memory.layer import Layer
+from edge_cl.heads.memory.merging import merge
+from edge_cl.heads.memory.metric import Metric, TableMetric
+from edge_cl.heads.memory.order import Order
+from edge_cl.heads.memory.part import Indices, Part, padded, without
+from edge_cl.heads.memory.reading import EMPTY, Reader, Reading
+from edge_cl.heads.memory.slots import Neighbours, Slots
+from edge_cl.heads.memory.unlearning import unlearn
+from edge_cl.types import Arrays, Matrix, Vector
 
-TOP_K = 32
-SHRINKAGE = 3.0
-VOTE_FLOOR = 0.02
-SHARPNESS = 8.0
-
-
-def softmax(z):
-    e = np.exp(z - z.max())
-    return e / e.sum()
-
-
-def unit(z):
-    return z / (np.linalg.norm(z, axis=-1, keepdims=True) + 1e-9)
-
-
-class LogRate:
-    """Positive settings learned in log space by RMS-normalised gradient ascent."""
-
-    def __init__(self, start, low, high, step, floor):
-        self.log, self.low, self.high = np.asarray(start, float), low, high
-        self.step, self.floor, self.power, self.count = step, floor, np.zeros_like(self.log), 0
-
-    def ascend(self, gradient, trust):
-        self.count += 1
-        self.power = self.power + max(1 / self.count, 0.01) * (gradient**2 - self.power)
-        move = trust * self.step * gradient / (np.sqrt(self.power) + self.floor)
-        self.log = np.clip(self.log + move, self.low, self.high)
+FEWEST_SLOTS, MOST_SLOTS = 8, 8192
+REFIT = 500  # The metric is refitted when the lessons have grown by a fifth, or by this many.
+LATELY = 0.01  # `decay` reports on about 1 / LATELY lessons.
+KK, RR = 1, 1
+STEP, TABLE_STEP = 1.0, 0.3
 
 
-class Metric:
-    """Centres, whitens by the within-label scatter, and maps onto the unit sphere."""
+class _Asked(NamedTuple):
+    """The last question and its outcome, so that a lesson need not read again what was just predicted."""
 
-    def __init__(self, dim, table):
-        self.table, self.count, self.residuals = table, 0, np.zeros((0, dim))
-        self.total, self.squares, self.scatter = np.zeros(dim), np.zeros(dim), np.zeros((dim, dim))
-        self.centre, self.whiten = np.zeros(dim, "f"), np.eye(dim, dtype="f")
-
-    def __call__(self, x):
-        z = (x - self.centre) @ self.whiten
-        if self.table:  # A row's length carries meaning; a constant coordinate keeps it.
-            z = np.concatenate([z, np.ones((*z.shape[:-1], 1), "f")], axis=-1)
-        return unit(z)
-
-    def observe(self, x):
-        self.count += 1
-        self.total += x
-        self.squares += x.astype(float) ** 2
-        if len(self.residuals) >= 32:
-            self.absorb_residuals()
-
-    def absorb_residuals(self):
-        if len(self.residuals):
-            block, self.residuals = self.residuals, self.residuals[:0]
-            self.scatter += block.T @ block
-
-    def refresh(self, keys):
-        dim = len(self.total)
-        self.absorb_residuals()
-        self.centre = (self.total / (self.count + (0 if self.table else 5))).astype("f")
-        scale = np.ones(dim)
-        if self.table:
-            variance = np.maximum(self.squares / self.count - (self.total / self.count) ** 2, 0)
-            scale = np.where(variance > 1e-12, (variance + 1e-12) ** -0.5, 0)
-        scatter = self.scatter * scale * scale[:, None]
-        shrunk = scatter / (np.trace(scatter) / dim + 1e-30) + SHRINKAGE * np.eye(dim)
-        self.whiten = (scale[:, None] * np.linalg.inv(np.linalg.cholesky(shrunk)).T).astype("f", order="C")
-        if self.table:
-            spread = np.sqrt((((keys - self.centre) @ self.whiten) ** 2).sum(1).mean())
-            self.whiten /= 2 * spread + 1e-9
+    question: tuple[bytes, bool]
+    reading: Reading
+    prediction: Prediction
 
 
-class LabelPrior:
-    """What the order of labels alone predicts: a repeat of the last, else recent frequency."""
-
-    def __init__(self, labels, chance_cap):
-        self.recent, self.last, self.repeat, self.count = np.zeros(labels), -1, 0.5, 0
-        self.chance_cap = chance_cap
-
-    def log_prior(self, known):
-        share = (self.recent / (self.recent.sum() + 1e-30) + 0.02 / known.sum()) * known
-        prior = (1 - self.repeat) * share / share.sum() + 1e-9
-        prior[self.last] += self.repeat
-        return np.log(prior)
-
-    def observe(self, y):
-        self.count += 1
-        if self.last >= 0:
-            chance = float(self.recent @ self.recent / (self.recent.sum() ** 2 + 1e-30))
-            chance = 0 if self.repeat > 0.9 else min(chance, self.chance_cap)
-            excess = ((y == self.last) - chance) / (1 - chance)
-            self.repeat += max(1 / (self.count + 1), 0.02) * (excess - self.repeat)
-            self.repeat = min(max(self.repeat, 0), 0.999)
-        self.recent *= 0.998
-        self.recent[y] += 1
-        self.last = y
-
-
-class Memory:
-    """A fixed pool of slots, each a mean input with a label distribution that can fade."""
-
-    def __init__(self, slots, dim, width, labels):
-        self.keys, self.points = np.zeros((slots, dim), "f"), np.zeros((slots, width), "f")
-        self.values, self.traces = np.zeros((2, slots, labels), "f")
-        self.counts, self.used, self.typical = np.zeros(slots, "f"), 0, 0.0
-        self.log_decay = LogRate(-4.0, -4, 3, step=0.12, floor=1e-2)
-        self.peak = 0.0
-        self.total(table=False)
-
-    def total(self, table):
-        """Recompute each label's mass and sums from the slots."""
-        n = self.used
-        mass = (self.values[:n] * self.counts[:n, None]).T
-        self.mass, self.key_sums, self.point_sums = mass.sum(1), mass @ self.keys[:n], mass @ self.points[:n]
-        # Labels made of several clusters have short means, and their means count for less.
-        length = min(np.linalg.norm(self.point_sums, axis=1).sum() / (self.mass.sum() + 1e-9), 0.98) if n else 0
-        self.tightness = 1.0 if not n else length / (1 - length**2) if table else 1.5 * length
-        self.tightness = float(self.tightness)
-
-    def route(self, u):
-        similarity = self.points[: self.used] @ u
-        near = np.argpartition(-similarity, TOP_K)[:TOP_K] if self.used > TOP_K else np.arange(self.used)
-        return near, -np.log(np.maximum(1 - similarity[near], 0) + 1e-5)
-
-    def fade_towards(self, target, near, closeness, sharpness, agreement, cap):
-        """FADE with an input-conditioned gate: only slots near the lesson forget."""
-        self.typical += max(1 / (float(self.counts[: self.used].sum()) + 1), 0.02) * float(
-            closeness.max() - self.typical
-        )
-        gate = 0.5 * max(sharpness, SHARPNESS) * (closeness - max(closeness.max(), self.typical))
-        gate += 1 - 2 * agreement  # A contradiction opens the gate further.
-        decay = (1 / (1 + np.exp(-np.maximum(self.log_decay.log + gate, -30)))).astype("f")[:, None]
-        decay = np.minimum(decay, cap).astype("f")
-        self.peak = max(self.peak, float(decay.max()))
-        change = decay * (target - self.values[near])
-        self.traces[near] = (self.traces[near] + change) * (1 - decay)
-        self.values[near] += change
-        moved = (change * self.counts[near, None]).T
-        self.mass += moved.sum(1)
-        self.key_sums += moved @ self.keys[near]
-        self.point_sums += moved @ self.points[near]
-
-    def add(self, x, u, y, target):
-        i = self.used
-        self.keys[i], self.points[i], self.values[i], self.traces[i], self.counts[i] = x, u, target, 0, 1
-        self.used += 1
-        self.mass[y] += 1
-        self.key_sums[y] += x
-        self.point_sums[y] += u
-
-    def merge(self, metric):
-        """Free slots by averaging the closest pairs that agree on their labels."""
-        n, squares = self.counts, (self.values**2).sum(1)
-        disagreement = squares[:, None] + squares - 2 * self.values @ self.values.T
-        cost = (2.0001 - 2 * self.points @ self.points.T) * (1 + disagreement)
-        cost *= np.sqrt(n[:, None] * n / (n[:, None] + n))
-        np.fill_diagonal(cost, np.inf)
-        partner, taken, freed = cost.argmin(1), set(), []
-        for a in np.argsort(cost.min(1)):
-            b = partner[a]
-            if len(freed) == max(1, len(n) // 16) or taken & {a, b}:
-                continue
-            taken |= {a, b}
-            for array in (self.keys, self.values, self.traces):
-                array[a] += n[b] / (n[a] + n[b]) * (array[b] - array[a])
-            n[a] += n[b]
-            self.points[a] = metric(self.keys[a])
-            freed.append(b)
-        kept = np.setdiff1d(np.arange(len(n)), freed)
-        self.used = len(kept)
-        for array in (self.keys, self.points, self.values, self.traces, self.counts):
-            array[: self.used] = array[kept]
-        self.total(metric.table)
-
-
-class FastWeights:
-    """A FADE softmax layer whose step size and decay offset are learned too."""
-
-    def __init__(self, width, labels):
-        self.weights, self.decay_trace, self.step_trace = np.zeros((3, labels, width), "f")
-        self.log_decay = np.full((labels, width), -7, "f")
-        self.shared_decay = LogRate(0.0, -4, 5, step=0.05, floor=1e-3)
-        self.log_step = LogRate(np.log(1.5), np.log(0.1), np.log(4), step=0.03, floor=1e-3)
-
-    def learn(self, u, p, target, known, trust, cap):
-        error, before, response = target - p, self.shared_decay.log, self.step_trace @ u
-        self.shared_decay.ascend(error @ (self.decay_trace @ u), trust)
-        self.log_step.ascend(trust * error @ response, 1.0)
-        step = float(np.exp(self.log_step.log))
-        self.step_trace *= 0.998
-        self.step_trace += np.outer(step * (trust * error - p * (response - p @ response)), u).astype("f")
-
-        ascent = np.outer((trust * error).astype("f"), u)
-        self.log_decay += 10 * ascent * self.decay_trace + float(self.shared_decay.log - before)
-        np.clip(self.log_decay, -15, -2, out=self.log_decay)
-        in_play = np.minimum(1, (target + p) * known.sum() / 2 * trust).astype("f")
-        decay = np.minimum(in_play[:, None] * np.exp(self.log_decay), cap).astype("f")
-        curvature = np.outer((step * p * (1 - p)).astype("f"), u * u)
-        self.decay_trace = self.decay_trace * np.maximum(1 - decay - curvature, 0) - decay * self.weights
-        self.weights += step * ascent - decay * self.weights
-
-
-class FadeMemory(Head):
-    """logits = a * label means + b * log(balanced slot vote) + fast weights."""
+class FadeMemory(Head, Part):
+    """Label means, a vote of the nearest slots and a FADE layer, in a metric that is learned as it goes."""
 
     name = "fade-memory"
-    default_max_decay = 1.0
-    defaults = {"slots": 512}  # noqa: RUF012
+    default_max_decay = 0.9
+    defaults: ClassVar[Mapping[str, float]] = {"slots": 512}
     tells_strangers = True
+    state = (
+        "metric", "slots", "reader", "gate", "layer", "order", "familiarity",
+        "protected", "next_refit", "merged", "loss", "losses", "peak",
+    )  # fmt: skip
 
-    def __init__(self, shape):
+    def __init__(self, shape: Shape) -> None:
         super().__init__(shape)
-        dim, table = shape.dimension, shape.table
-        self.metric, self.prior = Metric(dim, table), LabelPrior(0, 0.5)
-        self.memory = Memory(int(shape.options.get("slots", 512)), dim, dim + table, 0)
-        self.fast = FastWeights(dim + table, 0)
-        self.mix = LogRate(np.log([14, 0.5, SHARPNESS]), [-3, -2, -1], [4, 1.5, 3.5], step=0.02, floor=0.3)
-        self.next_refresh, self.protected = 4, np.zeros(0, bool)
+        self.size = int(shape.options.get("slots", self.defaults["slots"]))
+        self.metric = (TableMetric if shape.table else Metric)(shape.dimension)
+        self.slots = Slots(self.size, shape.dimension, shape.table)
+        self.layer = Layer(0, shape.dimension + shape.table, TABLE_STEP if shape.table else STEP)
+        self.reader, self.familiarity = Reader(shape.table), Familiarity(shape.table)
+        self.gate, self.order = Gate(), Order()
+        self.protected: Indices = np.zeros(0, np.int32)
+        self.next_refit, self.merged = 1, 0
+        self.losses: Vector = np.zeros(0)
+        self.loss = self.peak = 0.0
+        self._asked: _Asked | None = None
 
     @classmethod
-    def check_options(cls, options):
-        slots = options.get("slots", 512)
-        if slots != int(slots) or not 16 <= slots <= 4096:
-            raise InputError(f"slots must be a whole number from 16 to 4096, not {slots}.")
+    def check_options(cls, options: Mapping[str, float]) -> None:
+        slots = options["slots"]
+        if slots != int(slots) or not FEWEST_SLOTS <= slots <= MOST_SLOTS:
+            raise InputError(f"slots must be a whole number from {FEWEST_SLOTS} to {MOST_SLOTS}, not {slots:g}.")
 
-    def _read(self, u):
-        memory, (a, b, sharpness) = self.memory, np.exp(self.mix.log)
-        near, closeness = memory.route(u)
-        attention = softmax(sharpness * closeness)
-        vote = attention @ memory.values[near] + VOTE_FLOOR
-        means = a * memory.tightness * (unit(memory.point_sums) @ u)
-        balanced = np.log(vote) - 0.5 * np.log(np.maximum(memory.mass, 0) + 1)
-        logits = means + b * balanced + self.fast.weights @ u - 1e3 * (memory.mass < 1e-3)
-        return logits, means, near, closeness, attention, vote
+    @property
+    def labels(self) -> int:
+        return len(self.losses)
 
-    def predict(self, x):
-        labels = len(self.protected)
-        if not self.memory.used:
-            return Prediction(np.full(labels, 1 / max(labels, 1)), None, 0.0, 0.3)
-        logits, _, _, closeness, _, _ = self._read(self.metric(x).astype("f"))
-        if self.sequential:
-            logits = logits + self.prior.log_prior(self.memory.mass > 1e-3)
-        return Prediction(softmax(logits), None, float(np.clip(1 - np.exp(-closeness.max()), 0, 1)), 0.3)
+    def predict(self, x: Vector) -> Prediction:
+        if not self.slots.used:
+            return Prediction(np.ones(self.labels) / max(self.labels, 1), None, 0.0, self.familiarity.threshold)
+        probabilities, *rest = self._ask(x).prediction
+        return Prediction(probabilities.copy(), *rest)
 
-    def _by_label(self):
-        yield from ((self.memory, name, 1) for name in ("values", "traces"))
-        yield from ((self.memory, name, 0) for name in ("mass", "key_sums", "point_sums"))
-        yield from ((self.fast, name, 0) for name in ("weights", "decay_trace", "step_trace", "log_decay"))
-        yield from ((self.prior, "recent", 0), (self, "protected", 0))
-
-    def learn(self, x, target):
-        y, before = int(target), self.predict(x)
-        if y == len(self.protected):
-            for part, name, axis in self._by_label():
-                setattr(part, name, np.insert(getattr(part, name), y, -7 * (name == "log_decay"), axis))
-        memory, u = self.memory, self.metric(x).astype("f")
-        target = np.eye(1, len(self.protected), y, "f")[0]
-        self.prior.chance_cap = 0.9 if self.sequential else 0.5
-        self.metric.observe(x)
-        if memory.used:
-            logits, means, near, closeness, attention, vote = self._read(u)
-            known, (_, b, sharpness) = memory.mass > 1e-3, np.exp(self.mix.log)
-            if known[y]:
-                trust = 1.0 if self.sequential else (1 - self.prior.repeat) ** 2
-                p = softmax(logits + self.prior.log_prior(known))
-                error = target - p
-                self.fast.learn(u, p, target, known, trust, self.max_decay * ~self.protected[:, None])
-                spread = (attention * (closeness - attention @ closeness)) @ memory.values[near]
-                self.mix.ascend(np.stack([means, b * np.log(vote), b * sharpness * spread / vote]) @ error, trust)
-                memory.log_decay.ascend(b * attention @ (memory.traces[near] @ (error / vote)), trust)
-                mass = memory.mass[y]
-                residual = (x - memory.key_sums[y] / mass) * np.sqrt(mass / (mass + 1))
-                self.metric.residuals = np.vstack([self.metric.residuals, residual])
-            cap = np.float32(self.max_decay * (1 - 1e-6)) * (memory.values[near] @ self.protected < 0.5)[:, None]
-            memory.fade_towards(target, near, closeness, sharpness, float(vote[y]) - VOTE_FLOOR, cap)
-        self.prior.observe(y)
-        memory.add(x, u, y, target)
-        if memory.used == len(memory.counts):
-            memory.merge(self.metric)
-        if self.metric.count >= self.next_refresh:
-            self.next_refresh = self.metric.count + max(4, self.metric.count // 5)
-            self._refresh()
+    def learn(self, x: Vector, target: float) -> Prediction:
+        label, slots = int(target), self.slots
+        before = self.predict(x)
+        if label == self.labels:
+            self._add_label()
+        key = self.metric.admit(x)
+        if slots.used:
+            reading = self._ask(x).reading
+            self._correct(reading, key, label)
+            if self.merged and slots.mass[label] >= 1:
+                self.familiarity.track(before.familiarity or 0.0)
+        self._asked = None
+        self.order.observe(label, self.sequential)
+        # Merging comes first, so that the newest lesson always has a slot to itself.
+        if slots.used == slots.size:
+            merge(slots, self.metric, self.protected)
+            self.merged = 1
+        slots.add(key, reading.point if slots.used else self.metric.project(key), label)
+        if self.order.lessons >= self.next_refit or self.metric.is_outdated():
+            self._refit()
+        elif self.order.lessons % 8 == 0:
+            self.reader.survey(slots)
         return before
 
-    def _refresh(self):
-        memory = self.memory
-        keys = memory.keys[: memory.used]
-        self.metric.refresh(keys)
-        memory.points[: memory.used] = self.metric(keys)
-        memory.total(self.metric.table)
+    def is_sound(self) -> bool:
+        """A lesson's point ends up in the norms, and its error in the dials. All else is bounded by construction."""
+        return math.isfinite(float(self.slots.norms.sum()) + self.reader.means.log + self.gate.logit.log)
 
-    def is_sound(self):
-        return bool(np.isfinite(self.memory.mass).all() and np.isfinite(self.mix.log).all())
+    def decay(self) -> Decay:
+        return Decay(self.loss, self.losses.copy(), self.peak)
 
-    def decay(self):
-        return Decay(0.0, np.zeros(len(self.protected)), self.memory.peak)
+    def widen(self, dimension: int) -> None:
+        self._asked = None
+        self.metric.widen(dimension)
+        self.slots.grow(self.slots.size, self.labels, dimension - self.slots.keys.shape[1])
+        self.layer.grow(*self.slots.sums.shape)
 
-    def widen(self, dimension):
-        old = len(self.metric.total)
-        metric, memory, fast, at = self.metric, self.memory, self.fast, [old] * (dimension - old)
-        for part, names in (
-            (metric, "total squares centre residuals scatter whiten"),
-            (memory, "keys points key_sums point_sums"),
-            (fast, "weights decay_trace step_trace log_decay"),
-        ):
-            for name in names.split():
-                array = np.insert(getattr(part, name), at, -7 * (name == "log_decay"), -1)
-                setattr(part, name, np.insert(array, at, 0, 0) if name in ("scatter", "whiten") else array)
+    def save(self) -> Arrays:
+        return self.collect()
 
-    def _fields(self):
-        parts = self.metric, self.prior, self.memory, self.fast, self.mix, self.memory.log_decay
-        for number, part in enumerate((*parts, self.fast.shared_decay, self.fast.log_step)):
-            for name, value in vars(part).items():
-                if not isinstance(value, LogRate) and name != "chance_cap":
-                    yield f"{number}.{name}", part, name
-        yield from ((name, self, name) for name in ("next_refresh", "protected"))
+    def load(self, arrays: Arrays) -> None:
+        self._asked = None
+        self.restore(arrays)
 
-    def save(self):
-        return {key: np.asarray(getattr(part, name)) for key, part, name in self._fields()}
+    def protect(self, label: int, protected: bool) -> None:
+        others = set(self.protected.tolist()) - {label}
+        self.protected = np.array(sorted(others | {label} if protected else others), np.int32)
 
-    def load(self, arrays):
-        for key, part, name in list(self._fields()):
-            setattr(part, name, np.array(arrays[key], order="C") if arrays[key].ndim else arrays[key].item())
-
-    def protect(self, label, protected):
-        self.protected[label] = protected
-
-    def contradicts(self, x, label):
-        if not self.protected.any():
+    def contradicts(self, x: Vector, label: int) -> int | None:
+        if not len(self.protected) or not self.slots.used:
             return None
-        answer = self.predict(x)
-        best = int(answer.probabilities.argmax())
-        return best if best != label and self.protected[best] and answer.familiarity > 0.5 else None
+        probabilities, _, familiarity, _ = self._ask(x).prediction
+        probabilities = probabilities.copy()
+        if label < self.labels:
+            probabilities[label] *= KK
+        best = int(probabilities.argmax())
+        if (
+            best != label
+            and best in self.protected
+            and (familiarity or 0.0) >= 1 - RR * (1 - self.familiarity.threshold)
+        ):
+            return best
+        return None
 
-    def forget(self, label):
-        memory = self.memory
-        kept = np.flatnonzero(memory.values[: memory.used, label] < 0.5)
-        memory.used = len(kept)
-        for array in (memory.keys, memory.points, memory.values, memory.traces, memory.counts):
-            array[: len(kept)], array[len(kept) :] = array[kept], 0
-        for part, name, axis in self._by_label():
-            setattr(part, name, np.delete(getattr(part, name), label, axis))
-        self.prior.last = 0
-        self.metric.absorb_residuals()
-        memory.total(self.metric.table)
+    def forget(self, label: int) -> None:
+        self.protect(label, False)
+        self.protected -= self.protected > label
+        self.losses = without(self.losses, label)
+        for part in (self.slots, self.layer, self.order):
+            part.forget(label)
+        # The scatter and the centre are sums over lessons, which a few could be worked out from.
+        self.metric = type(self.metric)(self.slots.keys.shape[1])
+        self.metric.relearn(self.slots)
+        self._refit()
 
-    def unlearn(self, samples, label):
-        memory, removed = self.memory, 0.0
-        for x in samples:
-            near, _ = memory.route(self.metric(x))
-            removed += 0.9 * float(memory.values[near, label] @ memory.counts[near])
-            memory.values[near, label] *= 0.1
-        memory.total(self.metric.table)
-        leakage = np.mean([self.predict(x).probabilities.argmax() == label for x in samples])
-        return Unlearning(removed, float(leakage), 0.0)
+    def unlearn(self, samples: Matrix, label: int) -> Unlearning:
+        self._asked = None
+        if not self.slots.used:
+            return Unlearning(0.0, 0.0, 0.0)
+        return unlearn(self.metric.project(samples), label, self.slots, self.layer, self.reader)
+
+    def _ask(self, x: Vector) -> _Asked:
+        question = x.tobytes(), self.sequential
+        asked = self._asked
+        if asked is None or asked.question != question:
+            reading = self.reader.read(self.metric.project(x), self.slots, self.layer)
+            odds = reading.odds * self.order.prior(True) if self.sequential else reading.odds
+            probabilities = self.reader.echo(odds / odds.sum(), reading.near)
+            familiarity = self.familiarity.of(x, reading.near)
+            prediction = Prediction(probabilities, None, familiarity, self.familiarity.threshold)
+            asked = self._asked = _Asked(question, reading, prediction)
+        return asked
+
+    def _add_label(self) -> None:
+        """With very many labels the pool grows, so that each can have a slot of its own."""
+        self._asked = None
+        self.losses = padded(self.losses, self.labels + 1)
+        self.slots.grow(max(self.slots.size, self.labels + self.size // 2), self.labels)
+        self.layer.grow(*self.slots.sums.shape)
+        self.order.grow(self.labels)
+
+    def _correct(self, reading: Reading, key: Vector, label: int) -> None:
+        """Learn from how the reading fared against the label."""
+        odds = reading.odds * self.order.prior(self.sequential)
+        belief = (odds / odds.sum()).astype(np.float32)
+        surprise = 0.0
+        if self.slots.mass[label] >= EMPTY:
+            # The end of a run is no surprise if the sample looks like its label.
+            chance = max(belief.item(label), reading.odds.item(label) / float(reading.odds.sum()))
+            surprise = self.gate.surprise(chance, self.labels, self.slots.mass.item(label))
+            error = -belief
+            error[label] += 1
+            self._descend(reading, error)
+            self.metric.observe(key, label, reading.near, self.slots)
+        decay = self.gate.decay(reading.near, belief, surprise)
+        twins = self.reader.twins(reading.near)
+        self._fade(reading.near, decay if twins is None else np.maximum(decay, twins), label)
+
+    def _descend(self, reading: Reading, error: Vector) -> None:
+        # A run of one label says nothing about which settings are right.
+        trust = 1.0 if self.sequential else (1 - self.order.repeat) ** 2
+        slope = self.reader.learn(reading, error, trust)
+        traces = self.slots.traces.take(reading.near.index, 0)
+        self.gate.logit.ascend(float(reading.attention.dot(traces).dot(slope)), trust)
+        self.peak = max(self.peak, self.layer.learn(reading.point, error, trust, self.max_decay, self.protected))
+
+    def _fade(self, near: Neighbours, decay: Vector, label: int) -> None:
+        self.loss *= 1 - LATELY
+        self.losses *= 1 - LATELY
+        # The cap is rounded down to float32. Most lessons agree with their neighbours, and erase next to nothing.
+        decay = np.minimum(decay, self.max_decay * (1 - 1e-7))
+        if decay.dot(1 - near.values[:, label]) < 1e-3:
+            return
+        mass = self.slots.mass + EMPTY
+        lost = self.slots.fade(near, decay, label, self.protected)
+        self.loss += LATELY * float(lost.sum() / mass.sum())
+        self.losses += LATELY * lost / mass
+        self.peak = max(self.peak, decay.item(decay.argmax()))
+
+    def _refit(self) -> None:
+        self._asked = None
+        self.next_refit = self.order.lessons + min(self.order.lessons // 5 + 1, REFIT)
+        self.metric.refit(self.slots)
+        self.slots.move(self.metric.project(self.slots.keys[: self.slots.used]))
+        self.reader.survey(self.slots)
+        self.familiarity.measure(self.slots)
+        self.layer.tidy()

@@ -1,0 +1,63 @@
+"""Tells what is like the lessons from what is not."""
+
+import math
+
+import numpy as np
+
+from edge_cl.heads.memory.part import Part, lengths
+from edge_cl.heads.memory.slots import Neighbours, Slots
+from edge_cl.types import Vector
+
+REFUSED = 0.1  # The share of samples like the lessons that may be called unknown.
+LONE = 0.35  # The radius around a lesson while nothing says how much samples vary.
+SNUG, ROOMY = 0.1, 0.25  # The range of the least radius, for lessons that hardly vary.
+SAMPLED = 512  # At most this many slots are measured.
+
+
+class Familiarity(Part):
+    """Familiarity is the cosine between a sample and the nearest key. Unknown is farther from it than `radius`.
+
+    Embeddings are compared as they came: centring would blow up the noise between frames of one scene, and make them
+    strangers to each other. Table rows are compared as points.
+    """
+
+    state = ("measured", "tracked")
+
+    def __init__(self, table: bool) -> None:
+        self.table = table
+        self.measured, self.tracked = LONE, 0.0
+
+    @property
+    def threshold(self) -> float:
+        return 1 - min(max(self.measured, self.tracked) * (3 if self.table else 1), 0.95)
+
+    def of(self, x: Vector, near: Neighbours) -> float:
+        cosines = 1 - near.distances if self.table else near.keys.dot(x) / lengths(near.keys)
+        cosines *= np.minimum(2 * near.values.sum(axis=1), 1)  # What was unlearned vouches for nothing.
+        return min(max(cosines.item(cosines.argmax()), 0.0), 1.0)
+
+    def track(self, familiarity: float) -> None:
+        """Follow the distance that all but `REFUSED` of the lessons come within. Merged slots no longer show it."""
+        radius = max(self.tracked, self.measured)
+        self.tracked = min(radius * math.exp(0.02 * ((1 - familiarity > radius) - REFUSED)), 1.0)
+
+    def measure(self, slots: Slots) -> None:
+        """Find the radius within which nearly every slot's lessons have another slot of their label."""
+        if slots.used < 2:
+            self.measured = LONE
+            return
+        keys = (slots.points if self.table else slots.keys)[: slots.used]
+        labels = slots.values[: slots.used].argmax(axis=1)
+        some = np.arange(0, slots.used, -(-slots.used // SAMPLED))
+        # A key is a mean of unit vectors, so this is the mean distance of its lessons.
+        distances = 1 - keys[some] @ (keys / lengths(keys)[:, None]).T
+        distances[np.arange(len(some)), some] = np.inf
+        alike = labels[some, None] == labels
+        within, between = (np.where(mask, distances, np.inf).min(axis=1) for mask in (alike, ~alike))
+        within, between = within[within < np.inf], between[between < np.inf]
+        apart = float(np.median(between)) if len(between) else 2 * ROOMY
+        if len(within):
+            radius = float(np.quantile(within, 1 - REFUSED)) * (1 + 4 / len(within) ** 2)
+        else:
+            radius = min(0.8 * apart, 2 * LONE)
+        self.measured = max(radius, min(max(apart / 2, SNUG), ROOMY))

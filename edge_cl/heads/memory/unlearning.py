@@ -1,0 +1,98 @@
+"""Learns that things like some samples are not a label, after AdaPop (arXiv:2608.14229)."""
+
+import numpy as np
+
+from edge_cl.heads.base import Unlearning
+from edge_cl.heads.memory.layer import Layer
+from edge_cl.heads.memory.part import Indices, lengths
+from edge_cl.heads.memory.reading import Reader
+from edge_cl.heads.memory.slots import Slots
+from edge_cl.types import Matrix, Vector
+
+KINSHIP = 0.5  # A slot is of the samples' kind if it is this much as like their mean as the likest slots are.
+MARGIN = 3.0  # The log-odds of the label are pushed this far under 0.
+STEPS, STEP = 60, 1.0
+TOLERANCE = 0.1  # The rise in the retained slots' loss that the controller allows.
+
+
+def unlearn(points: Matrix, label: int, slots: Slots, layer: Layer, reader: Reader) -> Unlearning:
+    """Take the label's mass out of the samples' slots, then push its log-odds down where the samples lie."""
+    before = _log_odds(slots.points[: slots.used], slots, layer, reader)
+    taken = shares_to_take(points, label, slots)
+    removed = float(taken @ slots.holdings()[:, label])
+    slots.values[: slots.used, label] *= 1 - taken
+    slots.traces[: slots.used] *= 1 - taken[:, None]
+    slots.total()
+
+    retained = ((taken < 0.5) & (slots.values[: slots.used].sum(axis=1) > 0.5)).nonzero()[0]
+    if len(slots.mass) > 1:
+        _push(points, label, removed, retained, slots, layer, reader)
+    leaks = _log_odds(points, slots, layer, reader).argmax(axis=1) == label
+    changed = _log_odds(slots.points[retained], slots, layer, reader).argmax(axis=1) != before[retained].argmax(axis=1)
+    counts = slots.counts[retained]
+    return Unlearning(removed, float(leaks.mean()), float(counts @ changed) / max(float(counts.sum()), 1))
+
+
+def shares_to_take(points: Matrix, label: int, slots: Slots) -> Vector:
+    """How much of the label to take from each slot. In all, that is the samples' popularity: the lessons behind them.
+
+    The samples' topic is found as a cluster: its middle moves to the label's slots that are like it, a few times over.
+    A sample that is unlike the others also takes its own near-duplicates along.
+    """
+    held, stored = slots.holdings()[:, label], slots.points[: slots.used]
+    middle = points.sum(axis=0)
+    shares = np.zeros(slots.used, np.float32)
+    for _ in range(3):
+        direction = middle / lengths(middle[None])
+        likeness = stored @ direction
+        shares = _ramp(likeness / max(float((points @ direction).mean()), 0.1), KINSHIP)
+        weights = shares * held
+        middle = points.mean(axis=0) + weights @ stored / (float(weights.sum()) + len(points))
+    return np.maximum(shares, _ramp((stored @ points.T).max(axis=1), 0.8)) * (held > 0)
+
+
+def _ramp(values: Vector, middle: float) -> Vector:
+    return ((values - middle) * 10 + 0.5).clip(0, 1)
+
+
+def _push(
+    points: Matrix, label: int, popularity: float, retained: Indices, slots: Slots, layer: Layer, reader: Reader
+) -> None:
+    """Descend on the label's row of the layer, with AdaPop's weight p^β on the samples and its retention controller:
+
+        β = clip(a · popularity^−b, 0.05, 2);   retention ← clip(retention + 0.1 (drift − 0.1), 0, 5)
+
+    A popular topic gets a small β, so the pressure lasts when its chance p is already low.
+    """
+    exponent = min(max(2 / (popularity + 1) ** 0.5, 0.05), 2)
+    kept = slots.points[retained]
+    own = slots.values[retained, label]
+    weights = slots.counts[retained] / max(float(slots.counts[retained].sum()), 1)
+    start, kept_start = (_lead(_log_odds(rows, slots, layer, reader), label) for rows in (points, kept))
+    move, retention = np.zeros(points.shape[1]), 1.0
+    for _ in range(STEPS):
+        lead, kept_lead = start + points @ move, kept_start + kept @ move
+        pressure = _sigmoid(lead + MARGIN) ** exponent * (lead > -2 * MARGIN)
+        drift = float(weights @ (_loss(kept_lead, own) - _loss(kept_start, own)))
+        retention = min(max(retention + 0.1 * (drift - TOLERANCE), 0), 5)
+        restoring = (weights * (_sigmoid(kept_start) - _sigmoid(kept_lead))) @ kept
+        move += STEP * (retention * len(slots.mass) * restoring - pressure @ points / len(points))
+    layer.weights[label] += move
+
+
+def _log_odds(points: Matrix, slots: Slots, layer: Layer, reader: Reader) -> Matrix:
+    odds = [reader.read(point, slots, layer).odds for point in points]
+    return np.log(np.reshape(odds, (len(points), len(slots.mass))) + 1e-30)
+
+
+def _lead(log_odds: Matrix, label: int) -> Vector:
+    """The log-odds of one label against all others."""
+    return log_odds[:, label] - np.logaddexp.reduce(np.delete(log_odds, label, axis=1), axis=1)
+
+
+def _sigmoid(lead: Vector) -> Vector:
+    return 0.5 + 0.5 * np.tanh(lead / 2)
+
+
+def _loss(lead: Vector, own: Vector) -> Vector:
+    return np.logaddexp(0, lead) - own * lead
