@@ -2,12 +2,13 @@
 
 import argparse
 import tempfile
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from benchmarks.data import files
+from benchmarks.data import Files, files
 from edge_cl import Learner
 from edge_cl.backbones import open_backbone
 from edge_cl.cli.export import Product
@@ -26,40 +27,48 @@ ORDERS = 3
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("models", nargs="*", default=list(SIZES))
+    parser.add_argument("--lessons", type=int, default=40, help="training photos a label")
     options = parser.parse_args()
     stand_in()
     paths, labels, is_test = files("trashnet")
-    training = [path for path, test in zip(paths, is_test, strict=True) if not test]
+    shuffled = np.random.default_rng(0).permutation(np.flatnonzero(~is_test))
+    taught = [index for label in np.unique(labels) for index in shuffled[labels[shuffled] == label][: options.lessons]]
+    used = np.array([*taught, *np.flatnonzero(is_test)])
 
     print("| Model | Build | MB | Mean cosine | Lowest | Accuracy |\n|---|---|---|---|---|---|")
     for model in options.models:
-        size = SIZES.get(model, 224)
-        pictures = [read_picture(path, size, size) for path in paths]
-        with tempfile.TemporaryDirectory() as scratch:
-            request = Request(model, Path(scratch), ["onnx", "tflite"], photos=training, size=str(size))
-            source = open_torch(request)
-            expected = np.array([source.embed(picture).ravel() for picture in pictures])
-            expected /= np.linalg.norm(expected, axis=1, keepdims=True)
-            print(f"| {model}, {size} px | PyTorch | | | | {accuracy(expected, labels, is_test):.1%} |", flush=True)
-            for int8 in (False, True):
-                result = export_model(replace(request, folder=Path(scratch, f"int8={int8}"), int8=int8), Product())
-                for graph in result.graphs:
-                    profile = replace(load_profile("desktop"), runtime=graph.runtime, threads=1)
-                    backbone = open_backbone(result.folder, profile)
-                    # A float build that matches on every test photo has the accuracy of its source.
-                    chosen = np.ones_like(is_test) if int8 else is_test
-                    actual = expected.copy()
-                    actual[chosen] = [backbone.embed(pictures[index]) for index in np.flatnonzero(chosen)]
-                    cosines = (actual * expected).sum(axis=1)[is_test]
-                    print(
-                        f"| | {graph.runtime} {graph.precision} | {graph.bytes / 1e6:.0f} | {cosines.mean():.4f} "
-                        f"| {cosines.min():.4f} | {f'{accuracy(actual, labels, is_test):.1%}' if int8 else ''} |",
-                        flush=True,
-                    )
+        for row in measure(model, Files([paths[index] for index in used], labels[used], is_test[used])):
+            print(f"| {' | '.join(row)} |", flush=True)
 
 
-def accuracy(embeddings: Matrix, labels: np.ndarray, is_test: np.ndarray) -> float:
-    """The default learner's, as a mean over shuffled orders of all training photos."""
+def measure(model: str, photos: Files) -> Iterator[list[str]]:
+    """Give a row for the source, and one for each runtime and precision."""
+    size = SIZES.get(model, 224)
+    pictures = [read_picture(path, size, size) for path in photos.paths]
+    training = [path for path, is_test in zip(photos.paths, photos.is_test, strict=True) if not is_test]
+    with tempfile.TemporaryDirectory() as scratch:
+        request = Request(model, Path(scratch), ["onnx", "tflite"], photos=training, size=str(size))
+        source = open_torch(request)
+        expected = np.array([source.embed(picture).ravel() for picture in pictures])
+        expected /= np.linalg.norm(expected, axis=1, keepdims=True)
+        yield [f"{model}, {size} px", "PyTorch float", "", "", "", f"{accuracy(expected, photos):.1%}"]
+
+        for int8 in (True, False):
+            result = export_model(replace(request, folder=Path(scratch, f"int8={int8}"), int8=int8), Product())
+            for graph in result.graphs:
+                profile = replace(load_profile("desktop"), runtime=graph.runtime, threads=1)
+                # A float build only repeats its source, which a sample of the photos shows.
+                step = 1 if int8 else 16
+                actual = np.array(list(map(open_backbone(result.folder, profile).embed, pictures[::step])))
+                cosines = (actual * expected[::step]).sum(axis=1)[photos.is_test[::step]]
+                figures = f"{graph.bytes / 1e6:.0f}", f"{cosines.mean():.4f}", f"{cosines.min():.4f}"
+                score = f"{accuracy(actual, photos):.1%}" if int8 else ""
+                yield ["", f"{graph.runtime} {graph.precision}", *figures, score]
+
+
+def accuracy(embeddings: Matrix, photos: Files) -> float:
+    """The default learner's, as a mean over shuffled orders of the training photos."""
+    _, labels, is_test = photos
     right = []
     for seed in range(ORDERS):
         order = np.random.default_rng(seed).permutation(np.flatnonzero(~is_test))

@@ -26,20 +26,20 @@ IDLE_SECONDS = 10
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("profiles", nargs="*", default=["pi-zero-2w", "pi-4"])
-    parser.add_argument("--photos", type=int, default=200, help="how many to teach, and to ask about")
+    parser.add_argument("--photos", type=int, default=60, help="how many to teach, and to ask about")
     options = parser.parse_args()
 
     paths, labels, _ = files("trashnet")
     chosen = np.random.default_rng(0).permutation(len(paths))[: options.photos]
     photos = [(paths[index].read_bytes(), str(labels[index])) for index in chosen]
-    print("| Profile | Backbone | Peak MiB | Idle CPU | Bare ms | HTTP ms | HTTP ÷ bare | In CPU time |")
-    print("|---|---|---|---|---|---|---|---|")
+    print("| Profile | Backbone | Peak MiB | With a progressive JPEG | Idle CPU | Bare ms | HTTP ms | HTTP ÷ bare | In CPU time |")
+    print("|---|---|---|---|---|---|---|---|---|")
     for name in options.profiles:
         print(f"| {' | '.join(measure(load_profile(name), photos))} |", flush=True)
 
 
 def measure(profile: Profile, photos: list[tuple[bytes, str]]) -> list[str]:
-    """Teach the photos and 12-megapixel ones, ask about each photo over HTTP and bare in turn, then wait."""
+    """Teach the photos and one of 12 megapixels, ask about each photo over HTTP and bare in turn, then wait."""
     bare = open_backbone(profile.picture_backbone, profile)
     bare.load()
     with (
@@ -50,8 +50,7 @@ def measure(profile: Profile, photos: list[tuple[bytes, str]]) -> list[str]:
         pid = server.process.pid
         for photo, label in photos:
             learner.learn(photo, label)
-        for progressive in (False, True):
-            learner.learn(twelve_megapixels(photos[0][0], progressive), photos[0][1])
+        learner.learn(twelve_megapixels(photos[0][0], progressive=False), photos[0][1])
 
         # The standard library's client, so that the time is the server's.
         connection = http.client.HTTPConnection(urlsplit(server.url).netloc)
@@ -75,11 +74,15 @@ def measure(profile: Profile, photos: list[tuple[bytes, str]]) -> list[str]:
         time.sleep(IDLE_SECONDS)
         idle += cpu_seconds(pid)
         peak = peak_mib(pid)
+        # Unlike a camera's JPEG, this kind must be held at full size while it is decoded.
+        learner.learn(twelve_megapixels(photos[0][0], progressive=True), photos[0][1])
+        progressive_peak = peak_mib(pid)
     bare_ms, http_ms = (1000 * statistics.median(times) for times in (bare_times, http_times))
     return [
         profile.name,
         f"{profile.picture_backbone}, {profile.runtime}",
         f"{peak:.0f}",
+        f"{progressive_peak:.0f}",
         f"{idle / IDLE_SECONDS:.1%}",
         f"{bare_ms:.1f}",
         f"{http_ms:.1f}",
