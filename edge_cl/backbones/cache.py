@@ -75,5 +75,5 @@ def _run_builder(recipe: dict[str, Any], report: Report | None) -> str | None:
         if child.wait() and not failure:
             log.seek(0)
             last = log.read().decode(errors="replace").strip().rpartition("\n")[2] or f"status {child.returncode}"
-            failure = f"its builder stopped ({last}). It needs about 300 MB of free memory; try again."
+            failure = f"its builder stopped ({last}). It needs about 200 MB of free memory; try again."
     return failure

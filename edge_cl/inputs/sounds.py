@@ -9,7 +9,6 @@ from typing import Any, BinaryIO
 
 import numpy as np
 import soundfile
-from numpy.typing import NDArray
 
 from edge_cl import limits
 from edge_cl.errors import BlankSampleError, InputError, quote
@@ -29,7 +28,7 @@ _CONVERT = "Convert it to WAV, for example with `ffmpeg -i FILE sound.wav`."
 def read_sound(sample: Sample) -> Vector:
     """Return float32 samples at `RATE`, where 1 is full scale. Silence raises `BlankSampleError`."""
     if isinstance(sample, tuple | list) and len(sample) == 2:
-        sound = _from_samples(*sample)
+        sound = _from_frames(*read_frames(*sample))
     else:
         with open_sample(sample, "sound") as (file, name):
             sound = _from_file(file, name)
@@ -49,7 +48,8 @@ def loudness(sound: Vector) -> float:
     return float(max(frames.std(axis=1).max(), sound[-_LOUDNESS_FRAMES:].std()))
 
 
-def _from_samples(samples: Any, rate: Any) -> Vector:
+def read_frames(samples: Any, rate: Any) -> tuple[Matrix, int]:
+    """Return float32 (frames, channels) at full scale, and the rate: what a WAV of the same sound would hold."""
     try:
         values = np.asarray(samples)
     except (ValueError, TypeError, RuntimeError):
@@ -64,16 +64,18 @@ def _from_samples(samples: Any, rate: Any) -> Vector:
     elif 0 < len(values) < values.shape[1]:  # librosa and PyTorch put the channels first
         values = values.T
     _check_layout(len(values), values.shape[1], rate)
-    blocks = (_full_scale(values[start : start + _BLOCK_FRAMES]) for start in range(0, len(values), _BLOCK_FRAMES))
-    return _mono(blocks, values.shape[1], float(rate))
+    with np.errstate(over="ignore"):  # what overflows is refused later, as infinite
+        frames = np.ascontiguousarray(values, np.float32)
+    if values.dtype.kind != "f":
+        # Python's own integers become int64, which no recorder makes; they come from 16-bit sound.
+        frames /= 2 ** (15 if values.itemsize == 8 else 8 * values.itemsize - 1)
+        frames -= values.dtype.kind == "u"
+    return frames, round(float(rate))
 
 
-def _full_scale(values: NDArray[Any]) -> NDArray[Any]:
-    if values.dtype.kind == "f":
-        return values
-    # Python's own integers become int64, which no recorder makes; they come from 16-bit sound.
-    half = 2.0 ** (15 if values.itemsize == 8 else 8 * values.itemsize - 1)
-    return values / half - (values.dtype.kind == "u")
+def _from_frames(frames: Matrix, rate: int) -> Vector:
+    blocks = (frames[start : start + _BLOCK_FRAMES] for start in range(0, len(frames), _BLOCK_FRAMES))
+    return _mono(blocks, frames.shape[1], rate)
 
 
 def _from_file(file: BinaryIO, name: str) -> Vector:
@@ -139,7 +141,7 @@ def _check_layout(frames: int, channels: int, rate: Any) -> None:
         raise InputError(f"The sound is longer than {limits.SOUND_SECONDS} seconds. Cut out the part that matters.")
 
 
-def _mono(blocks: Iterable[Matrix], channels: int, rate: float) -> Vector:
+def _mono(blocks: Iterable[Matrix], channels: int, rate: int) -> Vector:
     """Mix and resample block by block, so that memory follows the result and not the file."""
     resample = _resampler(rate)
     pieces, frames = [], 0
@@ -158,14 +160,14 @@ def _mono(blocks: Iterable[Matrix], channels: int, rate: float) -> Vector:
     return np.concatenate(pieces)
 
 
-def _resampler(rate: float) -> Callable[[Vector, bool], Vector]:
+def _resampler(rate: int) -> Callable[[Vector, bool], Vector]:
     """A function of each block, and of whether it is the last."""
     if rate == RATE:
         return lambda block, last: block
     try:
         import soxr
     except ImportError:  # it has no wheel for 32-bit ARM
-        raise InputError(f"The sound's rate is {rate:g}. Record at {RATE}, or install soxr to convert it.") from None
+        raise InputError(f"The sound's rate is {rate}. Record at {RATE}, or install soxr to convert it.") from None
     return soxr.ResampleStream(rate, RATE, 1).resample_chunk
 
 

@@ -8,7 +8,7 @@ import soundfile
 from edge_cl import limits
 from edge_cl.errors import BlankSampleError, InputError
 from edge_cl.inputs.kinds import sniff
-from edge_cl.inputs.sounds import RATE, read_sound
+from edge_cl.inputs.sounds import RATE, read_frames, read_sound
 from tests.inputs.real_files import cases, read_capped
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -68,6 +68,8 @@ def test_every_form_of_samples_gives_the_same_sound(sample):
     before = np.array(sample[0])
     assert np.abs(read_sound(sample) - tone())[200:-200].max() < 0.005
     assert np.array_equal(sample[0], before)
+    soundfile.write(file := BytesIO(), *read_frames(*sample), "FLOAT", format="WAV")
+    assert np.array_equal(read_sound(file.getvalue()), read_sound(sample))
 
 
 def test_blocks_join_without_a_seam():
