@@ -12,7 +12,7 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from edge_cl.errors import BlankSampleError, InputError, quote
+from edge_cl.errors import InputError, quote
 from edge_cl.inputs.kinds import FileKind, open_sample
 from edge_cl.inputs.rows import read_row
 from edge_cl.inputs.text import read_text
@@ -116,12 +116,9 @@ def _orientation(sample: Sample) -> Any:
 def _sound(sample: Sample) -> bytes:
     import soundfile
 
-    from edge_cl.inputs.sounds import RATE, read_sound
+    from edge_cl.inputs.sounds import read_frames
 
-    try:
-        sound = read_sound(sample)
-    except BlankSampleError:  # what silence means is for the learner to say
-        sound = np.zeros(RATE, np.float32)
+    frames, rate = read_frames(*sample)
     file = io.BytesIO()
-    soundfile.write(file, sound, RATE, "FLOAT", format="WAV")
+    soundfile.write(file, frames, rate, "FLOAT", format="WAV")
     return file.getvalue()

@@ -242,6 +242,8 @@ def test_every_form_of_sound_gives_the_same_answer(twins):
     noise = np.random.default_rng(0).normal(size=(22_050, 2))
     for sample in [(noise / 8, 44_100), ((noise[:, 0] * 3000).astype(np.int16), 16_000)]:
         both.agree(lambda it, s=sample: it.embed(s))
+    both.refuse(lambda it: it.predict((np.full(8000, np.nan), 16_000)))
+    both.refuse(lambda it: it.predict((noise, 5)))
     silence = np.zeros(8000), 16_000
     assert "silence" in both.agree(lambda it: it.predict(silence)).reason
     both.refuse(lambda it: it.learn(silence, "quiet"))

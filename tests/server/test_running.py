@@ -55,6 +55,7 @@ def test_with_a_token_it_answers_only_its_holders_and_stops_cleanly(home):
         assert not learner.feedback(answer.id, "saved at the stop").repeated
 
 
+@pytest.mark.slow
 def test_a_start_that_cannot_work_is_explained(capsys, tmp_path):
     (tmp_path / "junk.pem").write_text("junk")
     with socket.create_server(("127.0.0.1", 0)) as taken:
