@@ -39,7 +39,7 @@ class Bridge:
         self._retained: dict[str, str] = {}
         self._labels: dict[str, list[str]] = {}
         self._states: dict[str, str | None] = {}
-        self._connected = False
+        self._connected = self._stopped = False
         self._complaint: str | None = None
         self._address = urlsplit(config.url.get_secret_value())
         self._client = self._make_client()
@@ -57,7 +57,7 @@ class Bridge:
         with self._lock:
             if self._connected:
                 self._client.publish(self._status, "offline", retain=True)
-            self._connected = False
+            self._connected, self._stopped = False, True
         self._client.disconnect()
         self._client.loop_stop()
 
@@ -131,6 +131,8 @@ class Bridge:
             was_connected, self._connected = self._connected, False
         if was_connected:
             self._complain("has dropped the connection")
+        elif not (self._stopped or self._complaint):
+            self._complain("hangs up at once; check its port, and whether it needs mqtts://")
 
     def _complain(self, what: str) -> None:
         if what != self._complaint:
