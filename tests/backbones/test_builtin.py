@@ -1,9 +1,11 @@
 """The catalogue's models, pulled into the user's cache as at first use."""
 
 import os
+import re
 import subprocess
 import sys
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -54,19 +56,24 @@ def test_another_backbones_identity_is_refused(name):
         open_backbone(name, ONNX, open_backbone("dinov2-small", ONNX).identity)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
-    ("name", "sample"),
-    [
-        ("dinov2-small", PICTURE),
-        pytest.param("resnet18", PICTURE, marks=pytest.mark.slow),
-        pytest.param("whisper-tiny", (beep(700), RATE), marks=pytest.mark.slow),
-    ],
+    ("name", "sample"), [("dinov2-small", PICTURE), ("resnet18", PICTURE), ("whisper-tiny", (beep(700), RATE))]
 )
 def test_both_runtimes_give_one_embedding(name, sample):
     first, second = (open_backbone(name, profile).embed(sample) for profile in (ONNX, TFLITE))
     assert first.dtype == second.dtype == np.float32
     assert np.linalg.norm(first) == pytest.approx(1)
     assert first @ second > 0.98
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_tflite_weights_are_not_resident_twice():
+    open_backbone("resnet18", TFLITE).embed(PICTURE)
+    mappings = Path("/proc/self/smaps").read_text()
+    sizes = re.findall(r"resnet18-tflite/model.tflite\n.*?Rss: +(\d+) kB", mappings, re.DOTALL)
+    assert max(map(int, sizes)) < 5_000
 
 
 def test_the_wrong_kind_of_sample_is_refused():

@@ -61,6 +61,7 @@ def dead_port():
         yield deaf.getsockname()[1]
 
 
+@pytest.mark.slow
 def test_first_use_reports_progress_and_its_folder_works_on_a_board_with_no_network(
     hub, dead_port, tmp_path, monkeypatch
 ):

@@ -1,5 +1,9 @@
 """Runs .tflite files on LiteRT, or on its predecessor, which is all there is for 32-bit ARM."""
 
+import ctypes
+import mmap
+import os
+from contextlib import suppress
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
@@ -17,6 +21,7 @@ class TfliteModel(Model):
         package = "ai_edge_litert" if find_spec("ai_edge_litert") else "tflite_runtime"
         self._interpreter = import_module(f"{package}.interpreter").Interpreter(str(path), num_threads=threads)
         self._interpreter.allocate_tensors()
+        _release_pages(path)
         first = self._interpreter.get_input_details()[0]
         named = [tensor for tensor in self._interpreter.get_output_details() if output in (None, tensor["name"])]
         if not named:
@@ -36,6 +41,20 @@ class TfliteModel(Model):
         self._interpreter.set_tensor(self._input, values)
         self._interpreter.invoke()
         return self._interpreter.get_tensor(self._output)
+
+
+def _release_pages(path: Path) -> None:
+    """The interpreter maps the file and then repacks its weights, so they are resident twice.
+
+    Linux reads a released page of a read-only mapping back in if it is wanted after all.
+    """
+    with suppress(OSError):
+        name = b" " + os.fsencode(path.resolve())
+        for line in Path("/proc/self/maps").read_bytes().splitlines():
+            addresses, permissions, *_ = line.split()
+            if permissions.startswith(b"r--") and line.endswith(name):
+                start, end = (int(address, 16) for address in addresses.split(b"-"))
+                ctypes.CDLL(None).madvise(ctypes.c_void_p(start), ctypes.c_size_t(end - start), mmap.MADV_DONTNEED)
 
 
 def _quantisation(tensor: dict[str, Any]) -> tuple[float, int] | None:
