@@ -27,6 +27,15 @@ class Release(NamedTuple):
     packages: dict[str, str]
 
 
+class Target(NamedTuple):
+    """The board that a bundle is for, and the optional parts that it is to have."""
+
+    device: str
+    architecture: str
+    release: Release
+    extras: str
+
+
 RELEASES = {
     "bookworm": Release("3.11", 36, {"numpy": "1.24.2", "pillow": "9.4.0"}),
     "trixie": Release("3.13", 41, {"numpy": "2.2.4", "pillow": "11.1.0"}),
@@ -51,24 +60,27 @@ def main() -> None:
     parser.add_argument("--release", choices=RELEASES, default="bookworm", help="of the board's operating system")
     parser.add_argument("--architecture", choices=MACHINES, help="what `dpkg --print-architecture` prints on the board")
     parser.add_argument("--backbones", nargs="*", metavar="NAME", help="else the profile's for each kind of sample")
+    parser.add_argument("--extras", default="", metavar="LIST", help="optional parts, as for install.sh")
     options = parser.parse_args()
     architecture = options.architecture or {"pi-32bit": "armhf", "desktop": "amd64"}.get(options.device, "arm64")
     try:
-        make_bundle(options.folder, options.device, architecture, RELEASES[options.release], options.backbones)
+        target = Target(options.device, architecture, RELEASES[options.release], options.extras)
+        make_bundle(options.folder, target, options.backbones)
     except (EdgeCLError, OSError) as error:
         sys.exit(f"Error: {error}")
     except subprocess.CalledProcessError:
         sys.exit("Error: pip failed, for the reason above. No bundle was written.")
-    print(f"Copy {options.folder} to the board, and run there: sudo sh {options.folder.name}/install.sh")
+    extras = f" --extras {options.extras}" if options.extras else ""
+    print(f"Copy {options.folder} to the board, and run there: sudo sh {options.folder.name}/install.sh{extras}")
 
 
-def make_bundle(folder: Path, device: str, architecture: str, release: Release, backbones: list[str] | None) -> None:
+def make_bundle(folder: Path, target: Target, backbones: list[str] | None) -> None:
     """Create `folder`, whole or not at all."""
     if folder.exists():
         raise FileExistsError(f"{folder} already exists. Delete it, or name another folder.")
-    profile = load_profile(device)
+    profile = load_profile(target.device)
     if backbones is None:
-        others = [] if architecture == "armhf" else [profile.text_backbone, profile.sound_backbone]
+        others = [] if target.architecture == "armhf" else [profile.text_backbone, profile.sound_backbone]
         backbones = [profile.picture_backbone, *others]
     folder.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
@@ -78,21 +90,22 @@ def make_bundle(folder: Path, device: str, architecture: str, release: Release, 
             print(f"Fetching {name}")
             model = pull(name, profile)
             shutil.copytree(model, draft / "models" / model.name)
-        print(f"Fetching wheels for Python {release.python} on {architecture}")
-        gather_wheels(build_wheel(Path(scratch)), architecture, release, draft / "wheels")
+        print(f"Fetching wheels for Python {target.release.python} on {target.architecture}")
+        gather_wheels(build_wheel(Path(scratch)), target, draft / "wheels")
         for name in ("install.sh", "edge-cl@.service", "edge-cl.default"):
             shutil.copy(DEPLOY / name, draft)
-        (draft / "target").write_bytes(f"{architecture} {release.python}\n".encode())
+        (draft / "target").write_bytes(f"{target.architecture} {target.release.python}\n".encode())
         draft.rename(folder)
 
 
-def gather_wheels(wheel: Path, architecture: str, release: Release, folder: Path) -> None:
+def gather_wheels(wheel: Path, target: Target, folder: Path) -> None:
     """Fill `folder` with the wheel and its dependencies, except those that the system provides."""
-    machine = MACHINES[architecture]
+    machine, release = MACHINES[target.architecture], target.release
+    extras = f"tflite,{target.extras}".rstrip(",")
     platforms = ["manylinux2014", *(f"manylinux_2_{minor}" for minor in range(17, release.glibc + 1))]
     with tempfile.TemporaryDirectory() as local:
         provided = [_stand_in(name, version, Path(local)) for name, version in release.packages.items()]
-        if architecture == "armhf":
+        if target.architecture == "armhf":
             # PyPI has no PyYAML for 32-bit ARM. Without libyaml it is pure Python, so any computer can build it.
             build = [sys.executable, "-m", "pip", "wheel", "--quiet", "--no-cache-dir", "--no-binary=pyyaml", "pyyaml"]
             subprocess.run(build, cwd=local, env=os.environ | {"PYYAML_FORCE_LIBYAML": "0"}, check=True)
@@ -101,7 +114,7 @@ def gather_wheels(wheel: Path, architecture: str, release: Release, folder: Path
             *("--only-binary=:all:", "--python-version", release.python, "--find-links", local, "--dest", str(folder)),
             *(f"--platform={platform}_{machine}" for platform in platforms),
         ]
-        subprocess.run([*download, f"{wheel}[tflite]", *provided], check=True)
+        subprocess.run([*download, f"{wheel}[{extras}]", *provided], check=True)
     for stand_in in provided:
         (folder / stand_in.name).unlink()
 

@@ -4,8 +4,9 @@ set -eu
 
 usage() {
   cat <<'END'
-usage: sudo install.sh [--user NAME] [--root FOLDER]
+usage: sudo install.sh [--extras LIST] [--user NAME] [--root FOLDER]
 
+  --extras LIST   optional parts, such as video,microphone,heic
   --user NAME     who owns the learners and runs the service; by default, whoever ran sudo
   --root FOLDER   put everything under FOLDER, and leave apt and systemd alone; needs no sudo
 END
@@ -14,8 +15,10 @@ fail() { echo "Error: $*" >&2; exit 1; }
 
 user=${SUDO_USER:-$(id -un)}
 root=
+extras=tflite
 while [ $# -gt 0 ]; do
   case $1 in
+  --extras) extras=tflite,${2:?needs a list}; shift 2 ;;
   --user) user=${2:?needs a name}; shift 2 ;;
   --root) root=$(realpath -m "${2:?needs a folder}"); shift 2 ;;
   -h | --help) usage; exit ;;
@@ -80,7 +83,7 @@ else
   wheel=$(echo "$scratch"/edge_cl-*.whl)
   set -- --prefer-binary
 fi
-pip install "$@" --constraint "$scratch/keep" "${wheel}[tflite]"
+pip install "$@" --constraint "$scratch/keep" "${wheel}[$extras]"
 # pip keeps what is installed if the version is the same, though the code may be newer.
 pip install --no-index --no-deps --force-reinstall "$wheel"
 

@@ -17,7 +17,7 @@ AUTO = "auto"
 VARIABLE = "EDGE_CL_DEVICE"
 
 _RUNTIMES = ("onnx", "tflite")
-_RANGES = {"input_size": (56, 518), "threads": (1, 64), "slots": (16, 65_536), "checkpoint_interval": (10, 10_000)}
+_RANGES = {"input_size": (56, 518), "threads": (1, 64), "slots": (8, 8_192), "checkpoint_interval": (10, 10_000)}
 _MODEL_FREE = {"vector": "embedding", "row": "table"}
 _FILE_BYTES = 65_536
 

@@ -36,7 +36,7 @@ processor() { # NAME ARM_VERSION PART FEATURES
 #!/bin/sh
 ulimit -c 0
 # -0 makes this script Python's sys.executable, so that it can start children.
-exec "$board/qemu" -cpu $1 -L "$folder" -0 "$folder/python" \\
+exec "\${QEMU:-$board/qemu}" -cpu $1 -L "$folder" -0 "$folder/python" \\
   -E PYTHONHOME="$board/root/usr" -E PYTHONNOUSERSITE=1 -E PYTHONPATH="$board/site" \\
   -E LD_LIBRARY_PATH="$board/root/usr/lib/$triplet/blas:$board/root/usr/lib/$triplet/lapack" \\
   "$board/root/usr/bin/python3.11" "\$@"
