@@ -9,9 +9,8 @@ from edge_cl.types import Vector
 REACH = 8.0  # The fall of the gate's logit from a lesson's usual nearest slot to an unrelated one.
 CALM = 0.01  # The least share of lessons that is expected to come from a changed world.
 MEMORY = 0.02  # The running means below are of about 1 / MEMORY lessons.
-SUSPICION = 10.0
-FIRST, LOW, HIGH, STEP, FLOOR = -1.5, -4.0, 4.0, 0.12, 1e-3
-KIN = 0.5
+SUSPICION = 10.0  # The gate takes a change to be this much likelier than it has been; θ corrects for it.
+STEP = 0.12  # The meta-step of θ.
 
 
 class Gate(Part):
@@ -27,7 +26,7 @@ class Gate(Part):
     state = ("logit", "unrest", "usual", "lessons")
 
     def __init__(self) -> None:
-        self.logit = Dial(FIRST, LOW, HIGH, STEP, FLOOR)
+        self.logit = Dial(-1.5, -4, 4, STEP, floor=1e-3)
         self.unrest, self.usual, self.lessons = CALM, 0.0, 0
 
     def surprise(self, chance: float, labels: int, mass: float) -> float:

@@ -8,13 +8,15 @@ import numpy as np
 
 from edge_cl.errors import InputError
 from edge_cl.heads.base import Decay, Head, Prediction, Shape, Unlearning
+from edge_cl.heads.memory.echo import Echo
 from edge_cl.heads.memory.familiarity import Familiarity
 from edge_cl.heads.memory.gate import Gate
 from edge_cl.heads.memory.layer import Layer
 from edge_cl.heads.memory.merging import merge
 from edge_cl.heads.memory.metric import Metric, TableMetric
 from edge_cl.heads.memory.order import Order
-from edge_cl.heads.memory.part import Indices, Part, padded, without
+from edge_cl.heads.memory.part import Part, padded, without
+from edge_cl.heads.memory.protection import Protection
 from edge_cl.heads.memory.reading import EMPTY, Reader, Reading
 from edge_cl.heads.memory.slots import Neighbours, Slots
 from edge_cl.heads.memory.unlearning import unlearn
@@ -23,8 +25,7 @@ from edge_cl.types import Arrays, Matrix, Vector
 FEWEST_SLOTS, MOST_SLOTS = 8, 8192
 REFIT = 500  # The metric is refitted when the lessons have grown by a fifth, or by this many.
 LATELY = 0.01  # `decay` reports on about 1 / LATELY lessons.
-KK, RR = 1, 1
-STEP, TABLE_STEP = 1.0, 0.3
+STEP, TABLE_STEP = 1.0, 0.6
 
 
 class _Asked(NamedTuple):
@@ -43,8 +44,8 @@ class FadeMemory(Head, Part):
     defaults: ClassVar[Mapping[str, float]] = {"slots": 512}
     tells_strangers = True
     state = (
-        "metric", "slots", "reader", "gate", "layer", "order", "familiarity",
-        "protected", "next_refit", "merged", "loss", "losses", "peak",
+        "metric", "slots", "reader", "echo", "gate", "layer", "order", "familiarity",
+        "protection", "next_refit", "merged", "loss", "losses", "peak",
     )  # fmt: skip
 
     def __init__(self, shape: Shape) -> None:
@@ -54,8 +55,8 @@ class FadeMemory(Head, Part):
         self.slots = Slots(self.size, shape.dimension, shape.table)
         self.layer = Layer(0, shape.dimension + shape.table, TABLE_STEP if shape.table else STEP)
         self.reader, self.familiarity = Reader(shape.table), Familiarity(shape.table)
-        self.gate, self.order = Gate(), Order()
-        self.protected: Indices = np.zeros(0, np.int32)
+        self.echo, self.gate, self.order = Echo(shape.table), Gate(), Order()
+        self.protection = Protection()
         self.next_refit, self.merged = 1, 0
         self.losses: Vector = np.zeros(0)
         self.loss = self.peak = 0.0
@@ -92,7 +93,7 @@ class FadeMemory(Head, Part):
         self.order.observe(label, self.sequential)
         # Merging comes first, so that the newest lesson always has a slot to itself.
         if slots.used == slots.size:
-            merge(slots, self.metric, self.protected)
+            merge(slots, self.metric, self.protection.labels)
             self.merged = 1
         slots.add(key, reading.point if slots.used else self.metric.project(key), label)
         if self.order.lessons >= self.next_refit or self.metric.is_outdated():
@@ -122,30 +123,20 @@ class FadeMemory(Head, Part):
         self.restore(arrays)
 
     def protect(self, label: int, protected: bool) -> None:
-        others = set(self.protected.tolist()) - {label}
-        self.protected = np.array(sorted(others | {label} if protected else others), np.int32)
+        self._asked = None
+        self.protection.set(label, protected, self.slots.mass)
 
     def contradicts(self, x: Vector, label: int) -> int | None:
-        if not len(self.protected) or not self.slots.used:
+        if not len(self.protection.labels) or not self.slots.used:
             return None
-        probabilities, _, familiarity, _ = self._ask(x).prediction
-        probabilities = probabilities.copy()
-        if label < self.labels:
-            probabilities[label] *= KK
-        best = int(probabilities.argmax())
-        if (
-            best != label
-            and best in self.protected
-            and (familiarity or 0.0) >= 1 - RR * (1 - self.familiarity.threshold)
-        ):
-            return best
-        return None
+        _, reading, prediction = self._ask(x)
+        if (prediction.familiarity or 0.0) < self.familiarity.threshold:
+            return None
+        return self.protection.victim(self.echo.blend(reading.odds / reading.odds.sum(), reading.near), label)
 
     def forget(self, label: int) -> None:
-        self.protect(label, False)
-        self.protected -= self.protected > label
         self.losses = without(self.losses, label)
-        for part in (self.slots, self.layer, self.order):
+        for part in (self.slots, self.layer, self.order, self.protection):
             part.forget(label)
         # The scatter and the centre are sums over lessons, which a few could be worked out from.
         self.metric = type(self.metric)(self.slots.keys.shape[1])
@@ -164,7 +155,8 @@ class FadeMemory(Head, Part):
         if asked is None or asked.question != question:
             reading = self.reader.read(self.metric.project(x), self.slots, self.layer)
             odds = reading.odds * self.order.prior(True) if self.sequential else reading.odds
-            probabilities = self.reader.echo(odds / odds.sum(), reading.near)
+            odds = self.protection.favour(odds, self.slots.mass)
+            probabilities = self.echo.blend(odds / odds.sum(), reading.near)
             familiarity = self.familiarity.of(x, reading.near)
             prediction = Prediction(probabilities, None, familiarity, self.familiarity.threshold)
             asked = self._asked = _Asked(question, reading, prediction)
@@ -177,6 +169,7 @@ class FadeMemory(Head, Part):
         self.slots.grow(max(self.slots.size, self.labels + self.size // 2), self.labels)
         self.layer.grow(*self.slots.sums.shape)
         self.order.grow(self.labels)
+        self.protection.grow(self.labels)
 
     def _correct(self, reading: Reading, key: Vector, label: int) -> None:
         """Learn from how the reading fared against the label."""
@@ -187,21 +180,24 @@ class FadeMemory(Head, Part):
             # The end of a run is no surprise if the sample looks like its label.
             chance = max(belief.item(label), reading.odds.item(label) / float(reading.odds.sum()))
             surprise = self.gate.surprise(chance, self.labels, self.slots.mass.item(label))
-            error = -belief
-            error[label] += 1
-            self._descend(reading, error)
+            self._descend(reading, belief, label)
             self.metric.observe(key, label, reading.near, self.slots)
         decay = self.gate.decay(reading.near, belief, surprise)
-        twins = self.reader.twins(reading.near)
+        twins = self.echo.twins(reading.near)
         self._fade(reading.near, decay if twins is None else np.maximum(decay, twins), label)
 
-    def _descend(self, reading: Reading, error: Vector) -> None:
+    def _descend(self, reading: Reading, belief: Vector, label: int) -> None:
+        error = -belief
+        error[label] += 1
         # A run of one label says nothing about which settings are right.
         trust = 1.0 if self.sequential else (1 - self.order.repeat) ** 2
+        self.echo.learn(belief, reading.near, label, trust)
         slope = self.reader.learn(reading, error, trust)
         traces = self.slots.traces.take(reading.near.index, 0)
         self.gate.logit.ascend(float(reading.attention.dot(traces).dot(slope)), trust)
-        self.peak = max(self.peak, self.layer.learn(reading.point, error, trust, self.max_decay, self.protected))
+        self.peak = max(
+            self.peak, self.layer.learn(reading.point, error, trust, self.max_decay, self.protection.labels)
+        )
 
     def _fade(self, near: Neighbours, decay: Vector, label: int) -> None:
         self.loss *= 1 - LATELY
@@ -211,7 +207,7 @@ class FadeMemory(Head, Part):
         if decay.dot(1 - near.values[:, label]) < 1e-3:
             return
         mass = self.slots.mass + EMPTY
-        lost = self.slots.fade(near, decay, label, self.protected)
+        lost = self.slots.fade(near, decay, label, self.protection.labels)
         self.loss += LATELY * float(lost.sum() / mass.sum())
         self.losses += LATELY * lost / mass
         self.peak = max(self.peak, decay.item(decay.argmax()))
@@ -222,5 +218,6 @@ class FadeMemory(Head, Part):
         self.metric.refit(self.slots)
         self.slots.move(self.metric.project(self.slots.keys[: self.slots.used]))
         self.reader.survey(self.slots)
+        self.echo.survey(self.slots)
         self.familiarity.measure(self.slots)
         self.layer.tidy()

@@ -9,8 +9,7 @@ from edge_cl.types import Vector
 
 FREED = 1 / 16  # The share of the pool that one round frees.
 HEAVIEST = 64  # No slot counts for more lessons, so that an old one can still move.
-DISAGREEMENT = 2.0
-RARITY = 50.0
+RARITY = 50.0  # The pride of a slot that holds all of its label.
 
 
 def merge(slots: Slots, metric: Metric, protected: Indices) -> None:
@@ -20,19 +19,20 @@ def merge(slots: Slots, metric: Metric, protected: Indices) -> None:
 
     A slot that holds much of its label is proud. So a stray wrong lesson dissolves, but a rare label does not.
     """
-    worth = 1 / (slots.mass + 1e-3)
-    share = slots.counts * slots.values.dot(worth) + slots.values[:, protected].sum(axis=1)
-    pride = DISAGREEMENT / 2 * (1 + RARITY * share * share)
+    share = slots.counts * slots.values.dot(1 / (slots.mass + 1e-3)) + slots.values[:, protected].sum(axis=1)
+    pride = 1 + RARITY * share * share
     _find_partners(slots, pride)
-    kept, freed = _cheapest_pairs(slots, pride)
+    freed, into = _cheapest_merges(slots, pride)
 
-    counts = slots.counts[kept] + slots.counts[freed]
-    weight = (slots.counts[freed] / counts)[:, None]
+    kept = np.unique(into)
+    joining = (kept[:, None] == into) * slots.counts[freed]
+    counts = slots.counts[kept] + joining.sum(axis=1)
     for array in (slots.keys, slots.values, slots.traces):
-        array[kept] += weight * (array[freed] - array[kept])
+        array[kept] += (joining / counts[:, None]) @ (array[freed] - array[into])
+    slots.values[kept] = np.maximum(slots.values[kept], 0)  # Rounding can leave a hair less.
     slots.points[kept] = metric.project(slots.keys[kept])
-    slots.origins[kept] = slots.origins[np.where(weight[:, 0] > 0.5, freed, kept)]
-    slots.counts[kept] = np.minimum(counts, HEAVIEST)
+    heaviest = np.where(joining.max(axis=1) > slots.counts[kept], freed[joining.argmax(axis=1)], kept)
+    slots.origins[kept], slots.counts[kept] = slots.origins[heaviest], np.minimum(counts, HEAVIEST)
     changed = np.zeros(slots.size, bool)
     changed[kept] = True
     slots.partners[changed | changed[slots.partners]] = NO_PARTNER
@@ -59,19 +59,20 @@ def _find_partners(slots: Slots, pride: Vector) -> None:
         slots.gaps[some] = distances[rows, partners]
 
 
-def _cheapest_pairs(slots: Slots, pride: Vector) -> tuple[Indices, Indices]:
+def _cheapest_merges(slots: Slots, pride: Vector) -> tuple[Indices, Indices]:
+    """The slots to free, and the slot that each goes into."""
     partners, lightness = slots.partners, 1 / slots.counts
     difference = slots.values - slots.values[partners]
     disagreement = (pride + pride[partners]) * np.einsum("ij,ij->i", difference, difference)
     cost = slots.gaps * (1 + disagreement) / (lightness + lightness[partners])
-    # When many want one partner, it is better to free fewer slots than to reach far down the list.
-    wanted = max(int(FREED * slots.size), 1)
-    order = cost.argsort(kind="stable")[: 3 * wanted]
-    pairs: list[tuple[int, int]] = []
-    taken: set[int] = set()
-    for pair in zip(order.tolist(), partners[order].tolist(), strict=True):
-        if len(pairs) < wanted and taken.isdisjoint(pair):
-            taken.update(pair)
-            pairs.append(pair)
-    kept, freed = np.sort(pairs).T
-    return kept, freed
+    order, wanted = cost.argsort(kind="stable"), max(int(FREED * slots.size), 1)
+    into: dict[int, int] = {}
+    kept: set[int] = set()
+    # Several may join one slot, or the frames of a still camera would free a single slot a round.
+    for slot, partner in zip(order.tolist(), partners[order].tolist(), strict=True):
+        if slot not in kept:
+            into[slot] = into.get(partner, partner)
+            kept.add(into[slot])
+            if len(into) == wanted:
+                break
+    return np.array(list(into)), np.array(list(into.values()))

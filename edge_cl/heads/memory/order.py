@@ -5,7 +5,7 @@ import numpy as np
 from edge_cl.heads.memory.part import Indices, Part, padded, without
 from edge_cl.types import Vector
 
-HISTORY = 512
+HISTORY, NONE = 512, -1
 DOUBT = 16.0  # What followed a label counts as much as the plain guess once it has been seen this often.
 
 
@@ -19,15 +19,15 @@ class Order(Part):
 
     def __init__(self) -> None:
         self.recent: Vector = np.zeros(0)
-        self.history: Indices = np.zeros(0, np.int32)
+        self.history: Indices = np.full(HISTORY, NONE, np.int32)
         self.repeat, self.lessons = 0.5, 0
 
     def prior(self, sequential: bool) -> Vector:
         """The chance of each label. If `sequential`, also by what has followed the last one: wash, rinse, spin."""
         total = float(self.recent.sum()) + 1e-9
         prior = (self.recent + 0.02 * total / len(self.recent)) * ((1 - self.repeat) / (1.02 * total))
-        if len(self.history):
-            last = self.history.item(-1)
+        last = self.history.item(-1)
+        if last != NONE:
             prior[last] += self.repeat
             if sequential:
                 followers = self.history[1:][self.history[:-1] == last]
@@ -36,7 +36,7 @@ class Order(Part):
 
     def observe(self, label: int, sequential: bool) -> None:
         self.lessons += 1
-        if len(self.history):
+        if self.history.item(-1) != NONE:
             # Repeats that chance explains are no run. A long run makes its own label likely, and must not count so.
             chance = float(self.recent.dot(self.recent)) / (float(self.recent.sum()) ** 2 + 1e-30)
             chance = 0.0 if self.repeat > 0.9 else min(chance, 0.9 if sequential else 0.5)
@@ -45,11 +45,13 @@ class Order(Part):
             self.repeat = min(max(self.repeat, 0.0), 0.999)
         self.recent *= 1 - 1 / HISTORY
         self.recent[label] += 1
-        self.history = np.concatenate((self.history[1 - HISTORY :], np.array([label], np.int32)))
+        self.history[:-1] = self.history[1:]
+        self.history[-1] = label
 
     def grow(self, labels: int) -> None:
         self.recent = padded(self.recent, labels)
 
     def forget(self, label: int) -> None:
-        self.recent, self.history = without(self.recent, label), self.history[self.history != label]
-        self.history -= self.history > label
+        self.recent, kept = without(self.recent, label), self.history[self.history != label]
+        self.history[:] = NONE
+        self.history[HISTORY - len(kept) :] = kept - (kept > label)

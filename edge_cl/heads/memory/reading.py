@@ -13,9 +13,6 @@ from edge_cl.types import Vector
 VOTE_FLOOR = 0.02
 EMPTY = 1e-3  # A label with less mass is never the answer.
 MEANS, VOTE, SHARPNESS = 14.0, 1.7, 8.0
-ECHO = 0.1  # A slot nearer than this share of the usual distance between slots outweighs all other evidence.
-STANDS_OUT = 0.3  # It must also be nearer than this share of the mean distance to the neighbours.
-TWIN = 0.02  # One nearer than this share is the same sample, and a lesson replaces its label.
 
 
 class Reading(NamedTuple):
@@ -39,14 +36,14 @@ class Reader(Part):
     that many lessons do not outvote few. Labels made of several clusters have short means, and so a low `tightness`.
     """
 
-    state = ("means", "vote", "sharpness", "tightness", "spread")
+    state = ("means", "vote", "sharpness", "tightness")
 
     def __init__(self, table: bool) -> None:
         self.table = table
         self.means = Dial(math.log(MEANS), -3, 4, step=0.02, floor=0.3)
         self.vote = Dial(math.log(VOTE), -2, 1.5, step=0.02, floor=0.3)
         self.sharpness = Dial(math.log(SHARPNESS), -1, 3.5, step=0.02, floor=0.3)
-        self.tightness, self.spread = 1.0, 0.0
+        self.tightness = 1.0
 
     def read(self, point: Vector, slots: Slots, layer: Layer) -> Reading:
         near = slots.nearest(point)
@@ -65,23 +62,6 @@ class Reader(Part):
         odds = np.exp(logits - logits.item(logits.argmax()), dtype=np.float64)
         return Reading(point, near, closeness, attention, balance, vote, by_means, by_vote, odds)
 
-    def echo(self, belief: Vector, near: Neighbours) -> Vector:
-        """Let near-duplicates have the last word, the more so the nearer. This is what makes a correction stick."""
-        radius = ECHO * self.spread + 1e-4
-        if self.table or near.least > 6 * radius:
-            return belief
-        # In a tight cluster every slot is near. An echo must stand out from the others, or be a twin.
-        radius = min(radius, max(STANDS_OUT * float(near.distances.mean()), TWIN * self.spread + 1e-4))
-        belief = belief + ((radius / near.distances.astype(np.float64)) ** 6).dot(near.values)
-        return belief / belief.sum()
-
-    def twins(self, near: Neighbours) -> Vector | None:
-        """How surely each slot is the very sample that was read. Equal table rows may well differ in label."""
-        radius = TWIN * self.spread + 1e-4
-        if self.table or near.least > 6 * radius:
-            return None
-        return 1 / (1 + (near.distances / radius) ** 4)
-
     def learn(self, reading: Reading, error: Vector, trust: float) -> Vector:
         """Climb the log-likelihood, whose gradient by the logits is `error`. Return that by the attended values."""
         slope = error / reading.vote
@@ -93,10 +73,7 @@ class Reader(Part):
         return slope
 
     def survey(self, slots: Slots) -> None:
-        """Measure how tight the labels are, and how far apart the slots."""
+        """Measure how tight the labels are, each having about one say."""
         weights = 1 / (slots.mass + FEW)
-        say = float(slots.mass.dot(weights)) + 1e-9
-        length = min(float(slots.norms.dot(weights)) / say, 0.98)
+        length = min(float(slots.norms.dot(weights)) / (float(slots.mass.dot(weights)) + 1e-9), 0.98)
         self.tightness = length / (1 - length**2) if self.table else 2 * length**2
-        middle = weights.dot(slots.sums) / say
-        self.spread = max(1 - float(middle.dot(middle)), 0.0)

@@ -10,13 +10,13 @@ from edge_cl.heads.memory.slots import Slots
 from edge_cl.types import Matrix, Vector
 
 KINSHIP = 0.5  # A slot is of the samples' kind if it is this much as like their mean as the likest slots are.
-MARGIN = 3.0  # The log-odds of the label are pushed this far under 0.
+MARGIN = 3.0  # The pressure eases once the label's log-odds are this far under 0, and ends at twice that.
 STEPS, STEP = 60, 1.0
 TOLERANCE = 0.1  # The rise in the retained slots' loss that the controller allows.
 
 
 def unlearn(points: Matrix, label: int, slots: Slots, layer: Layer, reader: Reader) -> Unlearning:
-    """Take the label's mass out of the samples' slots, then push its log-odds down where the samples lie."""
+    """Take the label's mass out of the samples' slots, then push its log-odds down in that whole topic."""
     before = _log_odds(slots.points[: slots.used], slots, layer, reader)
     taken = shares_to_take(points, label, slots)
     removed = float(taken @ slots.holdings()[:, label])
@@ -26,7 +26,8 @@ def unlearn(points: Matrix, label: int, slots: Slots, layer: Layer, reader: Read
 
     retained = ((taken < 0.5) & (slots.values[: slots.used].sum(axis=1) > 0.5)).nonzero()[0]
     if len(slots.mass) > 1:
-        _push(points, label, removed, retained, slots, layer, reader)
+        topic = np.concatenate([points, slots.points[: slots.used][taken >= 0.5]])
+        _push(topic, label, removed, retained, slots, layer, reader)
     leaks = _log_odds(points, slots, layer, reader).argmax(axis=1) == label
     changed = _log_odds(slots.points[retained], slots, layer, reader).argmax(axis=1) != before[retained].argmax(axis=1)
     counts = slots.counts[retained]
