@@ -4,12 +4,12 @@ import math
 
 import numpy as np
 
-from edge_cl.heads.memory.part import Part, lengths
+from edge_cl.heads.memory.part import Indices, Part, lengths
 from edge_cl.heads.memory.slots import Neighbours, Slots
 from edge_cl.types import Vector
 
 REFUSED = 0.05  # The share of samples like the lessons that may be called unknown.
-OUTLYING = 0.11  # The share of slots outside the radius. It is more, as a slot has fewer neighbours than a sample.
+MARGIN = 1.6  # The same share, in standard deviations.
 LONE = 0.35  # The radius around a lesson while nothing says how much samples vary.
 SNUG, ROOMY = 0.1, 0.25  # The range of the least radius, for lessons that hardly vary.
 SAMPLED = 512  # At most this many slots are measured.
@@ -57,18 +57,17 @@ class Familiarity(Part):
         within, between = (np.where(mask, distances, np.inf).min(axis=1) for mask in (alike, ~alike))
         paired, between = within < np.inf, between[between < np.inf]
         apart = float(np.median(between)) if len(between) else 2 * ROOMY
-        if paired.any():
-            # A burst must not decide for all: each label has one say, and near-duplicates have next to none.
-            within, labels = within[paired], labels[some][paired]
-            weights = (within / SNUG).clip(1e-3, 1) ** 2 / np.bincount(labels)[labels]
-            radius = _quantile(within, weights, 1 - OUTLYING) * (1 + 4 / len(within) ** 2)
-        else:
-            radius = min(0.8 * apart, 2 * LONE)
+        radius = _reach(within[paired], labels[some][paired]) if paired.any() else min(0.8 * apart, 2 * LONE)
         self.measured = max(radius, min(max(apart / 2, SNUG), ROOMY))
 
 
-def _quantile(values: Vector, weights: Vector, share: float) -> float:
-    """`np.quantile` with weights, which NumPy 1 lacks."""
-    order = values.argsort(kind="stable")
-    below = np.cumsum(weights[order]) - weights[order] / 2
-    return float(np.interp(below[0] + share * (below[-1] - below[0]), below, values[order]))
+def _reach(distances: Vector, labels: Indices) -> float:
+    """A distance that few exceed. For few lessons, a mean and a deviation are far steadier than a quantile."""
+    # A burst must not decide for all: each label has one say, and near-duplicates have next to none.
+    sizes = np.bincount(labels)[labels]
+    weights = (distances / SNUG).clip(1e-3, 1) ** 2 / sizes
+    mean = float(np.average(distances, weights=weights))
+    deviation = math.sqrt(np.average((distances - mean) ** 2, weights=weights))
+    # In a small label, a slot has markedly fewer neighbours than a new sample will, so less margin is needed.
+    margin = MARGIN - 0.35 * min(10 / float(np.median(sizes)), 1)
+    return (mean + margin * deviation * (1 + 2 / len(distances))) * (1 + 1 / len(distances) ** 2)

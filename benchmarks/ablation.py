@@ -1,0 +1,43 @@
+"""The default head with one part taken out at a time, by patching it for as long as a run lasts."""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+from functools import partial
+from unittest.mock import patch
+
+import numpy as np
+
+from edge_cl.heads.memory import gate, layer, metric, order, reading, unlearning
+from edge_cl.heads.memory.slots import Slots
+from edge_cl.types import Matrix, Vector
+
+Variant = Callable[[], AbstractContextManager[object]]
+
+
+def _even_prior(self: order.Order, sequential: bool) -> Vector:
+    self.repeat = 0.0
+    return np.ones(len(self.recent)) / len(self.recent)
+
+
+PARTS: dict[str, Variant] = {
+    "nothing": nullcontext,
+    "label means": partial(patch.object, reading.Reader, "survey", lambda self, slots: setattr(self, "tightness", 0.0)),
+    "slot vote": partial(patch.object, reading, "VOTE_FLOOR", 1e4),
+    "whitening": partial(patch.object, metric.Metric, "observe", lambda *_: None),
+    "FADE layer": partial(patch.object, layer.Layer, "learn", lambda *_: 0.0),
+    "slot decay": partial(patch.object, gate.Gate, "surprise", lambda *_: 0.0),
+    "learning of the gate": partial(patch.object, gate, "STEP", 0.0),
+    "label prior": partial(patch.object, order.Order, "prior", _even_prior),
+}
+
+
+def one_strength(lessons: float) -> Variant:
+    """Unlearning that takes the same mass from the nearest slots for every topic, and nothing else."""
+
+    def shares_to_take(points: Matrix, label: int, slots: Slots) -> Vector:
+        nearest = np.argsort(-slots.points[: slots.used] @ points.sum(axis=0))
+        held, shares = slots.holdings()[nearest, label], np.zeros(slots.used, np.float32)
+        shares[nearest] = ((lessons - held.cumsum() + held) / (held + 1e-9)).clip(0, 1) * (held > 0)
+        return shares
+
+    return partial(patch.multiple, unlearning, shares_to_take=shares_to_take, STEPS=0)

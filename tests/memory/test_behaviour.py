@@ -1,0 +1,224 @@
+"""What the default head promises, on made-up embeddings."""
+
+import numpy as np
+import pytest
+
+from benchmarks.scenarios import unit
+from edge_cl.errors import InputError
+from edge_cl.heads.registry import make_head
+from tests.support import clusters
+
+WIDTH = 48
+
+
+def taught(x, y, table=False, **options):
+    return teach(make_head("fade-memory", x.shape[1], table=table, **options), x, y)
+
+
+def teach(head, x, y):
+    for sample, label in zip(x, np.broadcast_to(y, len(x)), strict=True):
+        head.learn(sample, label)
+    return head
+
+
+def answers(head, x):
+    return np.array([head.predict(sample).probabilities.argmax() for sample in x])
+
+
+def known(head, x):
+    return np.array([familiarity >= threshold for _, _, familiarity, threshold in map(head.predict, x)])
+
+
+def scenes(count, seed=0):
+    return unit(np.random.default_rng(seed).normal(size=(count, WIDTH)))
+
+
+def frames(scene, count, noise=0.01, seed=0):
+    return unit(unit(scene) + noise * np.random.default_rng(seed).normal(size=(count, WIDTH))).astype(np.float32)
+
+
+@pytest.mark.parametrize("lessons", [1, 3, 14, 200])
+def test_a_correction_holds_for_the_sample_and_its_near_duplicates(lessons):
+    x, y = clusters(lessons, 2, WIDTH, spread=1)
+    head = taught(x, y, slots=64)
+    head.learn(x[0], 1)
+    assert answers(head, [x[0], *frames(x[0], 5)]).tolist() == [1] * 6
+    assert known(head, x[:1]).all()
+
+
+def test_a_correction_leaves_the_rest_of_its_old_label_alone():
+    x, y = clusters(60, 3, WIDTH, spread=1)
+    head = taught(x, y)
+    head.learn(x[0], 1)
+    fresh, truth = clusters(60, 3, WIDTH, spread=1, seed=1)
+    assert (answers(head, fresh) == truth).mean() > 0.95
+
+
+def test_five_hundred_closed_do_not_erase_five_open():
+    garage, door = scenes(2)
+    opened = garage + 0.25 * door
+    head = teach(taught(frames(opened, 5), 0, slots=64), frames(garage, 500, seed=1), 1)
+    assert (answers(head, frames(opened, 20, seed=2)) == 0).all()
+    assert (answers(head, frames(garage, 20, seed=3)) == 1).all()
+    assert known(head, frames(opened, 20, seed=2)).all()
+
+
+def test_two_night_lessons_teach_the_night_and_spare_the_day():
+    day, night, door, lit_door = scenes(4)
+    views = [(day, 0), (day + 0.3 * door, 1), (night, 0), (night + 0.3 * lit_door, 1)]
+    head = make_head("fade-memory", WIDTH)
+    for seed, ((view, label), count) in enumerate(zip(views, (5, 5, 1, 1), strict=True)):
+        teach(head, frames(view, count, seed=seed), label)
+    for seed, (view, label) in enumerate(views):
+        assert (answers(head, frames(view, 10, seed=10 + seed)) == label).all()
+
+
+@pytest.mark.parametrize("lessons", [1, 10, 150])
+def test_one_label_knows_its_frames_and_no_other_scene(lessons):
+    scene, *others = scenes(20)
+    head = taught(frames(scene, lessons), 0, slots=32)
+    assert head.predict(frames(scene, 1)[0]).probabilities.tolist() == [1]
+    assert known(head, frames(scene, 20, noise=0.03, seed=1)).all()
+    assert not known(head, np.float32(others)).any()
+
+
+def test_a_burst_of_one_frame_does_not_make_the_other_labels_unknown():
+    x, y = clusters(60, 3, WIDTH, spread=1)
+    head = teach(taught(x, y), frames(scenes(1)[0], 700, noise=0.002), 3)
+    assert known(head, clusters(90, 3, WIDTH, spread=1, seed=1)[0]).mean() > 0.85
+
+
+def test_few_are_refused_once_slots_have_merged():
+    head = taught(*clusters(700, 3, WIDTH, spread=1), slots=16)
+    assert known(head, clusters(300, 3, WIDTH, spread=1, seed=1)[0]).mean() > 0.9
+    assert known(head, np.float32(scenes(100))).mean() < 0.05
+
+
+def test_labels_may_outnumber_the_slots():
+    head = taught(*clusters(200, 50, WIDTH), slots=8)
+    x, y = clusters(100, 50, WIDTH, seed=1)
+    assert (answers(head, x) == y).all()
+
+
+def test_labels_that_swap_are_followed_and_a_quiet_one_is_kept():
+    x, y = clusters(400, 5, WIDTH, spread=1)
+    head = taught(x[:300], y[:300], slots=64)
+    busy = 300 + np.random.default_rng(0).permutation(np.flatnonzero(y[300:] < 4))
+    teach(head, x[busy], y[busy] ^ 1)
+    fresh, truth = clusters(100, 5, WIDTH, spread=1, seed=1)
+    assert (answers(head, fresh) == np.where(truth < 4, truth ^ 1, 4)).mean() > 0.95
+    assert head.decay().by_label[4] < 0.1 * head.decay().by_label[:4].min()
+
+
+@pytest.mark.parametrize("cap", [0, 0.01, 0.5])
+def test_no_slot_loses_more_than_max_decay(cap):
+    x, y = clusters(60, 3, WIDTH)
+    head = make_head("fade-memory", WIDTH)
+    head.max_decay = cap
+    teach(head, x, y)
+    for sample, label in zip(x, (y + 1) % 3, strict=True):
+        before = head.slots.values.copy()
+        head.learn(sample, label)
+        assert (head.slots.values >= (1 - cap) * before - 1e-6).all()
+    assert head.decay().peak == pytest.approx(cap)
+
+
+def test_a_protected_label_loses_no_mass_and_names_what_contradicts_it():
+    x, y = clusters(90, 3, WIDTH)
+    head = taught(x, y)
+    before, mass = head.predict(x[1]).probabilities, head.slots.mass[1]
+    head.protect(1, True)
+    assert head.predict(x[1]).probabilities == pytest.approx(before)
+    assert [head.contradicts(x[1], label) for label in range(4)] == [1, None, 1, 1]
+    assert head.contradicts(x[0], 2) is None
+    assert head.contradicts(np.float32(scenes(1)[0]), 3) is None
+    teach(head, x[y == 1], 2)
+    assert head.slots.mass[1] == pytest.approx(mass)
+
+
+def test_forget_leaves_nothing_in_the_directions_that_only_its_label_had():
+    x, y = clusters(150, 3, WIDTH)
+    x[y != 1, -8:] = x[y == 1, :-8] = 0
+    head = taught(unit(x), y, slots=64)
+    head.unlearn(unit(x[1:2]), 1)  # Emptied slots still hold their keys.
+    head.forget(1)
+    for name, array in head.save().items():
+        if array.shape[-1:] == (WIDTH,) and name != "metric.whitening":
+            assert not array[..., -8:].any(), name
+    assert answers(head, unit(x[y != 1])).tolist() == (y[y != 1] // 2).tolist()
+
+
+def test_forgetting_the_only_label_leaves_a_head_that_learns():
+    x, y = clusters(30, 2, WIDTH)
+    head = taught(x, 0)
+    head.forget(0)
+    assert (answers(teach(head, x, y), x) == y).all()
+
+
+def test_unlearning_takes_as_much_as_was_taught_of_the_topic():
+    popular, rare, bystander, other = (frames(scene, 60, 0.1, seed) for seed, scene in enumerate(scenes(4)))
+    head = teach(taught(np.r_[popular[:50], rare[:4], bystander[:20]], 0, slots=32), other[:20], 1)
+    for topic, lessons in (popular, 50), (rare, 4):
+        removed, leakage, cost = head.unlearn(topic[50:53], 0)
+        assert removed == pytest.approx(lessons, abs=3)
+        assert leakage == 0
+        assert cost < 0.05
+        assert (answers(head, topic[53:]) == 1).all()
+    assert (answers(head, bystander[20:]) == 0).all()
+
+
+@pytest.mark.parametrize(("scale", "offset"), [(1e-12, 0), (1e80, 0), (1, 1.7e9)])
+def test_a_column_counts_at_any_scale_beside_a_constant_and_a_clock(scale, offset):
+    rng = np.random.default_rng(0)
+    y = np.r_[0, 1, rng.integers(2, size=298)]
+    x = np.c_[(y + rng.normal(0, 0.1, 300)) * scale + offset, np.full(300, 7.0), 1.7e9 + np.arange(300)]
+    x[100, 0] = -9999 * scale + offset
+    head = taught(x[:250], y[:250], table=True, slots=64)
+    assert (answers(head, x[250:]) == y[250:]).mean() > 0.95
+
+
+def test_a_category_that_first_shows_late_counts_at_once():
+    rng = np.random.default_rng(0)
+    head = taught(rng.normal(size=(200, 2)), np.arange(200) % 2, table=True)
+    head.widen(3)
+    teach(head, np.c_[rng.normal(size=(3, 2)), np.ones(3)], 2)
+    assert (answers(head, np.c_[rng.normal(size=(10, 2)), np.ones(10)]) == 2).all()
+
+
+def test_sequential_learns_which_label_follows_which():
+    head = make_head("fade-memory", 2, table=True)
+    head.sequential = True
+    rows = np.random.default_rng(0).normal(size=(240, 2))
+    guesses = [head.learn(row, step % 3).probabilities for step, row in enumerate(rows)]
+    assert np.mean([guesses[step].argmax() == step % 3 for step in range(180, 240)]) > 0.8
+
+
+def test_asking_first_changes_no_lesson():
+    x, y = clusters(120, 4, WIDTH, spread=1)
+    plain, asked = taught(x, y, slots=32), make_head("fade-memory", WIDTH, slots=32)
+    for sample, label in zip(x, y, strict=True):
+        asked.predict(sample).probabilities[:] = 0
+        asked.learn(sample, label)
+    assert all(np.array_equal(array, asked.save()[name]) for name, array in plain.save().items())
+
+
+def test_rounding_in_the_input_barely_moves_an_answer():
+    x, y = clusters(300, 6, WIDTH, spread=3)
+    head, rng = taught(x[:200], y[:200], slots=64), np.random.default_rng(0)
+    for sample in x[150:]:
+        nudged = sample + np.float32(rng.normal(0, 1e-6, WIDTH))
+        assert head.predict(nudged).probabilities == pytest.approx(head.predict(sample).probabilities, abs=2e-4)
+
+
+def test_a_hundred_labels_save_in_five_megabytes_and_wide_inputs_cost_in_proportion():
+    narrow, wide = (
+        sum(a.nbytes for a in taught(*clusters(n, n, d)).save().values()) for n, d in ((100, 384), (2, 2048))
+    )
+    assert narrow < 5e6
+    assert wide < 18e6
+
+
+@pytest.mark.parametrize("slots", [0, 7, 64.5, 1e6])
+def test_a_bad_number_of_slots_is_refused(slots):
+    with pytest.raises(InputError, match="slots must be a whole number"):
+        make_head("fade-memory", WIDTH, slots=slots)
