@@ -30,9 +30,9 @@ class Case:
         head.sequential = sequential
         return head
 
-    def stream(self, count, seed=0):
+    def stream(self, count, seed=0, spread=0.3):
         """Three clusters. A table's columns differ in scale and offset, and the last is constant."""
-        x, y = clusters(count, 3, DIMENSION, seed=seed)
+        x, y = clusters(count, 3, DIMENSION, spread, seed)
         if self.table:
             x = x.astype(float) * [1e-12, 1e-3, 1, 1, 1e3, 1e12, 100, 0] + [0, 0, 0, -5, 0, 0, 1.7e9, 7]
         x.flags.writeable = False
@@ -221,13 +221,13 @@ def test_widening_keeps_the_answers_and_goes_on(case):
 
 @cases(HEADS, ["classify", "regress"])
 def test_sequential_makes_the_previous_label_evidence(case):
-    """Labels come in runs, and the samples say nothing about them."""
-    x, y = case.stream(200)[0][np.random.default_rng(0).permutation(200)], (np.arange(200) // 10 % 2).tolist()
+    """The samples say nothing. Labels come in runs that are too short for a drifting bias to follow well."""
+    x, y = case.stream(300, spread=100)[0], (np.arange(300) // 6 % 2).tolist()
     scores = []
     for sequential in (False, True):
-        answers = teach(case.make(sequential=sequential), x, y)[100:]
+        answers = teach(case.make(sequential=sequential), x, y)[200:]
         chances = [value if case.task == "regress" else probabilities[1] for probabilities, value, *_ in answers]
-        scores.append(np.mean(np.abs(np.subtract(chances, y[100:]))))
+        scores.append(np.mean(np.abs(np.subtract(chances, y[200:]))))
     assert scores[1] < 0.8 * scores[0]
 
 
