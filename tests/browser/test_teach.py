@@ -161,6 +161,11 @@ def test_a_phone_on_plain_http_is_told_why_and_teaches_from_its_own_camera(serve
         app.button(f"Teach “{label}”").tap()
         expect(app.news).to_have_text(f"Taught 1 lesson of “{label}”.")
         expect(app.verdict).to_have_text(label)
+    scroll = """button => ["pointerdown", "pointercancel"].forEach(
+        type => button.dispatchEvent(new PointerEvent(type, {pointerType: "touch"})))"""
+    app.button("Teach “mug”").evaluate(scroll)
+    app.page.wait_for_timeout(500)
+    assert sum("/learn?" in url for url in app.requests) == 2, "a scroll that began on a button taught a lesson"
     assert learner("desk").labels == {"mug": 1, "bike": 1}
     expect(app.button("Undo")).to_be_in_viewport()
     assert app.page.evaluate("document.documentElement.scrollWidth") == 390

@@ -44,6 +44,7 @@ export function createForm({ view, before, label, field, confirm, wanted, signal
       mistake.textContent = error.message;
       progress.element.hidden = true;
       submit.disabled = false;
+      mistake.scrollIntoView({ block: "nearest" });
     }
   }
 

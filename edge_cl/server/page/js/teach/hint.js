@@ -8,7 +8,7 @@ const KINDS = {
     name: "Name two things to tell apart, such as “mug” and “empty desk”.",
     first: (label) => `Point the camera at ${label} and hold its button. Move it about a little.`,
     more: "Add a few from another angle or distance.",
-    test: "Now try to fool it: other light, another background. If it slips, correct it.",
+    test: "Try to fool it with other light. If it slips, correct it.",
   },
   sound: {
     enough: 5,
