@@ -32,9 +32,9 @@ class Familiarity(Part):
     def threshold(self) -> float:
         return 1 - min(max(self.measured, self.tracked) * (3 if self.table else 1), 0.95)
 
-    def of(self, x: Vector, near: Neighbours) -> float:
-        cosines = 1 - near.distances if self.table else near.keys.dot(x) / lengths(near.keys)
-        cosines *= np.minimum(2 * near.values.sum(axis=1), 1)  # What was unlearned vouches for nothing.
+    def of(self, x: Vector, near: Neighbours, slots: Slots) -> float:
+        cosines = 1 - near.distances if self.table else near.keys.dot(x)
+        cosines *= slots.vouches.take(near.index)
         return min(max(cosines.item(cosines.argmax()), 0.0), 1.0)
 
     def track(self, familiarity: float) -> None:

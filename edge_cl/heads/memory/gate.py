@@ -35,9 +35,11 @@ class Gate(Part):
         self.unrest = min(max(self.unrest + MEMORY * (changed / (changed + steady) - self.unrest), CALM), 0.5)
         return mass / (mass + FEW) * SUSPICION * changed / (SUSPICION * changed + steady)
 
-    def decay(self, near: Neighbours, belief: Vector, surprise: float) -> Vector:
+    def observe(self, near: Neighbours) -> None:
         self.lessons += 1
         self.usual += max(1 / self.lessons, MEMORY) * (near.least - self.usual)
+
+    def decay(self, near: Neighbours, belief: Vector, surprise: float) -> Vector:
         slope = REACH / max(1 - self.usual, 0.2)
         blame = near.values.dot(belief) + 1e-12
         closed = np.exp(np.minimum(slope * near.distances - (slope * self.usual + self.logit.log), 30))

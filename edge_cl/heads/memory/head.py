@@ -25,6 +25,7 @@ from edge_cl.types import Arrays, Matrix, Vector
 FEWEST_SLOTS, MOST_SLOTS = 8, 8192
 REFIT = 500  # The metric is refitted when the lessons have grown by a fifth, or by this many.
 LATELY = 0.01  # `decay` reports on about 1 / LATELY lessons.
+FORESEEN = 0.99  # A lesson whose label had this chance has no error worth the time of learning from.
 STEP, TABLE_STEP = 1.0, 0.6
 
 
@@ -75,8 +76,8 @@ class FadeMemory(Head, Part):
     def predict(self, x: Vector) -> Prediction:
         if not self.slots.used:
             return Prediction(np.ones(self.labels) / max(self.labels, 1), None, 0.0, self.familiarity.threshold)
-        probabilities, *rest = self._ask(x).prediction
-        return Prediction(probabilities.copy(), *rest)
+        probabilities, _, familiarity, threshold = self._ask(x).prediction
+        return Prediction(probabilities.copy(), None, familiarity, threshold)
 
     def learn(self, x: Vector, target: float) -> Prediction:
         label, slots = int(target), self.slots
@@ -98,7 +99,7 @@ class FadeMemory(Head, Part):
         slots.add(key, reading.point if slots.used else self.metric.project(key), label)
         if self.order.lessons >= self.next_refit or self.metric.is_outdated():
             self._refit()
-        elif self.order.lessons % 8 == 0:
+        elif self.order.lessons % 16 == 0:
             self.reader.survey(slots)
         return before
 
@@ -149,6 +150,11 @@ class FadeMemory(Head, Part):
             return Unlearning(0.0, 0.0, 0.0)
         return unlearn(self.metric.project(samples), label, self.slots, self.layer, self.reader)
 
+    @property
+    def _trust(self) -> float:
+        """A run of one label says nothing about which settings are right."""
+        return 1.0 if self.sequential else (1 - self.order.repeat) ** 2
+
     def _ask(self, x: Vector) -> _Asked:
         question = x.tobytes(), self.sequential
         asked = self._asked
@@ -157,7 +163,7 @@ class FadeMemory(Head, Part):
             odds = reading.odds * self.order.prior(True) if self.sequential else reading.odds
             odds = self.protection.favour(odds, self.slots.mass)
             probabilities = self.echo.blend(odds / odds.sum(), reading.near)
-            familiarity = self.familiarity.of(x, reading.near)
+            familiarity = self.familiarity.of(x, reading.near, self.slots)
             prediction = Prediction(probabilities, None, familiarity, self.familiarity.threshold)
             asked = self._asked = _Asked(question, reading, prediction)
         return asked
@@ -173,24 +179,35 @@ class FadeMemory(Head, Part):
 
     def _correct(self, reading: Reading, key: Vector, label: int) -> None:
         """Learn from how the reading fared against the label."""
+        near, mass = reading.near, self.slots.mass.item(label)
         odds = reading.odds * self.order.prior(self.sequential)
-        belief = (odds / odds.sum()).astype(np.float32)
-        surprise = 0.0
-        if self.slots.mass[label] >= EMPTY:
+        total = float(odds.sum())
+        chance, decay = odds.item(label) / total, self.echo.twins(near)
+        self.gate.observe(near)
+        if mass >= EMPTY:
+            self.metric.observe(key, label, near, self.slots)
+        if chance > FORESEEN:
+            self.gate.surprise(chance, self.labels, mass)
+            for dial in (self.reader.means, self.reader.vote, self.reader.sharpness, self.gate.logit):
+                dial.ascend(0.0, 0.0)
+            self.echo.learn(odds / total, near, label, self._trust)
+        elif mass >= EMPTY:
+            belief = (odds / total + 1e-20).astype(np.float32)  # Subnormal numbers are slow.
             # The end of a run is no surprise if the sample looks like its label.
-            chance = max(belief.item(label), reading.odds.item(label) / float(reading.odds.sum()))
-            surprise = self.gate.surprise(chance, self.labels, self.slots.mass.item(label))
+            chance = max(chance, reading.odds.item(label) / float(reading.odds.sum()))
+            surprise = self.gate.surprise(chance, self.labels, mass)
             self._descend(reading, belief, label)
-            self.metric.observe(key, label, reading.near, self.slots)
-        decay = self.gate.decay(reading.near, belief, surprise)
-        twins = self.echo.twins(reading.near)
-        self._fade(reading.near, decay if twins is None else np.maximum(decay, twins), label)
+            gated = self.gate.decay(near, belief, surprise)
+            decay = gated if decay is None else np.maximum(gated, decay)
+        self.loss *= 1 - LATELY
+        self.losses *= 1 - LATELY
+        if decay is not None:
+            self._fade(near, decay, label)
 
     def _descend(self, reading: Reading, belief: Vector, label: int) -> None:
         error = -belief
         error[label] += 1
-        # A run of one label says nothing about which settings are right.
-        trust = 1.0 if self.sequential else (1 - self.order.repeat) ** 2
+        trust = self._trust
         self.echo.learn(belief, reading.near, label, trust)
         slope = self.reader.learn(reading, error, trust)
         traces = self.slots.traces.take(reading.near.index, 0)
@@ -200,8 +217,6 @@ class FadeMemory(Head, Part):
         )
 
     def _fade(self, near: Neighbours, decay: Vector, label: int) -> None:
-        self.loss *= 1 - LATELY
-        self.losses *= 1 - LATELY
         # The cap is rounded down to float32. Most lessons agree with their neighbours, and erase next to nothing.
         decay = np.minimum(decay, self.max_decay * (1 - 1e-7))
         if decay.dot(1 - near.values[:, label]) < 1e-3:

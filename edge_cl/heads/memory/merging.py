@@ -25,6 +25,7 @@ def merge(slots: Slots, metric: Metric, protected: Indices) -> None:
     freed, into = _cheapest_merges(slots, pride)
 
     kept = np.unique(into)
+    slots.count_out(np.concatenate([kept, freed]))
     joining = (kept[:, None] == into) * slots.counts[freed]
     counts = slots.counts[kept] + joining.sum(axis=1)
     for array in (slots.keys, slots.values, slots.traces):
@@ -33,6 +34,7 @@ def merge(slots: Slots, metric: Metric, protected: Indices) -> None:
     slots.points[kept] = metric.project(slots.keys[kept])
     heaviest = np.where(joining.max(axis=1) > slots.counts[kept], freed[joining.argmax(axis=1)], kept)
     slots.origins[kept], slots.counts[kept] = slots.origins[heaviest], np.minimum(counts, HEAVIEST)
+    slots.count_in(kept)
     changed = np.zeros(slots.size, bool)
     changed[kept] = True
     slots.partners[changed | changed[slots.partners]] = NO_PARTNER

@@ -15,16 +15,16 @@ class Order(Part):
     A head that learns with this prior finds nothing to learn in a run of one label, so the run pushes no other down.
     """
 
-    state = ("recent", "history", "repeat", "lessons")
+    state = ("recent", "total", "history", "repeat", "lessons")
 
     def __init__(self) -> None:
         self.recent: Vector = np.zeros(0)
         self.history: Indices = np.full(HISTORY, NONE, np.int32)
-        self.repeat, self.lessons = 0.5, 0
+        self.total, self.repeat, self.lessons = 0.0, 0.5, 0
 
     def prior(self, sequential: bool) -> Vector:
         """The chance of each label. If `sequential`, also by what has followed the last one: wash, rinse, spin."""
-        total = float(self.recent.sum()) + 1e-9
+        total = self.total + 1e-9
         prior = (self.recent + 0.02 * total / len(self.recent)) * ((1 - self.repeat) / (1.02 * total))
         last = self.history.item(-1)
         if last != NONE:
@@ -38,13 +38,14 @@ class Order(Part):
         self.lessons += 1
         if self.history.item(-1) != NONE:
             # Repeats that chance explains are no run. A long run makes its own label likely, and must not count so.
-            chance = float(self.recent.dot(self.recent)) / (float(self.recent.sum()) ** 2 + 1e-30)
+            chance = float(self.recent.dot(self.recent)) / (self.total**2 + 1e-30)
             chance = 0.0 if self.repeat > 0.9 else min(chance, 0.9 if sequential else 0.5)
             excess = ((label == self.history.item(-1)) - chance) / (1 - chance)
             self.repeat += max(1 / (self.lessons + 1), 0.02) * (excess - self.repeat)
             self.repeat = min(max(self.repeat, 0.0), 0.999)
         self.recent *= 1 - 1 / HISTORY
         self.recent[label] += 1
+        self.total += 1 - self.total / HISTORY
         self.history[:-1] = self.history[1:]
         self.history[-1] = label
 
@@ -53,5 +54,6 @@ class Order(Part):
 
     def forget(self, label: int) -> None:
         self.recent, kept = without(self.recent, label), self.history[self.history != label]
+        self.total = float(self.recent.sum())
         self.history[:] = NONE
         self.history[HISTORY - len(kept) :] = kept - (kept > label)

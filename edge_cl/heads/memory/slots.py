@@ -35,12 +35,13 @@ class Slots(Part):
     traces    ∂values / ∂(the gate's logit), for FADE
     counts    how many lessons it stands for
     origins   the label that most of those were taught with, whatever the values have become
+    vouches   turns a product with it into familiarity: 1 / |key|, and less once its labels are unlearned
     partners  the slot that it would best merge with, if that is known, and `gaps` the distance to it
 
     For each label, `mass` is Σ count · value, `sums` is Σ count · value · point, and `norms` is that sum's length.
     """
 
-    ROWS = ("keys", "points", "values", "traces", "counts", "origins", "partners", "gaps")
+    ROWS = ("keys", "points", "values", "traces", "counts", "origins", "vouches", "partners", "gaps")
     state = (*ROWS, "used", "mass", "sums", "norms")
 
     def __init__(self, size: int, dimension: int, table: bool) -> None:
@@ -52,7 +53,8 @@ class Slots(Part):
         self.origins: Indices = np.zeros(size, np.int32)
         self.partners: Indices = np.zeros(size, np.int32)
         self.gaps: Vector = np.zeros(size, np.float32)
-        self.used = 0
+        self.vouches: Vector = np.zeros(size, np.float32)
+        self.table, self.used = table, 0
         self.total()
 
     @property
@@ -79,7 +81,7 @@ class Slots(Part):
         slot = self.used
         self.used += 1
         self.keys[slot], self.points[slot], self.values[slot, label], self.counts[slot] = key, point, 1, 1
-        self.origins[slot], self.partners[slot] = label, NO_PARTNER
+        self.origins[slot], self.vouches[slot], self.partners[slot] = label, 1, NO_PARTNER
         self.mass[label] += 1
         total = self.sums[label]
         total += point
@@ -104,7 +106,7 @@ class Slots(Part):
         return np.maximum(-moved, 0)
 
     def remove(self, slots: Indices) -> None:
-        """Free these slots. The last ones in use fill the holes."""
+        """Free these slots, which the label sums no longer count. The last ones in use fill the holes."""
         kept = np.ones(self.used, bool)
         kept[slots] = False
         used = self.used - len(slots)
@@ -117,7 +119,6 @@ class Slots(Part):
             array[holes] = array[movers]
             array[used : self.used] = 0
         self.used = used
-        self.total()
 
     def move(self, points: Matrix) -> None:
         """Take the points of a new metric."""
@@ -127,17 +128,33 @@ class Slots(Part):
         self.total()
 
     def total(self) -> None:
-        holdings = self.holdings()
-        self.mass: Vector = holdings.sum(axis=0)
-        self.sums: Matrix = holdings.T @ self.points[: self.used]
+        """Work out afresh all that follows from the slots."""
+        self.mass: Vector = np.zeros(self.values.shape[1], np.float32)
+        self.sums: Matrix = np.zeros((len(self.mass), self.points.shape[1]), np.float32)
+        self.count_in(slice(self.used))
+
+    def count_in(self, slots: Indices | slice) -> None:
+        self._count(slots, 1)
         self.norms: Vector = lengths(self.sums)
+        self.vouches[slots] = np.minimum(2 * self.values[slots].sum(axis=1), 1)
+        if not self.table:
+            self.vouches[slots] /= lengths(self.keys[slots])
+
+    def count_out(self, slots: Indices) -> None:
+        """Take slots out of the label sums, before they are changed and counted in again."""
+        self._count(slots, -1)
+
+    def _count(self, slots: Indices | slice, sign: int) -> None:
+        holdings = self.values[slots] * (sign * self.counts[slots, None])
+        self.mass = np.maximum(self.mass + holdings.sum(axis=0), 0)
+        self.sums += holdings.T @ self.points[slots]
 
     def grow(self, size: int, labels: int, columns: int = 0) -> None:
         """Make room for this many slots and labels, and for `columns` more inputs."""
         width = self.points.shape[1] + columns
         self.keys, self.points = padded(self.keys, size, self.keys.shape[1] + columns), padded(self.points, size, width)
         self.values, self.traces = padded(self.values, size, labels), padded(self.traces, size, labels)
-        for name in ("counts", "origins", "partners", "gaps"):
+        for name in ("counts", "origins", "vouches", "partners", "gaps"):
             setattr(self, name, padded(getattr(self, name), size))
         self.mass, self.sums = padded(self.mass, labels), padded(self.sums, labels, width)
         self.norms = np.maximum(padded(self.norms, labels), 1e-10)
@@ -149,3 +166,4 @@ class Slots(Part):
         origins -= origins > label
         self.values, self.traces = without(self.values, label, 1), without(self.traces, label, 1)
         self.remove(own.nonzero()[0])
+        self.total()
