@@ -81,12 +81,10 @@ class AdamW:
 
 
 class FadeLayer:
-    """A last layer that learns by one of the product's own rules."""
+    """A last layer that learns by the product's own rule."""
 
-    def __init__(
-        self, weights: Matrix, step: float, meta_step: float, log_decay: float, rule: type[FadeRule] = FadeRule
-    ) -> None:
-        self.rule = rule((len(weights), weights.shape[1]), step, meta_step, log_decay, np.float32)
+    def __init__(self, weights: Matrix, step: float, meta_step: float, log_decay: float) -> None:
+        self.rule = FadeRule((len(weights), weights.shape[1]), step, meta_step, log_decay, np.float32)
         self.weights = self.rule.weights = weights
         self.scale = 1.0
 
@@ -151,10 +149,3 @@ def fixed_last_decay(step: float, decay: float) -> Method:
 
 def fade_sgd(step: float, meta_step: float, log_decay: float) -> Method:
     return Method(lambda weights: Sgd(weights, step), lambda weights: FadeLayer(weights, step, meta_step, log_decay))
-
-
-def fade_adam(step: float, meta_step: float, log_decay: float) -> Method:
-    return Method(
-        lambda weights: AdamW(weights, step),
-        lambda weights: FadeLayer(weights, step, meta_step, log_decay, FadeAdamRule),
-    )
