@@ -64,7 +64,7 @@ def held_out(options: argparse.Namespace) -> None:
         Embeddings(x[~is_test], y[~is_test], x[is_test], y[is_test]), 1, *((4, 8) if options.quick else (15, 40))
     )
     scores = ((name, accuracy(EdgeCL(), run), max(specialists.tuned(run).values())) for name, run in runs.items())
-    rows = ((name, ours, best, f"{ours - best:+.1f}") for name, ours, best in scores)
+    rows = ((name, ours, best, ours - best) for name, ours, best in scores)
     show("EMNIST pixels", ("", "fade-memory", "best specialist", "margin"), rows)
 
 
@@ -73,7 +73,7 @@ def peers(options: argparse.Namespace) -> None:
     classes, each = (4, 6) if options.quick else (10, 30)
     runs = streams(data.embeddings("cifar100-dinov2"), 4, classes, each)
     names = ("few",) if options.quick else ("few", "sorted", "shuffled", "rare", "late-swap", "permuted")
-    rows = (
+    rows: Iterator[Row] = (
         (name, accuracy(EdgeCL(), runs[name]), *(accuracy(make(classes), runs[name]) for make in PEERS.values()))
         for name in names
     )
@@ -137,7 +137,9 @@ def unknown(options: argparse.Namespace) -> None:
     show("Refused, after 10 lessons a label", ("", "known", "strangers"), rows())
     if not options.quick:
         cameras = [(name, "dinov2-small") for name in ("office_caltech10", "trashnet")]
-        still = ((f"{name}, {backbone}", *teaching.still_camera(name, backbone)) for name, backbone in cameras)
+        still: Iterator[Row] = (
+            (f"{name}, {backbone}", *teaching.still_camera(name, backbone)) for name, backbone in cameras
+        )
         show("Refused, after frames of one photo a label", ("", "more frames", "other photos", "dark frames"), still)
 
 

@@ -34,7 +34,7 @@ class Familiarity(Part):
 
     def of(self, x: Vector, near: Neighbours, slots: Slots) -> float:
         cosines = 1 - near.distances if self.table else near.keys.dot(x)
-        cosines *= slots.vouches.take(near.index)
+        cosines *= slots.vouches.take(near.rows)
         return min(max(cosines.item(cosines.argmax()), 0.0), 1.0)
 
     def track(self, familiarity: float) -> None:

@@ -142,6 +142,8 @@ class FadeMemory(Head, Part):
         # The scatter and the centre are sums over lessons, which a few could be worked out from.
         self.metric = type(self.metric)(self.slots.keys.shape[1])
         self.metric.relearn(self.slots)
+        # If little is left, refits must come as often as for a beginner.
+        self.order.lessons = min(self.order.lessons, round(float(self.slots.mass.sum())))
         self._refit()
 
     def unlearn(self, samples: Matrix, label: int) -> Unlearning:
@@ -210,7 +212,7 @@ class FadeMemory(Head, Part):
         trust = self._trust
         self.echo.learn(belief, reading.near, label, trust)
         slope = self.reader.learn(reading, error, trust)
-        traces = self.slots.traces.take(reading.near.index, 0)
+        traces = self.slots.traces.take(reading.near.rows, 0)
         self.gate.logit.ascend(float(reading.attention.dot(traces).dot(slope)), trust)
         self.peak = max(
             self.peak, self.layer.learn(reading.point, error, trust, self.max_decay, self.protection.labels)

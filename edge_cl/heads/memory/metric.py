@@ -1,6 +1,7 @@
 """Maps inputs to points on a sphere, where what varies within a label counts for less."""
 
 import math
+from typing import ClassVar
 
 import numpy as np
 
@@ -36,7 +37,7 @@ class Metric(Part):
     `scatter` and `whitening` are block diagonal, and hold their blocks one under another.
     """
 
-    state = ("centre", "whitening", "scatter", "residuals", "pending")
+    state: ClassVar[tuple[str, ...]] = ("centre", "whitening", "scatter", "residuals", "pending")
 
     def __init__(self, dimension: int) -> None:
         self.centre: Vector = np.zeros(dimension, np.float32)

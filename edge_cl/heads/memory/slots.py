@@ -17,7 +17,7 @@ NO_PARTNER = -1
 class Neighbours(NamedTuple):
     """Copies of the slots nearest to a point, in no order. A distance is 1 − cosine; `least` is the smallest."""
 
-    index: Indices
+    rows: Indices
     keys: Matrix
     points: Matrix
     values: Matrix
@@ -43,6 +43,9 @@ class Slots(Part):
 
     ROWS = ("keys", "points", "values", "traces", "counts", "origins", "vouches", "partners", "gaps")
     state = (*ROWS, "used", "mass", "sums", "norms")
+    mass: Vector
+    sums: Matrix
+    norms: Vector
 
     def __init__(self, size: int, dimension: int, table: bool) -> None:
         self.keys: Matrix = np.zeros((size, dimension), np.float64 if table else np.float32)
@@ -67,15 +70,15 @@ class Slots(Part):
 
     def nearest(self, point: Vector) -> Neighbours:
         if self.used > NEIGHBOURS:
-            index = self.points[: self.used].dot(point).argpartition(-NEIGHBOURS)[-NEIGHBOURS:]
+            rows = self.points[: self.used].dot(point).argpartition(-NEIGHBOURS)[-NEIGHBOURS:]
         else:
-            index = np.arange(self.used)
-        points = self.points.take(index, 0)
+            rows = np.arange(self.used)
+        points = self.points.take(rows, 0)
         # For close points 1 − cosine is mostly rounding, which differs between machines. This is the same, but exact.
         offsets = points - point
         distances = 0.5 * np.einsum("ij,ij->i", offsets, offsets) + TOUCHING
-        keys, values, counts = self.keys.take(index, 0), self.values.take(index, 0), self.counts.take(index)
-        return Neighbours(index, keys, points, values, counts, distances, distances.item(distances.argmin()))
+        keys, values, counts = self.keys.take(rows, 0), self.values.take(rows, 0), self.counts.take(rows)
+        return Neighbours(rows, keys, points, values, counts, distances, distances.item(distances.argmin()))
 
     def add(self, key: Vector, point: Vector, label: int) -> None:
         slot = self.used
@@ -95,8 +98,8 @@ class Slots(Part):
         change = near.values * -decay[:, None]
         change[:, protected] = change[:, label] = 0
         change[:, label] = -change.sum(axis=1)
-        self.values[near.index] = near.values + change
-        self.traces[near.index] = (self.traces.take(near.index, 0) + change) * (1 - decay[:, None])
+        self.values[near.rows] = near.values + change
+        self.traces[near.rows] = (self.traces.take(near.rows, 0) + change) * (1 - decay[:, None])
         moved = near.counts.dot(change)
         self.mass = np.maximum(self.mass + moved, 0)
         # The means that hardly move wait for the next `total`.
@@ -129,13 +132,13 @@ class Slots(Part):
 
     def total(self) -> None:
         """Work out afresh all that follows from the slots."""
-        self.mass: Vector = np.zeros(self.values.shape[1], np.float32)
-        self.sums: Matrix = np.zeros((len(self.mass), self.points.shape[1]), np.float32)
+        self.mass = np.zeros(self.values.shape[1], np.float32)
+        self.sums = np.zeros((len(self.mass), self.points.shape[1]), np.float32)
         self.count_in(slice(self.used))
 
     def count_in(self, slots: Indices | slice) -> None:
         self._count(slots, 1)
-        self.norms: Vector = lengths(self.sums)
+        self.norms = lengths(self.sums)
         self.vouches[slots] = np.minimum(2 * self.values[slots].sum(axis=1), 1)
         if not self.table:
             self.vouches[slots] /= lengths(self.keys[slots])
