@@ -17,7 +17,7 @@ def lessons(backbone, task):
     return [(sample, LABELS[task][label]) for sample, label in zip(rows if backbone == "table" else x, y, strict=True)]
 
 
-@pytest.mark.parametrize("backbone", ["embedding", "table"])
+@pytest.mark.parametrize("backbone", [pytest.param("embedding", marks=pytest.mark.slow), "table"])
 @pytest.mark.parametrize(("head", "task"), HEADS)
 def test_undo_rollback_and_reopening_give_the_answers_of_that_moment(tmp_path, head, task, backbone):
     stream, answers = lessons(backbone, task), []
