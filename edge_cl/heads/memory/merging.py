@@ -9,6 +9,7 @@ from edge_cl.types import Vector
 
 FREED = 1 / 16  # The share of the pool that one round frees.
 HEAVIEST = 64  # No slot counts for more lessons, so that an old one can still move.
+DUPLICATE = 0.03  # A distance.
 RARITY = 50.0  # The pride of a slot that holds all of its label.
 
 
@@ -70,9 +71,10 @@ def _cheapest_merges(slots: Slots, pride: Vector) -> tuple[Indices, Indices]:
     order, wanted = cost.argsort(kind="stable"), max(int(FREED * slots.size), 1)
     into: dict[int, int] = {}
     kept: set[int] = set()
-    # Several may join one slot, or the frames of a still camera would free a single slot a round.
     for slot, partner in zip(order.tolist(), partners[order].tolist(), strict=True):
-        if slot not in kept:
+        # Near-duplicates may all join one slot, or the frames of a still camera would free a single slot a round.
+        available = slots.gaps[slot] < DUPLICATE or not (partner in kept or partner in into)
+        if available and slot not in kept:
             into[slot] = into.get(partner, partner)
             kept.add(into[slot])
             if len(into) == wanted:
