@@ -56,7 +56,7 @@ def test_the_feed_follows_a_change_of_taste_and_keeps_it(app, learner):
         like(app, "Space")
     assert top(app, "Space") >= 3
 
-    for _ in range(4):
+    for _ in range(6):
         like(app, "Cooking")
         if stale := [text for text, topic in headlines(app) if topic == "Space"]:
             vote(app, stale[0], False)

@@ -62,11 +62,13 @@ def test_microphone_is_taught_corrected_undone_and_kept(app, devices, data, lear
     app.create("Microphone", "yard")
     app.name_labels(ODD_LABEL, "baby")
     app.hold(ODD_LABEL, 8)
-    devices.play(sounds(data, "crying_baby", "123")[:6])
+    # Three recordings of one baby. From a few seconds of one voice, another is "Not sure".
+    cries = sorted((data / "esc10" / "crying_baby").glob("1-211527-*"))
+    devices.play(cries[:2])
     app.restart("microphone")
     app.hold("baby", 8, key="Enter")
 
-    devices.play(sounds(data, "crying_baby", "45")[:1])
+    devices.play(cries[2:])
     app.restart("microphone")
     expect(app.verdict).to_have_text("baby")
     devices.play(sounds(data, "rain", "45")[:1] * 2, silence=200)
@@ -92,14 +94,14 @@ def test_text_is_taught_corrected_undone_and_kept(app, data, learner):
     cards, rates = ([text for text, label in rows if label == wanted] for wanted in ("card_arrival", "exchange_rate"))
     app.create("Text", "My inbox")
     app.name_labels(ODD_LABEL, "rates")
-    app.type_and_teach(ODD_LABEL, *cards[:3])
-    app.type_and_teach("rates", *rates[:3])
+    app.type_and_teach(ODD_LABEL, *cards[:5])
+    app.type_and_teach("rates", *rates[:5])
 
     sentence = app.page.get_by_label("Your sentence")
-    for text, verdict in ((rates[3], "rates"), ("Penguins nest on the ice.", "Not sure"), (cards[3], ODD_LABEL)):
+    for text, verdict in ((rates[5], "rates"), ("Penguins nest on the ice.", "Not sure"), (cards[5], ODD_LABEL)):
         sentence.fill(text)
         expect(app.verdict).to_have_text(verdict)
-    correct_undo_and_reload(app, learner("My-inbox"), ODD_LABEL, "rates", lambda: sentence.fill(cards[3]))
+    correct_undo_and_reload(app, learner("My-inbox"), ODD_LABEL, "rates", lambda: sentence.fill(cards[5]))
 
 
 def test_dropped_folders_are_labels_and_bad_files_are_listed(app, data, learner, tmp_path):

@@ -18,7 +18,7 @@ const KINDS = {
     test: "Now try it from across the room. If everyday noise gets a label, teach that noise as one of its own.",
   },
   text: {
-    enough: 3,
+    enough: 5,
     name: "Name two kinds of message, such as “urgent” and “can wait”.",
     first: (label) => `Type a sentence that belongs to ${label}, and press its button.`,
     more: "Add a few in other words.",

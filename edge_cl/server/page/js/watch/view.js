@@ -4,7 +4,7 @@ import { call, get } from "../api.js";
 import { reporting, say } from "../dock.js";
 import { h, redraw, write } from "../dom.js";
 import { icon } from "../icons.js";
-import { repeat } from "../pace.js";
+import { oneAtATime, repeat } from "../pace.js";
 import { LabelRows } from "../rows.js";
 import { alarmBanner, attend, message, pick, picker, reopen } from "../shell.js";
 import { Verdict } from "../verdict.js";
@@ -115,7 +115,7 @@ class Watch {
     });
   }
 
-  async #poll() {
+  #poll = oneAtATime(async () => {
     const state = await get(this.path, { signal: this.signal });
     if (state.available && state.frame !== null && state.frame !== this.#frame && !this.media.isPlaying) {
       const headers = await this.media.load(`${this.path}/frame`, this.signal);
@@ -123,7 +123,7 @@ class Watch {
     }
     this.#draw(state);
     await this.queue.update(state.unsure);
-  }
+  });
 
   #draw(state = this.state) {
     const { available, problem, label, answer, since, source, kind, crop } = (this.state = state);
@@ -160,7 +160,8 @@ class Watch {
     const button = (style, title, onclick, key) =>
       h(`button.button.compact.${style}`, { onclick: reporting(onclick), "data-key": key }, title);
     const save = async (crop) => {
-      this.state = await call(crop ? "PUT" : "DELETE", `${this.path}/crop`, { body: crop ?? undefined });
+      await call(crop ? "PUT" : "DELETE", `${this.path}/crop`, { body: crop ?? undefined });
+      await this.#poll();
       this.#editCrop(false);
       say(this.learner.status.lessons ? "Saved. The view has changed, so teach each label again." : "Saved the crop.");
     };
