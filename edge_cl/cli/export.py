@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, cast
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
@@ -64,7 +64,7 @@ def export(
     photos = [path for path in walk(calibrate) if file_kind(path) == "picture"] if calibrate else []
     if calibrate and not photos:
         raise InputError(f"There are no pictures in {calibrate}. Give --calibrate a folder of photos.")
-    runtimes = [cast("Runtime", name.value) for name in runtime or []]
+    runtimes: list[Runtime] = [name.value for name in runtime or []]
     request = Request(model, folder, runtimes, int8, photos, size, pixels, channels and channels.value, layer, licence)
     try:
         result = export_model(request, Product())
