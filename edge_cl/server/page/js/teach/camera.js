@@ -1,6 +1,7 @@
 // The camera as an input of the Teach view.
 
 import { h } from "../dom.js";
+import { sleep } from "../pace.js";
 import { Device } from "./device.js";
 
 const WORDS = {
@@ -95,7 +96,9 @@ export class Camera extends Device {
     return this.#last.shot;
   }
 
-  async record() {
+  async record(isHeld) {
+    // A press may come before the camera's first frame.
+    while (!this.#video.videoWidth && this.isOn && isHeld?.()) await sleep(50);
     const { videoWidth, videoHeight } = this.#video;
     if (!videoWidth) return null;
     const frame = h("canvas");
