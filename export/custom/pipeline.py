@@ -108,7 +108,7 @@ def compare(actual: Array, expected: Array, precision: str) -> Array:
         problem = "its errors are nearly as large as the differences between pictures"
     else:
         return cosines
-    remedy = "Export it in float, or calibrate on other photos" if precision == "int8" else "Try the other runtime"
+    remedy = "Try float, the other runtime, or other photos" if precision == "int8" else "Try the other runtime"
     raise ValueError(f"{problem}. {remedy}")
 
 
