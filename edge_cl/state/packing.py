@@ -3,9 +3,11 @@
 import io
 import json
 from dataclasses import asdict
+from zipfile import BadZipFile
 
 import numpy as np
 
+from edge_cl.errors import StorageError
 from edge_cl.guard.drift import DriftDetector
 from edge_cl.results import Progress
 from edge_cl.settings import Settings
@@ -20,7 +22,7 @@ def pack(state: State) -> bytes:
     record = {
         "dimension": state.dimension,
         "table": state.head is not None and state.head.shape.table,
-        "labels": [asdict(label) for label in state.labels],
+        "labels": [vars(label) for label in state.labels],
         "last_label": state.labels.last,
         "columns": state.columns.save(),
         "tally": asdict(state.tally),
@@ -34,6 +36,15 @@ def pack(state: State) -> bytes:
 
 
 def unpack(packed: bytes, settings: Settings) -> State:
+    try:
+        return _unpack(packed, settings)
+    except (LookupError, TypeError, ValueError, BadZipFile) as error:
+        raise StorageError(
+            "A saved state does not fit this learner's settings. Bring back a backup with `edge-cl restore`."
+        ) from error
+
+
+def _unpack(packed: bytes, settings: Settings) -> State:
     with np.load(io.BytesIO(packed), allow_pickle=False) as archive:
         record = json.loads(archive["record"].tobytes())
         arrays = {name.removeprefix(HEAD): archive[name] for name in archive.files if name.startswith(HEAD)}

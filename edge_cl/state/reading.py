@@ -18,23 +18,25 @@ def answer(state: State, embedding: Embedding, answer_id: str | None) -> Answer:
     x = state.vector(embedding)
     with np.errstate(all="ignore"):
         prediction = head.predict(x)
-    _require_finite(float(prediction.probabilities.sum()) + (prediction.value or 0.0))
     if state.settings.task == "regress":
+        _require_finite(prediction.value or 0.0)
         return Answer(value=float(prediction.value or 0.0), id=answer_id)
 
     ranks = state.settings.task == "rank"
     labels: list[str] | list[bool] = [False, True] if ranks else state.labels.names
-    chances = prediction.probabilities.tolist()
-    order = np.argsort(-prediction.probabilities, kind="stable").tolist()
-    best, reason = labels[order[0]], _why_unknown(prediction, state.settings.unknown_threshold)
+    order = (-prediction.probabilities).argsort(kind="stable")
+    ordered: list[str | bool] = list(map(labels.__getitem__, order.tolist()))
+    chances = prediction.probabilities[order].tolist()
+    _require_finite(sum(chances))
+    best, reason = ordered[0], _why_unknown(prediction, state.settings.unknown_threshold)
     return Answer(
         label=None if reason else best,
         best=best,
-        confidence=chances[order[0]],
-        scores={labels[number]: chances[number] for number in order},
-        runner_up=labels[order[1]] if len(order) > 1 else None,
+        confidence=chances[0],
+        scores=dict(zip(ordered, chances, strict=True)),
+        runner_up=ordered[1] if len(ordered) > 1 else None,
         reason=reason,
-        value=chances[1] if ranks else None,
+        value=prediction.probabilities.item(1) if ranks else None,
         id=answer_id,
         familiarity=None if prediction.familiarity is None else float(prediction.familiarity),
     )

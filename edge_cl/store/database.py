@@ -3,7 +3,7 @@
 import json
 import os
 import sqlite3
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -12,6 +12,8 @@ from edge_cl.errors import EdgeCLError, LockedError, StateError, StorageError
 from edge_cl.settings import Settings
 from edge_cl.store.files import Ownership
 from edge_cl.store.schema import APPLICATION_ID, MIGRATIONS
+
+Write = Callable[[], None]
 
 PRAGMAS = (
     "journal_mode = WAL",
@@ -30,6 +32,10 @@ class Database:
         self.name = path.name if path else "The learner"
         self._ownership = Ownership(path) if path else None
         self._connection: sqlite3.Connection | None = None
+        self._meta: dict[str, Any] = {}
+        self._begin_due = False
+        self._deferred: list[Write] = []
+        self._owed: list[Write] = []  # Deferred by transactions that have ended.
         try:
             self._connect()
         except BaseException:
@@ -44,10 +50,19 @@ class Database:
         """Run one statement and return its rows."""
         if self._connection is None:
             raise StateError("This learner is closed. Open it again to go on.")
+        if self._owed or self._begin_due or self._deferred:
+            self._catch_up()
         try:
             return self._connection.execute(sql, values).fetchall()
         except sqlite3.Error as error:
             raise self._explain(error) from error
+
+    def defer(self, write: Write) -> None:
+        """Within a transaction: write before the next statement runs, or else when it commits.
+
+        Memory has no commit to wait for, so there the writes of many lessons run together, several times faster.
+        """
+        self._deferred.append(write)
 
     def value(self, sql: str, *values: object) -> Any:
         """The first column of the first row, or None."""
@@ -56,10 +71,12 @@ class Database:
 
     def get(self, key: str) -> Any:
         """Read a value from the `meta` table, or None."""
-        text = self.value("SELECT value FROM meta WHERE key = ?", key)
-        return None if text is None else self.decode(text)
+        if key not in self._meta:
+            self._meta[key] = self.decode(self.value("SELECT value FROM meta WHERE key = ?", key) or "null")
+        return self._meta[key]
 
     def set(self, key: str, value: object) -> None:
+        self._meta.pop(key, None)
         self.run("INSERT OR REPLACE INTO meta VALUES (?, ?)", key, json.dumps(value))
 
     def settings(self) -> Settings:
@@ -75,15 +92,21 @@ class Database:
             raise self.damaged("a record cannot be read") from error
 
     def begin(self) -> None:
-        self.run("BEGIN IMMEDIATE")
+        self._begin_due = True
 
     def commit(self) -> None:
-        self.run("COMMIT")
+        if self._begin_due and self.path is None:
+            self._owed += self._deferred
+            self._begin_due, self._deferred = False, []
+        else:
+            self.run("COMMIT")
 
     def abandon(self) -> None:
-        # After a full disk the transaction is gone already, and ROLLBACK fails.
-        with suppress(EdgeCLError):
-            self.run("ROLLBACK")
+        self._begin_due, self._deferred, self._meta = False, [], {}
+        # After a full disk the transaction is gone already.
+        if self._connection and self._connection.in_transaction:
+            with suppress(sqlite3.Error):
+                self._connection.execute("ROLLBACK")
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
@@ -110,6 +133,7 @@ class Database:
 
     def close(self) -> None:
         connection, self._connection = self._connection, None
+        self._owed = []
         if connection:
             connection.close()
         if self._ownership:
@@ -117,6 +141,25 @@ class Database:
 
     def damaged(self, how: str) -> StorageError:
         return StorageError(f"{self.name} is damaged: {how}. Bring back a backup with `edge-cl restore`.")
+
+    def _catch_up(self) -> None:
+        owed, begin_due, deferred = self._owed, self._begin_due, self._deferred
+        self._owed, self._begin_due, self._deferred = [], False, []
+        if owed:
+            try:
+                self._write_all(owed, begin=True)
+                self.run("COMMIT")
+            except BaseException:
+                self.abandon()
+                self._owed = owed
+                raise
+        self._write_all(deferred, begin_due)
+
+    def _write_all(self, writes: list[Write], begin: bool) -> None:
+        if begin:
+            self.run("BEGIN IMMEDIATE")
+        for write in writes:
+            write()
 
     def _connect(self) -> None:
         try:

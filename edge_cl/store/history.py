@@ -17,11 +17,16 @@ class History:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def record(self, kind: EventKind, lesson_id: str | None = None, label: Label | None = None, **detail: Any) -> int:
+    def record(self, kind: EventKind, lesson_id: str | None = None, label: Label | None = None, **detail: Any) -> None:
+        self.record_at(time.time(), kind, lesson_id, label, detail)
+
+    def record_at(
+        self, when: float, kind: EventKind, lesson_id: str | None, label: Label | None, detail: dict[str, Any]
+    ) -> int:
         """Add an event and return its number."""
         self._database.run(
             "INSERT INTO history (time, kind, id, label, detail) VALUES (?, ?, ?, ?, ?)",
-            time.time(),
+            when,
             kind,
             lesson_id,
             None if label is None else json.dumps(label),

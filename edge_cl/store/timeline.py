@@ -6,8 +6,10 @@ checkpoint and applies fewer changes, which is why it is exact.
 
 import logging
 import math
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 
 from edge_cl.errors import EdgeCLError, NotFoundError, StateError, StorageError, quote
 from edge_cl.guard.drift import REACH
@@ -86,9 +88,7 @@ class Timeline:
                 "This lesson was refused, because it would blow up what has been learned. "
                 "Check the sample and its label for absurd values, and the head's step if you set one."
             ) from None
-        detail = {"new": change.new} if change.new else {}
-        number = self.history.record(change.kind, change.id, change.label, **detail)
-        self._log.append(number, change)
+        self.database.defer(partial(self._write, time.time(), change))
         self._due -= 1
         return outcome
 
@@ -163,6 +163,10 @@ class Timeline:
         except StorageError as error:
             logger.warning("No checkpoint could be written; every lesson is safe in the log. %s", error)
             self._due = RETRY_CHANGES
+
+    def _write(self, when: float, change: Change) -> None:
+        detail = {"new": change.new} if change.new else {}
+        self._log.append(self.history.record_at(when, change.kind, change.id, change.label, detail), change)
 
     def _add_checkpoint(self) -> None:
         packed = pack(self.state)

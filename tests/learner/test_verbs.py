@@ -11,6 +11,7 @@ import pytest
 
 import edge_cl.learner
 from edge_cl import InputError, Learner, StateError, limits
+from edge_cl.store.log import Log
 from tests.learner.streams import NAMES, PROBES, X, Y, scores, scores_after, teach
 
 
@@ -105,10 +106,23 @@ def test_an_interrupted_lesson_leaves_no_trace(learner, monkeypatch):
 
     teach(learner, range(9))
     with monkeypatch.context() as patch:
-        patch.setattr(learner._timeline.history, "record", interrupt)
+        patch.setattr(learner._timeline.database, "commit", interrupt)
         with pytest.raises(KeyboardInterrupt):
             teach(learner, [9])
     assert scores(learner) == scores_after(range(9))
+
+
+def test_an_interruption_loses_no_earlier_lesson_of_a_learner_in_memory(learner, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    teach(learner, range(9))
+    with monkeypatch.context() as patch:
+        patch.setattr(Log, "append", interrupt)
+        with pytest.raises(KeyboardInterrupt):
+            learner.history()
+    learner.undo()
+    assert (scores(learner), len(learner.history())) == (scores_after(range(8)), 10)
 
 
 def test_a_retried_id_counts_once_even_after_a_restart(path):
