@@ -32,7 +32,7 @@ def main() -> None:
     paths, labels, _ = files("trashnet")
     chosen = np.random.default_rng(0).permutation(len(paths))[: options.photos]
     photos = [(paths[index].read_bytes(), str(labels[index])) for index in chosen]
-    print("| Profile | Backbone | Peak MiB | With a progressive JPEG | Idle CPU | Bare ms | HTTP ms | HTTP ÷ bare | In CPU time |")
+    print("| Profile | Backbone | Peak MiB | Progressive | Idle CPU | Bare ms | HTTP ms | HTTP ÷ bare | In CPU time |")
     print("|---|---|---|---|---|---|---|---|---|")
     for name in options.profiles:
         print(f"| {' | '.join(measure(load_profile(name), photos))} |", flush=True)
