@@ -93,6 +93,18 @@ def ablation(options: argparse.Namespace) -> None:
     show("With one part taken out", ("without", *names), rows())
 
 
+def max_decay(options: argparse.Namespace) -> None:
+    runs = streams(data.embeddings("banking77-minilm"), 1, *((4, 8) if options.quick else (50, 60)))
+
+    def rows() -> Iterator[Row]:
+        for cap in 0, 0.01, 1:
+            models = {name: EdgeCL(max_decay=cap) for name in ("late-swap", "rare")}
+            scores = [accuracy(model, runs[name]) for name, model in models.items()]
+            yield str(cap), *scores, f"{max(model.learner.status().forgetting.peak for model in models.values()):.4f}"
+
+    show("With a cap on decay", ("max_decay", "late-swap", "rare", "largest decay applied"), rows())
+
+
 def whole_sets(options: argparse.Namespace) -> None:
     def rows() -> Iterator[Row]:
         banking = data.embeddings("banking77-minilm")
@@ -175,7 +187,7 @@ def unlearning(options: argparse.Namespace) -> None:
 EXPERIMENTS: dict[str, Callable[[argparse.Namespace], None]] = {
     part.__name__.replace("_", "-"): part
     for part in (
-        scenarios, held_out, peers, ablation, whole_sets, tables,
+        scenarios, held_out, peers, ablation, max_decay, whole_sets, tables,
         imbalance, unknown, corrections, protection, unlearning,
     )
 }  # fmt: skip
