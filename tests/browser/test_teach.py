@@ -34,16 +34,17 @@ def correct_undo_and_reload(app, learner, right, wrong, ask_again=lambda: None):
 
 def test_camera_is_taught_corrected_undone_and_kept(app, devices, data, learner):
     mugs, bikes = photos(data, "mug"), photos(data, "bike")
-    devices.show(mugs[1:9])
+    # Which frames a press catches depends on timing, so there are few. Another view of the same thing is then asked.
+    devices.show(mugs[5:8])
     app.create("Camera", "desk")
     expect(app.verdict).to_have_text("Nothing learned yet")
     app.name_labels(ODD_LABEL, "bike")
     app.hold(ODD_LABEL, 6)
-    devices.show(bikes[1:9])
+    devices.show(bikes[3:6])
     app.restart("camera")
-    app.hold("bike", 6, key="Space")
+    app.hold("bike", 9, key="Space")
 
-    for scene, verdict in ((photos(data, "calculator")[0], "Not sure"), (bikes[0], "bike"), (mugs[0], ODD_LABEL)):
+    for scene, verdict in ((photos(data, "calculator")[0], "Not sure"), (bikes[6], "bike"), (mugs[8], ODD_LABEL)):
         devices.show([scene])
         app.restart("camera")
         expect(app.verdict).to_have_text(verdict)
