@@ -10,6 +10,9 @@ REACH = 300
 """The most lessons that a drift's start can lie behind its alarm; the log keeps that many."""
 
 ODDS = 4.0  # The head must have favoured another label by this much: a near miss contradicts nothing.
+# The head follows a change within a lesson or two, which would hide it. So while it still gives the contradicted
+# label this chance, more lessons of the contradicting one count as this much of a contradiction.
+DOUBT, DISPUTE = 0.1, 0.75
 SURPRISE = 4.0  # For regression: this many times the usual error.
 RISE = 0.4  # The drift that is looked for turns this share of agreeing lessons into contradictions.
 ALARM = 9.0  # Evidence needed, in nats. Chance gets that far about once in e⁹ tries.
@@ -23,14 +26,6 @@ class Drift(NamedTuple):
 
     lessons: int
     labels: list[int]
-
-
-def contradicted_label(before: Prediction, label: int) -> int | None:
-    """The label that the head firmly held a familiar sample to be, if the lesson says otherwise."""
-    if before.familiarity is not None and before.threshold is not None and before.familiarity < before.threshold:
-        return None
-    best = int(before.probabilities.argmax())
-    return best if before.probabilities[best] > ODDS * before.probabilities[label] else None
 
 
 @dataclass
@@ -47,20 +42,34 @@ class DriftDetector:
     evidence: float = 0.0
     lessons: int = 0
     """How many have passed since the evidence was 0, judged or not."""
-    suspects: list[list[int]] = field(default_factory=list)
-    """For each judged lesson since then, [1, labels…] if it contradicted and [0] if not."""
+    verdicts: list[float] = field(default_factory=list)
+    """For each judged lesson since then, how far it contradicted, from 0 to 1."""
+    disputes: list[list[int]] = field(default_factory=list)
+    """For each outright contradiction since then, the label that the head held and the one that was taught."""
 
     def skip(self) -> None:
         """Count a lesson that says nothing about drift, such as one of a new label."""
         self.lessons += self.evidence > 0
 
-    def observe(self, contradiction: bool, labels: list[int], taught: int) -> Drift | None:
-        """Judge a lesson that involves these labels, after `taught` lessons in all."""
-        usual = min(max(self.rate, LEAST_RATE), 0.9)
+    def judge(self, before: Prediction, label: int, taught: int) -> Drift | None:
+        """Judge a lesson of a known label by what the head answered before it."""
+        if (before.familiarity or 0.0) < (before.threshold or 0.0):
+            return self.observe(0.0, taught)  # About a stranger nothing was known.
+        chances, best = before.probabilities, int(before.probabilities.argmax())
+        if chances.item(best) > ODDS * chances.item(label):
+            self.disputes.append([best, label])
+            return self.observe(1.0, taught)
+        disputed = any(new == label and chances.item(old) > DOUBT for old, new in self.disputes)
+        return self.observe(DISPUTE * disputed, taught)
+
+    def observe(self, verdict: float, taught: int) -> Drift | None:
+        """Weigh a lesson that contradicted this far, after `taught` lessons in all."""
+        # One standard error is added, so that a rate that is still a guess gives no alarm.
+        usual = min(max(self.rate + math.sqrt(self.rate * (1 - self.rate) / self.weight), LEAST_RATE), 0.9)
         risen = usual + RISE * (1 - usual)
-        self.evidence += math.log(risen / usual if contradiction else 1 - RISE)
+        self.evidence += verdict * math.log(risen / usual) + (1 - verdict) * math.log(1 - RISE)
         self.lessons += 1
-        self.suspects.append([1, *labels] if contradiction else [0])
+        self.verdicts.append(verdict)
         if self.evidence >= ALARM:
             return self._sound(taught)
         if self.evidence <= 0 or self.lessons >= REACH - MARGIN:
@@ -69,20 +78,20 @@ class DriftDetector:
 
     def reset(self) -> None:
         """Drop the evidence gathered so far."""
-        self.evidence, self.lessons, self.suspects = 0.0, 0, []
+        self.evidence, self.lessons, self.verdicts, self.disputes = 0.0, 0, [], []
 
     def _settle(self) -> None:
         # Only cleared lessons count towards the usual rate, or a drift would excuse itself.
-        for contradiction, *_ in self.suspects:
+        for verdict in self.verdicts:
             self.weight = min(self.weight + 1, HORIZON)
-            self.rate += (contradiction - self.rate) / self.weight
+            self.rate += (verdict - self.rate) / self.weight
         self.reset()
 
     def _sound(self, taught: int) -> Drift:
-        involved = [label for _, *labels in self.suspects for label in labels]
+        involved = [label for dispute in self.disputes for label in dispute]
         margin = min(MARGIN, max(taught - self.lessons, 0) // 10)
         drift = Drift(min(self.lessons + margin, REACH), sorted(set(involved), key=lambda n: (-involved.count(n), n)))
         # The drift's own rate becomes the usual one for a while, so that one drift gives one alarm.
-        self.rate, self.weight = sum(lesson[0] for lesson in self.suspects) / len(self.suspects), 4 * FIRST_WEIGHT
+        self.rate, self.weight = sum(self.verdicts) / len(self.verdicts), 4 * FIRST_WEIGHT
         self.reset()
         return drift

@@ -5,7 +5,7 @@ from typing import NamedTuple, cast
 import numpy as np
 
 from edge_cl.errors import InputError, StateError, quote
-from edge_cl.guard.drift import SURPRISE, Drift, DriftDetector, contradicted_label
+from edge_cl.guard.drift import SURPRISE, Drift, DriftDetector
 from edge_cl.guard.faults import learn_soundly
 from edge_cl.heads.base import Head, Prediction
 from edge_cl.heads.columns import Columns
@@ -132,13 +132,12 @@ class State:
         if not known or self.labels[number].new:
             self.detector.skip()
             return None
-        other = contradicted_label(before, number)
-        return self.detector.observe(other is not None, [] if other is None else [other, number], self.tally.lessons)
+        return self.detector.judge(before, number, self.tally.lessons)
 
     def _judge_value(self, before: Prediction, target: float) -> Drift | None:
         error, usual = abs(target - (before.value or 0.0)), self.tally.error
         self.tally.count(cast(Head, self.head), error=error)
-        return None if usual is None else self.detector.observe(error > SURPRISE * usual, [], self.tally.lessons)
+        return None if usual is None else self.detector.observe(float(error > SURPRISE * usual), self.tally.lessons)
 
     def _unlearn(self, head: Head, number: int, embeddings: tuple[Embedding, ...]) -> Unlearned:
         label = self.labels[number]

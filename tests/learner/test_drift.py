@@ -55,6 +55,12 @@ def test_rollback_on_drift_restores_and_holds():
         assert scores(learner) == scores_after(range(status.lessons))
 
 
+def test_one_correction_is_not_drift(learner):
+    teach(learner, range(200))
+    learner.learn(X[201], "bee")
+    assert not any(lesson.alarm for lesson in teach(learner, range(202, 260)))
+
+
 def test_a_new_label_is_not_drift(learner):
     teach(learner, range(200))
     assert not any(learner.learn(x, "wasp").alarm for x in clusters(240, labels=4, seed=2)[0][3::4])
@@ -73,5 +79,5 @@ def test_a_regression_target_that_jumps_is_drift():
 @pytest.mark.parametrize("usual", [0.0, 0.05, 0.3])
 def test_the_detector_ignores_a_steady_rate_and_sees_a_rise(usual):
     rng, detector = np.random.default_rng(0), DriftDetector()
-    assert not any(detector.observe(rng.random() < usual, [], step) for step in range(3000))
-    assert any(detector.observe(rng.random() < usual + 0.5, [], 3000 + step) for step in range(60))
+    assert not any(detector.observe(rng.random() < usual, step) for step in range(3000))
+    assert any(detector.observe(rng.random() < usual + 0.5, 3000 + step) for step in range(60))
