@@ -39,5 +39,8 @@ class StorageError(StateError):
 
 def quote(value: object, width: int = 60) -> str:
     """Show a user's value inside a message: short, on one line, and always encodable."""
-    text = repr(value[: width + 1] if isinstance(value, str | bytes) else value)
+    try:
+        text = repr(value[: width + 1] if isinstance(value, str | bytes) else value)
+    except (ValueError, RecursionError):  # Python refuses to write out a huge number, or a deep nest of lists.
+        text = f"a huge {type(value).__name__}"
     return text if len(text) <= width else text[: width - 1] + "…"

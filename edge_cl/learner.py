@@ -15,6 +15,7 @@ from edge_cl.opening import open_parts, reconfigure
 from edge_cl.results import Answer, Event, Imported, Lesson, Ranked, Skipped, Snapshot, Status, Unlearned
 from edge_cl.settings import check_count, check_settings
 from edge_cl.state import Change, reading
+from edge_cl.state.changes import ChangeKind
 from edge_cl.state.state import Outcome
 from edge_cl.store.backups import restore_backup, write_backup
 from edge_cl.store.erasure import erase_label
@@ -276,7 +277,7 @@ class Learner:
 
     def _change(
         self,
-        kind: Literal["rename", "protect", "unprotect", "unlearn"],
+        kind: ChangeKind,
         label: str,
         embeddings: tuple[Embedding, ...] = (),
         new: str | None = None,

@@ -103,7 +103,7 @@ class Snapshot:
 
 @dataclass(frozen=True, slots=True)
 class Event:
-    """One line of the audit trail. `id` is a lesson's. An `undone` event was taken back by `undo` or `retract`."""
+    """One line of the audit trail. `id` is a lesson's. An `undone` event is a change that was taken back."""
 
     number: int
     time: float

@@ -4,6 +4,8 @@ from typing import Literal, NamedTuple
 
 from edge_cl.types import Embedding, Label
 
+ChangeKind = Literal["lesson", "rename", "protect", "unprotect", "unlearn"]
+
 
 class Change(NamedTuple):
     """One step that can be taken back.
@@ -12,7 +14,7 @@ class Change(NamedTuple):
     carries the two settings that shape learning, so that it is applied again just as it was the first time.
     """
 
-    kind: Literal["lesson", "rename", "protect", "unprotect", "unlearn"]
+    kind: ChangeKind
     label: Label
     max_decay: float
     sequential: bool

@@ -13,11 +13,8 @@ from edge_cl.types import Embedding
 
 
 class Pending(NamedTuple):
-    """`lesson` is the event number of the feedback that was given, while that stands."""
-
     serial: int
     embedding: Embedding
-    lesson: int | None = None
 
 
 class Answers:
@@ -38,19 +35,19 @@ class Answers:
         if len(self._unsaved) > limits.ANSWERS:
             self._unsaved.popitem(last=False)
 
-    def find(self, answer_id: str) -> Pending:
+    def find(self, answer_id: str) -> Embedding:
         pending = self._unsaved.get(answer_id)
-        for serial, lesson, row, vector in self._database.run(
-            "SELECT serial, lesson, row, vector FROM answers WHERE id = ?", answer_id
+        for serial, row, vector in self._database.run(
+            "SELECT serial, row, vector FROM answers WHERE id = ?", answer_id
         ):
             embedding = self._database.decode(row) if row else np.frombuffer(vector, "<f4").astype(np.float32)
-            pending = Pending(serial, embedding, lesson)
+            pending = Pending(serial, embedding)
         if pending is None or pending.serial <= self._serial - limits.ANSWERS:
             raise NotFoundError(
                 f"No answer with the id {quote(answer_id)} is waiting: only the last {limits.ANSWERS:,} take feedback. "
                 "Teach the sample itself with `learn`."
             )
-        return pending
+        return pending.embedding
 
     def commit(self, answer_ids: list[str]) -> None:
         """Move these answers from memory to the file, in a transaction of their own."""
@@ -60,24 +57,13 @@ class Answers:
             for answer_id in answer_ids:
                 del self._unsaved[answer_id]
 
-    def settle(self, answer_id: str, lesson: int) -> None:
-        """Note the lesson that feedback becomes, within that lesson's transaction."""
-        self._write([answer_id])
-        self._database.run("UPDATE answers SET lesson = ? WHERE id = ?", lesson, answer_id)
-
-    def reopen_after(self, number: int) -> None:
-        """Feedback given after this event no longer stands, and may be given again."""
-        self._database.run("UPDATE answers SET lesson = NULL WHERE lesson > ?", number)
-
     def clear(self) -> None:
         self._database.run("DELETE FROM answers")
         self._unsaved.clear()
 
     def _write(self, answer_ids: list[str]) -> None:
         for answer_id in answer_ids:
-            if pending := self._unsaved.get(answer_id):
-                x = pending.embedding
-                row, vector = (None, x.astype("<f4").tobytes()) if isinstance(x, np.ndarray) else (json.dumps(x), b"")
-                sql = "INSERT OR IGNORE INTO answers VALUES (?, ?, NULL, ?, ?)"
-                self._database.run(sql, pending.serial, answer_id, row, vector)
+            serial, x = self._unsaved[answer_id]
+            row, vector = (None, x.astype("<f4").tobytes()) if isinstance(x, np.ndarray) else (json.dumps(x), b"")
+            self._database.run("INSERT INTO answers VALUES (?, ?, ?, ?)", serial, answer_id, row, vector)
         self._database.run("DELETE FROM answers WHERE serial <= ?", self._serial - limits.ANSWERS)

@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 
 from edge_cl import limits
-from edge_cl.errors import StorageError
+from edge_cl.errors import NotFoundError, StorageError, quote
 from edge_cl.results import Event
 from edge_cl.state import State, unpack
+from edge_cl.state.labels import Labels
 from edge_cl.store.database import Database
 from edge_cl.store.timeline import Timeline
 
@@ -22,7 +23,7 @@ def erase_label(timeline: Timeline, name: str) -> None:
         others = {label.origin for label in labels if label.name != name}
         names = _former_names(name, events) - {label.name for label in labels if label.name != name}
 
-        found = name in labels or any(event.label in names for event in events)
+        found = name in labels
         for snapshot, state in _snapshot_states(timeline):
             same = [
                 label.name
@@ -35,7 +36,7 @@ def erase_label(timeline: Timeline, name: str) -> None:
                 found = True
             names |= {old_name for old_name in same if old_name not in labels}
         if not found:
-            labels.number(name)  # Raises, and lists the labels that there are.
+            _require_trace(name, labels, events)
 
         timeline.history.record("forget")
         _strike(timeline, events, names)
@@ -60,6 +61,15 @@ def finish_erasing(database: Database) -> None:
         ) from error
 
 
+def _require_trace(name: str, labels: Labels, events: list[Event]) -> None:
+    """Refuse a name that neither the state nor a snapshot has, unless it is that of a label that was taken back."""
+    for label in labels:
+        if name in _former_names(label.name, [event for event in events if not event.undone]):
+            raise NotFoundError(f"The label {quote(name)} is now called {quote(label.name)}. Forget it by that name.")
+    if not any(name in (event.label, event.detail.get("new")) for event in events):
+        labels.number(name)  # Raises, and lists the labels that there are.
+
+
 def _former_names(name: str, events: list[Event]) -> set[str]:
     names = {name}
     for event in reversed(events):
@@ -73,7 +83,7 @@ def _former_names(name: str, events: list[Event]) -> set[str]:
 def _snapshot_states(timeline: Timeline) -> Iterator[tuple[str, State]]:
     for name in timeline.snapshots.all():
         try:
-            packed = timeline.snapshots.read(name)[1]
+            packed = timeline.snapshots.read(name)
         except StorageError:  # It can never be rolled back to, but may still hold the label.
             timeline.snapshots.remove(name)
         else:

@@ -63,9 +63,13 @@ def is_vacant(path: Path) -> bool:
 
 def is_learner_file(path: Path) -> bool:
     """Judge by the header. Only for a file that this process does not have open."""
-    with path.open("rb") as file:
-        header = file.read(72)
+    header = _header(path)
     return header.startswith(b"SQLite format 3\0") and int.from_bytes(header[68:], "big") == APPLICATION_ID
+
+
+def is_backup(path: Path) -> bool:
+    """A file that has ever been opened as a learner is in WAL mode, which byte 18 tells."""
+    return is_learner_file(path) and _header(path)[18] == 1
 
 
 def delete(path: Path) -> None:
@@ -103,6 +107,11 @@ def replacing(path: Path) -> Iterator[Path]:
             if not path.exists():
                 _remove_side_files(path)
         ownership.release()
+
+
+def _header(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return file.read(72)
 
 
 def _remove_side_files(path: Path) -> None:

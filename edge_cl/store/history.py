@@ -3,10 +3,11 @@
 import json
 import time
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, get_args
 
 from edge_cl import limits
 from edge_cl.results import Event, EventKind
+from edge_cl.state.changes import ChangeKind
 from edge_cl.store.database import Database
 from edge_cl.types import Label
 
@@ -47,12 +48,31 @@ class History:
         """Oldest first."""
         return self._select("ORDER BY number DESC LIMIT ?", count)[::-1]
 
-    def event(self, number: int) -> Event | None:
-        return next(iter(self._select("WHERE number = ?", number)), None)
-
     def lesson(self, lesson_id: str) -> Event | None:
+        """The lesson with this id that stands, or else the last that was taken back."""
         # A scan: an index would cost a page of wear on every lesson, to save a fraction of a millisecond on some.
-        return next(iter(self._select("WHERE id = ? AND kind = 'lesson'", lesson_id)), None)
+        clause = "WHERE id = ? AND kind = 'lesson' ORDER BY undone, number DESC LIMIT 1"
+        return next(iter(self._select(clause, lesson_id)), None)
+
+    def last_lesson(self, prefix: str) -> Event | None:
+        """The latest lesson that stands and whose id starts so."""
+        clause = "WHERE instr(id, ?) = 1 AND kind = 'lesson' AND NOT undone ORDER BY number DESC LIMIT 1"
+        return next(iter(self._select(clause, prefix)), None)
+
+    def has_label(self, lesson: Event, label: Label) -> bool:
+        """Whether that is the lesson's label, as it was given or as it has been renamed since."""
+        now = lesson.label
+        for rename in self._select("WHERE number > ? AND kind = 'rename' AND NOT undone", lesson.number):
+            now = rename.detail["new"] if rename.label == now else now
+        return label in (lesson.label, now)
+
+    def undone_until(self, number: int) -> list[int]:
+        return [found for (found,) in self._database.run("SELECT number FROM history WHERE undone") if found <= number]
+
+    def return_to(self, number: int, undone: list[int]) -> None:
+        """Mark the changes as they stood at that event, when these were undone."""
+        self._database.run(f"UPDATE history SET undone = number > ? WHERE kind IN {get_args(ChangeKind)}", number)
+        self.mark_undone(undone)
 
     def mark_undone(self, numbers: Iterable[int]) -> list[Event]:
         events = []

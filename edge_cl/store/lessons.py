@@ -36,8 +36,9 @@ class Lessons:
         self._timeline, self._safeguards = timeline, safeguards
 
     def learn(self, embedding: Embedding, label: Label, lesson_id: str | None) -> Lesson:
-        if lesson_id is not None and (earlier := self._timeline.history.lesson(lesson_id)):
-            if earlier.label != label:
+        history = self._timeline.history
+        if lesson_id is not None and (earlier := history.lesson(lesson_id)) and not earlier.undone:
+            if not history.has_label(earlier, label):
                 raise StateError(
                     f"The id {quote(lesson_id)} belongs to a lesson with the label {quote(earlier.label)}, not "
                     f"{quote(label)}. Give each lesson an id of its own, and repeat one only to retry it."
@@ -47,14 +48,13 @@ class Lessons:
             return self._take(embedding, label, lesson_id or new_id())
 
     def feedback(self, answer_id: str, label: Label) -> Lesson:
-        timeline = self._timeline
-        pending = timeline.answers.find(answer_id)
-        earlier = timeline.history.event(pending.lesson) if pending.lesson else None
-        if earlier and earlier.id and earlier.label == label and not earlier.undone:
-            return Lesson(earlier.id, repeated=True)
-        with timeline.transaction():
-            timeline.answers.settle(answer_id, timeline.history.last_number() + 1)
-            return self._take(pending.embedding, label, new_id())
+        """The lesson's id starts with the answer's, which is how a repeat is recognised."""
+        history, prefix = self._timeline.history, f"{answer_id}-"
+        if (earlier := history.last_lesson(prefix)) and history.has_label(earlier, label):
+            return Lesson(str(earlier.id), repeated=True)
+        embedding = self._timeline.answers.find(answer_id)
+        with self._timeline.transaction():
+            return self._take(embedding, label, prefix + new_id()[:6])
 
     def learn_batch(self, batch: Sequence[tuple[int, Embedding, Label]], progress: Import) -> None:
         """Teach an import's next items in one commit. Those that are refused are noted; a hold ends the import."""

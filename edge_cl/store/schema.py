@@ -16,8 +16,8 @@ MIGRATIONS: list[tuple[str, ...]] = [
             number INTEGER NOT NULL, checksum INTEGER NOT NULL, state BLOB NOT NULL)""",
         """CREATE TABLE snapshots (
             name TEXT NOT NULL UNIQUE, time REAL NOT NULL, lessons INTEGER NOT NULL, cause TEXT,
-            number INTEGER NOT NULL, checksum INTEGER NOT NULL, state BLOB NOT NULL)""",
+            number INTEGER NOT NULL, undone TEXT NOT NULL, checksum INTEGER NOT NULL, state BLOB NOT NULL)""",
         """CREATE TABLE answers (
-            serial INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, lesson INTEGER, row TEXT, vector BLOB NOT NULL)""",
+            serial INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, row TEXT, vector BLOB NOT NULL)""",
     ),
 ]

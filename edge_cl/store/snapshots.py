@@ -1,5 +1,6 @@
 """Named states to roll back to."""
 
+import json
 import time
 import zlib
 from itertools import count
@@ -9,11 +10,12 @@ from edge_cl.errors import NotFoundError, StateError, StorageError, quote
 from edge_cl.results import Cause, Snapshot
 from edge_cl.state import State, pack
 from edge_cl.store.database import Database
+from edge_cl.store.history import History
 
 
 class Snapshots:
-    def __init__(self, database: Database) -> None:
-        self._database = database
+    def __init__(self, database: Database, history: History) -> None:
+        self._database, self._history = database, history
 
     def all(self) -> dict[str, Snapshot]:
         """Oldest first."""
@@ -36,21 +38,25 @@ class Snapshots:
             stem = f"before-{cause}" if cause else "snapshot"
             name = next(free for n in count(number) if (free := f"{stem}-{n}") not in existing)
         snapshot, packed = Snapshot(name, time.time(), state.lessons, cause), pack(state)
+        undone = json.dumps(self._history.undone_until(number))
         self._database.run(
-            "INSERT INTO snapshots VALUES (?, ?, ?, ?, ?, ?, ?)",
-            *(name, snapshot.time, snapshot.lessons, cause, number, zlib.crc32(packed), packed),
+            "INSERT INTO snapshots VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+            *(name, snapshot.time, snapshot.lessons, cause, number, undone, zlib.crc32(packed), packed),
         )
         return snapshot
 
-    def read(self, name: str) -> tuple[int, bytes]:
-        """A snapshot's event number and packed state."""
+    def moment(self, name: str) -> tuple[int, list[int]]:
+        """A snapshot's event number, and the earlier changes that had been taken back by then."""
+        [(number, undone)] = self._database.run("SELECT number, undone FROM snapshots WHERE name = ?", name)
+        return number, self._database.decode(undone)
+
+    def read(self, name: str) -> bytes:
+        """A snapshot's packed state."""
         self._require(name)
-        [(number, checksum, packed)] = self._database.run(
-            "SELECT number, checksum, state FROM snapshots WHERE name = ?", name
-        )
+        [(checksum, packed)] = self._database.run("SELECT checksum, state FROM snapshots WHERE name = ?", name)
         if not isinstance(packed, bytes) or zlib.crc32(packed) != checksum:
             raise StorageError(f"The snapshot {quote(name)} is damaged. Roll back to another, and delete this one.")
-        return number, packed
+        return packed
 
     def rewrite(self, name: str, state: State) -> None:
         packed = pack(state)

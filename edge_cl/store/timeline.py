@@ -36,7 +36,8 @@ class Timeline:
 
     def __init__(self, database: Database, settings: Settings, checkpoint_interval: int = 500) -> None:
         self.database, self.settings, self._interval = database, settings, checkpoint_interval
-        self.history, self.snapshots, self.answers = History(database), Snapshots(database), Answers(database)
+        self.history, self.answers = History(database), Answers(database)
+        self.snapshots = Snapshots(database, self.history)
         self._log = Log(database)
         self._checkpoints = Checkpoints(database, self._log)
         self._state: State | None = None
@@ -135,10 +136,10 @@ class Timeline:
 
     def rollback(self, name: str) -> Snapshot:
         """Return the snapshot of the state that was replaced."""
-        number, packed = self.snapshots.read(name)
+        packed = self.snapshots.read(name)
         replaced = self.snapshots.add(None, "rollback", self.state, self.history.last_number(), spare=name)
         self.history.record("rollback", name=name, replaced=replaced.name)
-        self.answers.reopen_after(number)
+        self.history.return_to(*self.snapshots.moment(name))
         self.restart(unpack(packed, self.settings))
         return replaced
 
@@ -186,10 +187,14 @@ class Timeline:
         for number, change in self._log.between(max(numbers), math.inf):
             try:
                 state.apply(change)
-            except NotFoundError:  # It renamed or protected a label that has now never been taught.
-                dropped.append(number)
             except (EdgeCLError, FaultError) as error:
-                raise StateError(f"A later change depends on this lesson. Undo back to it instead. {error}") from None
+                # A label that has now never been taught needs no renaming, but its protection must not lapse unseen.
+                if not isinstance(error, NotFoundError) or change.kind == "protect":
+                    raise StateError(
+                        f"A later change ({change.kind} {quote(change.label)}) depends on this lesson. "
+                        "Undo back to the lesson instead."
+                    ) from None
+                dropped.append(number)
         self._touched, self._state = True, state
         # Taking changes back must not bring older ones into reach: no checkpoint is kept for those.
         self.database.set("undo_floor", oldest_undoable - 1)

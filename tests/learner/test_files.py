@@ -89,8 +89,9 @@ def test_a_backup_is_one_file_that_restores_everything(taught, tmp_path):
 
 def test_a_backup_overwrites_neither_its_learner_nor_other_files(taught, tmp_path):
     (tmp_path / "notes.txt").write_text("Buy milk.")
+    Learner(tmp_path / "cats.db", backbone="embedding").close()
     with Learner(taught) as learner:
-        for target in (taught, tmp_path / "notes.txt", tmp_path):
+        for target in (taught, tmp_path / "notes.txt", tmp_path / "cats.db", tmp_path):
             with pytest.raises(InputError):
                 learner.backup(target)
     assert (tmp_path / "notes.txt").read_text() == "Buy milk."

@@ -56,6 +56,14 @@ def test_a_label_is_forgotten_under_its_former_names(path):
     assert traces(path, embeddings, ("first-name", "second-name", SECRET)) == 0
 
 
+def test_forgetting_a_former_name_points_to_the_present_one(learner):
+    teach(learner, range(9))
+    learner.snapshot("early")
+    learner.rename("ant", "emmet")
+    with pytest.raises(StateError, match="now called 'emmet'"):
+        learner.forget("ant")
+
+
 def test_another_label_that_once_had_the_name_is_spared(learner):
     teach(learner, range(9))
     learner.snapshot("early")

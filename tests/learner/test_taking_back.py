@@ -86,6 +86,15 @@ def test_retracting_a_labels_only_lesson_takes_its_rename_along(learner):
     assert scores(learner) == scores_after(range(9))
 
 
+def test_a_retract_never_drops_a_protection(learner):
+    first, *_ = teach(learner, range(3))
+    learner.protect("ant")
+    teach(learner, [3])
+    with pytest.raises(StateError, match="protect 'ant'"):
+        learner.retract(first.id)
+    assert (learner.status().protected, learner.labels["ant"]) == (["ant"], 2)
+
+
 def test_a_rollback_can_itself_be_rolled_back(learner):
     teach(learner, range(10))
     learner.snapshot("ten")
@@ -178,6 +187,8 @@ class Timeline(RuleBasedStateMachine):
             assert scores(self.learner) == scores(fresh)
             assert self.learner.labels == fresh.labels
         assert self.learner.status().undoable == self.undoable
+        standing = [event.id for event in self.learner.history() if event.kind == "lesson" and not event.undone]
+        assert standing == [lesson_id for lesson_id, _, _ in self.lessons]
 
 
 TestTimeline = Timeline.TestCase

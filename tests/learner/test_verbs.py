@@ -69,11 +69,12 @@ def test_status_scores_each_lesson_before_learning_it(learner):
         (X[0], "  "),
         (X[0], None),
         (X[0], 3),
+        (X[0], 10**5000),
         (X[0], "x" * 201),
         (X[0], "half \ud800"),
         (X[0], "bell\a"),
     ],
-    ids=range(11),
+    ids=range(12),
 )
 def test_a_bad_lesson_changes_nothing(learner, sample, label):
     teach(learner, range(9))
@@ -156,6 +157,27 @@ def test_feedback_that_was_taken_back_can_be_given_again(learner, take_back):
     take_back(learner)
     assert not learner.feedback(answer.id, "ant").repeated
     assert learner.labels == {"ant": 1}
+
+
+def test_repeated_feedback_counts_once_whatever_happened_between(learner):
+    learner.snapshot("start")
+    answer = learner.predict(X[0])
+    learner.feedback(answer.id, "ant")
+    learner.feedback(answer.id, "bee")
+    learner.undo()
+    learner.rename("ant", "emmet")
+    learner.rollback(learner.rollback("start").name)
+    assert learner.feedback(answer.id, "emmet").repeated
+    assert learner.labels == {"emmet": 1}
+
+
+@pytest.mark.parametrize("verb", [("undo",), ("retract", "p"), ("rollback", "start")], ids=str)
+def test_a_lesson_that_was_taken_back_frees_its_id(learner, verb):
+    learner.snapshot("start")
+    learner.learn(X[0], "wrong", id="p")
+    getattr(learner, verb[0])(*verb[1:])
+    assert [learner.learn(X[0], "right", id="p").repeated for _ in range(2)] == [False, True]
+    assert learner.labels == {"right": 1}
 
 
 def test_only_the_latest_answers_take_feedback(learner):
