@@ -3,6 +3,9 @@
 import numpy as np
 import pytest
 
+from benchmarks import drift
+from benchmarks.data import embeddings
+from benchmarks.scenarios import streams
 from edge_cl import Learner, StateError
 from edge_cl.guard.drift import DriftDetector
 from tests.learner.streams import X, Y, scores, scores_after, teach
@@ -81,3 +84,13 @@ def test_the_detector_ignores_a_steady_rate_and_sees_a_rise(usual):
     rng, detector = np.random.default_rng(0), DriftDetector()
     assert not any(detector.observe(rng.random() < usual, step) for step in range(3000))
     assert any(detector.observe(rng.random() < usual + 0.5, 3000 + step) for step in range(60))
+
+
+@pytest.mark.slow
+def test_the_guard_on_real_sentences(data):
+    cut = streams(embeddings("banking77-minilm"), seed=4)
+    assert drift.alarms(cut["sorted"]) == []
+    assert len(drift.alarms(cut["noisy"])) <= 1
+    assert drift.delay(cut["late-swap"]) <= 60
+    before, after = drift.sabotage(cut["shuffled"], "rollback")
+    assert after >= before - 2

@@ -1,0 +1,61 @@
+"""When the drift alarm fires, and what `on_drift="rollback"` saves of a learner that is taught nonsense."""
+
+import argparse
+from collections.abc import Iterator
+from contextlib import suppress
+
+import numpy as np
+
+from benchmarks.data import embeddings
+from benchmarks.report import Row, show
+from benchmarks.scenarios import TUNING_SETS, EdgeCL, Stream, correct, streams
+from edge_cl.errors import HeldError
+
+CALM = ("sorted", "shuffled", "noisy")
+GOOD, BAD = 1000, 200
+
+
+def alarms(stream: Stream) -> list[int]:
+    """The lessons, counted from 1, at which the alarm fired."""
+    learner = EdgeCL().learner
+    lessons = zip(stream.x, stream.y, strict=True)
+    return [count for count, (x, y) in enumerate(lessons, 1) if learner.learn(x, str(y)).alarm]
+
+
+def delay(stream: Stream) -> int | None:
+    """The lessons from the change in `late-swap` to the next alarm."""
+    change = round(0.85 * len(stream.y))
+    return next((count - change for count in alarms(stream) if count > change), None)
+
+
+def sabotage(stream: Stream, on_drift: str) -> tuple[float, float]:
+    """Test accuracy after the good lessons, and after those with wrong labels."""
+    assert stream.test_x is not None
+    assert stream.test_y is not None
+    model, labels = EdgeCL(on_drift=on_drift).teach(stream.x[:GOOD], stream.y[:GOOD]), stream.y.max() + 1
+    before = correct(model, stream.test_x, stream.test_y)
+    wrong = (stream.y[GOOD : GOOD + BAD] + np.random.default_rng(0).integers(1, labels, BAD)) % labels
+    with suppress(HeldError):
+        model.teach(stream.x[GOOD : GOOD + BAD], wrong)
+    return before, correct(model, stream.test_x, stream.test_y)
+
+
+def rows(seeds: int) -> Iterator[Row]:
+    for name in TUNING_SETS:
+        for seed in range(1, seeds + 1):
+            cut = streams(embeddings(name), seed)
+            false_alarms = " / ".join(str(len(alarms(cut[calm]))) for calm in CALM)
+            before, guarded = sabotage(cut["shuffled"], "rollback")
+            unguarded = sabotage(cut["shuffled"], "warn")[1]
+            yield name, str(seed), false_alarms, str(delay(cut["late-swap"])), before, guarded, unguarded
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seeds", type=int, default=3)
+    header = "set", "seed", f"alarms on {' / '.join(CALM)}", "lessons to alarm", "before", "rollback", "warn"
+    show("Drift", header, rows(parser.parse_args().seeds))
+
+
+if __name__ == "__main__":
+    main()
