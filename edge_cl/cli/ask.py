@@ -8,7 +8,7 @@ import typer
 
 from edge_cl import limits
 from edge_cl.cli import options as o
-from edge_cl.cli.learners import AnyLearner, Place
+from edge_cl.cli.learners import AnyLearner, Place, load_backbone
 from edge_cl.cli.output import note, say, show, show_json, table, track
 from edge_cl.cli.samples import all_usable, gather, reading_for, with_notes
 from edge_cl.errors import InputError
@@ -99,7 +99,9 @@ def rank(
 
 
 def _unlabelled(context: typer.Context, learner: AnyLearner) -> "Data":
-    return gather(context.params, reading_for(context.params, learner.status(), labelled=False))
+    data = gather(context.params, reading_for(context.params, learner.status(), labelled=False))
+    load_backbone(learner)
+    return data
 
 
 def _answer_each(

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from edge_cl.cli import options as o
-from edge_cl.cli.learners import AnyLearner, Place
+from edge_cl.cli.learners import AnyLearner, Place, load_backbone
 from edge_cl.cli.output import count, note, show, table, track
 from edge_cl.cli.samples import gather, reading_for, with_notes
 from edge_cl.cli.teach import SKIPPED_STATUS, Skips
@@ -58,6 +58,7 @@ def evaluate(
 
 def _trials(learner: AnyLearner, data: "Data", skips: Skips) -> Trials:
     """Each right label with the learner's answer; at least one."""
+    load_backbone(learner)
     answered = False
     for item in track(with_notes(data), "Evaluating", data.total):
         try:

@@ -99,6 +99,13 @@ class Place:
         return Client(server.url, self.name, server.token, certificate=server.certificate, **settings)
 
 
+def load_backbone(learner: AnyLearner) -> None:
+    """Show the download that a learner from another machine would else make silently, at its first sample."""
+    if backbone := getattr(learner, "_backbone", None):  # a client's is in the server
+        with downloading() as report:
+            backbone.load(report)
+
+
 def given_settings(parameters: dict[str, Any]) -> dict[str, Any]:
     """The settings among a command's parameters, as `Learner` takes them."""
     settings = {name: parameters[name] for name in _SETTINGS if parameters.get(name) is not None}

@@ -70,7 +70,9 @@ def gather(parameters: dict[str, Any], reading: "Reading") -> "Data":
         raise InputError(f"--{kind} needs a label. Give it with --label.")
     notes: list[str] = []
     label = None if reading.label is None else Speller(reading, notes=notes).label(reading.label)
-    items = [Item(text, text if kind == "text" else _values(text, kind), label) for text in texts]
+    items = [
+        Item(text.strip() or f"--{kind}", text if kind == "text" else _values(text, kind), label) for text in texts
+    ]
     return Data(reading.kind or kind, iter(items), len(items), notes, single=len(items) == 1)
 
 

@@ -3,6 +3,7 @@ import json
 import pytest
 
 from edge_cl import Learner
+from edge_cl.backbones.plain import VectorBackbone
 
 
 def test_predict_gives_the_scores_of_python(run, compass, home):
@@ -69,3 +70,15 @@ def test_users_text_is_neither_markup_nor_a_terminal_command(run, write):
     assert "[bold]<b>a/ü</b>[/]" in run("status", "odd").out
     ran = run("predict", "odd", write("\x1b[2J.csv", "1,0\n"))
     assert "\\x1b[2J.csv line 1" in ran.out
+
+
+@pytest.mark.parametrize("command", ["learn", "predict", "embed", "evaluate", "unlearn"])
+def test_an_existing_learner_shows_the_download_of_its_backbone(run, compass, monkeypatch, command):
+    monkeypatch.setattr(VectorBackbone, "load", lambda self, report=None: report and report("Downloading it", 0, 9))
+    label = ["--label", "north"] if command == "unlearn" else []
+    assert "Downloading it" in run(command, "compass", compass, *label).err
+    assert "Downloading it" not in run("status", "compass").err
+
+
+def test_an_empty_sample_is_named_by_its_option(run, compass):
+    assert run("predict", "compass", "--vector", " ", status=1).err.startswith("Error: --vector: ")
