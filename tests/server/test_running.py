@@ -214,7 +214,8 @@ def test_with_its_models_cached_a_whole_run_opens_no_outgoing_connection(home, t
 
     def traced(name):
         calls = "--trace=connect,sendto,sendmsg,sendmmsg"
-        return ["strace", "-D", "-f", "--seccomp-bpf", calls, "-o", tmp_path / name, *COMMAND]
+        as_for_a_user = "env", "-u", "ORT_DISABLE_TELEMETRY"  # the tests set it, but the product must do so itself
+        return [*as_for_a_user, "strace", "-D", "-f", "--seccomp-bpf", calls, "-o", tmp_path / name, *COMMAND]
 
     def addresses(name):
         return re.findall(r"sa_family=AF_INET.*", (tmp_path / name).read_text())
