@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,8 @@ import numpy as np
 from edge_cl.errors import InputError, StateError
 from edge_cl.evaluation.lessons import Example
 from edge_cl.guard.faults import FaultError
-from edge_cl.heads.registry import DEFAULT_HEADS, HEADS, complete_options, head_class
+from edge_cl.heads.registry import DEFAULT_HEADS, HEADS
+from edge_cl.opening import open_parts
 from edge_cl.settings import Settings
 from edge_cl.state import Change, State, reading
 from edge_cl.types import Label, Vector
@@ -57,13 +59,16 @@ class Trial:
 def contenders(names: Sequence[str], backbone: str, slots: int, given: Mapping[str, Any]) -> list[Settings]:
     """Settings for each named head, or else for all that do the task, the default first. `given` is checked."""
     task = given.get("task", "classify")
-    settings = []
-    for name in dict.fromkeys(names or [DEFAULT_HEADS[task], *(name for name, serves in HEADS if serves == task)]):
-        head = head_class(name, task)
-        options = complete_options(head, {"slots": slots} if "slots" in head.defaults else {})
-        defaults = {"task": task, "max_decay": head.default_max_decay}
-        settings.append(Settings(backbone, head=name, head_options=options, **{**defaults, **given}))
-    return settings
+    names = names or [DEFAULT_HEADS[task], *(name for name, serves in HEADS if serves == task)]
+    return [_as_in_a_new_learner({**given, "head": name}, backbone, slots) for name in dict.fromkeys(names)]
+
+
+def _as_in_a_new_learner(given: dict[str, Any], backbone: str, slots: int) -> Settings:
+    """The defaults come from creating one, in memory and without a model."""
+    timeline, _ = open_parts(None, given | {"backbone": "embedding"})
+    timeline.database.close()
+    options = {name: slots if name == "slots" else value for name, value in timeline.settings.head_options.items()}
+    return replace(timeline.settings, backbone=backbone, head_options=options)
 
 
 def score(guess: Label | None, label: Label) -> float:
