@@ -16,6 +16,7 @@ _VOTES = {
     **dict.fromkeys(["true", "yes", "y", "1", "+1", "like", "liked", "up"], True),
     **dict.fromkeys(["false", "no", "n", "0", "-1", "dislike", "disliked", "down"], False),
 }
+_MANY = 50
 _WHOLE = re.compile(r"([+-]?\d+)[.,]0{1,2}")
 
 
@@ -29,6 +30,8 @@ class Speller:
         self._known = frozenset(reading.known_labels)
         known = {spelling_key(label): label for label in reversed(reading.known_labels)}
         self._spellings = usual_spellings(map(_tidy, ahead)) | known
+        if reading.needs_labels and reading.task == "classify" and not known and _are_amounts(self._spellings.values()):
+            self._notes.append("Each number is taken as a class. Amounts need --task regress from the start.")
 
     def label(self, written: object) -> Label:
         """Read one label, or raise `InputError`."""
@@ -56,6 +59,12 @@ class Speller:
             self._seen.add(text)
             self._notes.append(f"The label {quote(text)} is read as {quote(label)}; --exact-labels keeps them apart.")
         return label
+
+
+def _are_amounts(labels: Iterable[str]) -> bool:
+    """Whether these distinct labels are numbers, and either many or not all whole."""
+    numbers = [read_number(label) for label in labels if folded(label) not in _GAPS]
+    return None not in numbers and (len(numbers) > _MANY or any(number % 1 for number in filter(None, numbers)))
 
 
 def _tidy(text: str) -> str:
