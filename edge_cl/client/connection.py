@@ -1,6 +1,7 @@
 """Requests to a server. Its errors, and those of the network, are raised as edge-cl's own."""
 
 import os
+import re
 import ssl
 from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
@@ -92,7 +93,8 @@ def _checked_url(url: str) -> httpx.URL:
     try:
         parsed = httpx.URL(url if "://" in url else f"http://{url}")
         if parsed.scheme in ("http", "https") and parsed.host and not parsed.userinfo:
-            return parsed
+            # The address of the routes is often given for that of the server.
+            return parsed.copy_with(path=re.sub(r"/v1(/learners)?/?$", "", parsed.path))
     except (httpx.InvalidURL, TypeError, UnicodeError):
         pass
     raise InputError(f"{quote(url)} is not a server's address. Give one such as http://127.0.0.1:8470.")

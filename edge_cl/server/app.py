@@ -64,7 +64,8 @@ def _explain(request: Request, error: Exception) -> EdgeCLError:
         case HTTPException(status_code=404):
             return NotFoundError(f"There is no route {path}. They are listed at /docs.")
         case HTTPException(status_code=405):
-            return RefusedError(405, f"{path} does not take {request.method}. See /docs.", error.headers)
+            remedy = "Send a POST." if (error.headers or {}).get("Allow") == "POST" else "See /docs."
+            return RefusedError(405, f"{path} does not take {request.method}. {remedy}", error.headers)
         case HTTPException():
             return RefusedError(error.status_code, error.detail, error.headers)
         case RequestValidationError():

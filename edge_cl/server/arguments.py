@@ -19,6 +19,7 @@ Pairs = list[tuple[str, Any]]
 
 _FORM = "application/x-www-form-urlencoded"
 _OBJECT = re.compile(rb"(\xef\xbb\xbf)?\s{0,64}\{")
+_STRICT_OBJECT = re.compile(_OBJECT.pattern + rb'\s*["}]')
 _FIRST_FIELD = re.compile(rb"(\w{1,32})=")
 
 
@@ -66,7 +67,8 @@ async def _body(request: Request, model: type[Arguments]) -> Pairs:
     if not body:
         return []
     # curl calls every body a form, and a browser calls it text, so the type alone cannot be trusted.
-    if is_json or _OBJECT.match(body):
+    # Text may begin with a brace too, but in a form that is JSON which has lost its quotes to a shell.
+    if is_json or (_STRICT_OBJECT if declared == "text/plain" else _OBJECT).match(body):
         return _members(parse_json(body), model)
     if declared == _FORM and (first := _FIRST_FIELD.match(body)) and first[1].decode() in model.model_fields:
         return _fields(body)

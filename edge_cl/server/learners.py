@@ -57,6 +57,7 @@ class Listed:
 def add_routes(router: APIRouter, service: Service) -> None:
     """Add the routes. Those that only read also answer POST, like every other verb."""
 
+    @router.get(PREFIX + "/", include_in_schema=False)
     @router.get(PREFIX, name="list", tags=_TAGS, response_model=list[Listed])
     async def list_learners() -> Json:
         """List the learners, by name."""

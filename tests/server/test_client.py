@@ -298,3 +298,10 @@ def test_a_missing_server_and_a_closed_client_are_explained(server):
         pass
     with pytest.raises(StateError, match="closed"):
         client.status()
+
+
+@pytest.mark.parametrize("ending", ["/", "/v1", "/v1/learners/"])
+def test_the_address_may_include_the_start_of_the_routes(server, name, ending):
+    with Client(server.url + ending, name, backbone="embedding") as client:
+        client.learn([1, 0], "east")
+        assert client.labels == {"east": 1}

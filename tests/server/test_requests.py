@@ -192,7 +192,8 @@ def test_wrong_routes_and_names_have_the_one_shape(http, create):
     path = create()
     refused(http.delete(f"{path}/"), 404, "NotFoundError")
     refused(http.post(f"{path}/dance"), 404, "NotFoundError")
-    refused(http.get(f"{path}/undo"), 405)
+    assert "Send a POST" in refused(http.get(f"{path}/undo"), 405)
+    assert path.rpartition("/")[2] in [listed["name"] for listed in ok(http.get("/v1/learners/"))]
     for name in ("%2E%2E", ".server.json", "a%00", "a b", "x" * 101):
         assert "cannot name" in refused(http.put(f"/v1/learners/{name}", json={"backbone": "table"}), 422)
     ok(http.get(path))
@@ -276,3 +277,12 @@ def test_each_kind_has_one_default_backbone(http):
         "vector",
     ]
     assert next(entry for entry in offered if entry["name"] == "table")["cached"]
+
+
+def test_plain_text_may_begin_with_a_brace(http, create):
+    embed, plain = f"{create('minilm')}/embed", {"Content-Type": "text/plain;charset=UTF-8"}
+    text = "{name} lost a card"
+    expected = ok(http.post(embed, json={"text": text}))
+    assert ok(http.post(embed, content=text, headers=plain)) == expected
+    assert ok(http.post(embed, content=json.dumps({"text": text}, indent=1), headers=plain)) == expected
+    assert "not valid JSON" in refused(http.post(embed, content="{text: lost a card}", headers=CURL), 422)
