@@ -1,17 +1,22 @@
 """Reaching a learner by name: through the server while one runs on the home folder, else in its file."""
 
+import threading
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from edge_cl.cli.output import downloading
-from edge_cl.errors import InputError, NotFoundError, quote
+from edge_cl.errors import EdgeCLError, InputError, NotFoundError, quote
 
 if TYPE_CHECKING:
     from edge_cl.client import Client
+    from edge_cl.home import RunningServer
     from edge_cl.learner import Learner
 
 AnyLearner: TypeAlias = "Learner | Client"
 
+_POLL_SECONDS = 0.25
 _SETTINGS = (
     "backbone", "task", "head", "max_decay", "sequential", "unknown_threshold", "on_drift", "undo_depth", "device",
 )  # fmt: skip
@@ -49,8 +54,10 @@ class Place:
         check_settings(settings)
         device = settings.get("device", "auto")
         # HTTP takes no paths, so a learner that names one is made here, and the server finds its file.
-        if settings["backbone"] in CATALOGUE and not Path(device).suffix and (client := self._client(**settings)):
-            return client
+        if settings["backbone"] in CATALOGUE and not Path(device).suffix and (server := self.home.server()):
+            with _showing_download(server, settings["backbone"]):
+                if client := self._client(**settings):
+                    return client
         with downloading() as report:
             backbone = open_backbone(settings["backbone"], load_profile(device))
             backbone.load(report)
@@ -97,6 +104,29 @@ class Place:
         from edge_cl.client import Client
 
         return Client(server.url, self.name, server.token, certificate=server.certificate, **settings)
+
+
+@contextmanager
+def _showing_download(server: "RunningServer", backbone: str) -> Iterator[None]:
+    """Show how far the server is with a first download, while a request waits for it."""
+    from edge_cl.client.connection import Connection
+
+    answered = threading.Event()
+
+    def follow() -> None:
+        connection = Connection(server.url, server.token, server.certificate)
+        with closing(connection), suppress(EdgeCLError):  # the waiting request reports any failure
+            while not answered.wait(_POLL_SECONDS):
+                for offered in connection.ask("GET", "/v1/backbones"):
+                    if offered["name"] == backbone and (now := offered["download"]) and not answered.is_set():
+                        report(now["stage"], now["done"], now["total"])
+
+    with downloading() as report:
+        threading.Thread(target=follow, daemon=True).start()
+        try:
+            yield
+        finally:
+            answered.set()
 
 
 def load_backbone(learner: AnyLearner) -> None:

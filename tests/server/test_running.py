@@ -145,6 +145,13 @@ def test_a_first_download_shows_its_progress(home, tmp_path):
 
 
 @pytest.mark.slow
+def test_a_command_shows_the_download_that_the_server_makes_for_it(home, tmp_path):
+    with serve(home, env={"EDGE_CL_MODELS": str(tmp_path / "models")}):
+        ran = subprocess.run([*COMMAND, "create", "a", "--backbone", "minilm"], check=True, capture_output=True)
+    assert b"minilm" in ran.stderr
+
+
+@pytest.mark.slow
 def test_on_a_full_disk_lessons_are_507_and_predictions_go_on(home):
     require(sys.platform == "linux", "needs prlimit")
     import resource
