@@ -93,9 +93,9 @@ def rank(
     """Order candidates, best first. Vote on them with feedback."""
     with Place(name, home).open() as learner:
         items = all_usable(_unlabelled(context, learner), limits.ANSWERS)
-        ranked = [(place, items[place.index]) for place in learner.rank([item.sample for item in items])[:top]]
-    lines = table(("Score", "Id", "Sample"), ((f"{place.score:.3f}", place.id, _shown(item)) for place, item in ranked))
-    show([asdict(place) | _whence(item) for place, item in ranked], as_json, *lines)
+        ranked = [(entry, items[entry.index]) for entry in learner.rank([item.sample for item in items])[:top]]
+    lines = table(("Score", "Id", "Sample"), ((f"{entry.score:.3f}", entry.id, _shown(item)) for entry, item in ranked))
+    show([asdict(entry) | _whence(item) for entry, item in ranked], as_json, *lines)
 
 
 def _unlabelled(context: typer.Context, learner: AnyLearner) -> "Data":

@@ -17,8 +17,8 @@ if TYPE_CHECKING:
     from edge_cl.inputs.items import Data
     from edge_cl.results import Answer
 
-Trials = Iterator[tuple[Any, "Answer"]]
-Report = tuple[dict[str, Any], list[str]]
+Answered = Iterator[tuple[Any, "Answer"]]
+Scored = tuple[dict[str, Any], list[str]]
 
 _LABELS_SHOWN = 20
 _CONFUSIONS_SHOWN = 5
@@ -47,8 +47,8 @@ def evaluate(
         status = learner.status()
         if not status.lessons:
             raise StateError(f"{name} has had no lessons yet. Teach it first.")
-        trials = _trials(learner, gather(context.params, reading_for(context.params, status)), skips)
-        result, lines = _score_numbers(trials) if status.task == "regress" else _score_labels(trials)
+        answers = _ask(learner, gather(context.params, reading_for(context.params, status)), skips)
+        result, lines = _score_numbers(answers) if status.task == "regress" else _score_labels(answers)
     if status.task == "classify" and (untaught := [label for label in result["labels"] if label not in status.labels]):
         note(f"{name} was never taught {quote(untaught, 200)}, so those samples count as wrong.")
     show({**result, "skipped": skips.listed}, as_json, *lines)
@@ -56,7 +56,7 @@ def evaluate(
         raise typer.Exit(SKIPPED_STATUS)
 
 
-def _trials(learner: AnyLearner, data: "Data", skips: Skips) -> Trials:
+def _ask(learner: AnyLearner, data: "Data", skips: Skips) -> Answered:
     """Each right label with the learner's answer; at least one."""
     load_backbone(learner)
     answered = False
@@ -76,11 +76,11 @@ def _trials(learner: AnyLearner, data: "Data", skips: Skips) -> Trials:
         raise skips.failure("evaluated")
 
 
-def _score_labels(trials: Trials) -> Report:
+def _score_labels(answers: Answered) -> Scored:
     pairs: Counter[tuple[Any, Any]] = Counter()
     samples: Counter[Any] = Counter()
     unsure = 0
-    for label, answer in trials:
+    for label, answer in answers:
         pairs[label, answer.best] += 1
         samples[label] += 1
         unsure += answer.label is None
@@ -108,10 +108,10 @@ def _score_labels(trials: Trials) -> Report:
     return result, lines
 
 
-def _score_numbers(trials: Trials) -> Report:
+def _score_numbers(answers: Answered) -> Scored:
     import numpy as np
 
-    truths, values = np.array([(label, answer.value) for label, answer in trials]).T
+    truths, values = np.array([(label, answer.value) for label, answer in answers]).T
     error, spread = float(np.abs(values - truths).mean()), float(np.abs(truths - truths.mean()).mean())
     root = float(np.sqrt(np.square(values - truths).mean()))
     result = {"samples": len(truths), "accuracy": None, "error": error, "rms_error": root, "error_of_mean": spread}
