@@ -1,6 +1,5 @@
 """An existing .onnx file as a source: its graph is cut off before the classifier."""
 
-import os
 from collections.abc import Sequence
 from typing import Any
 
@@ -21,7 +20,6 @@ _QUANTISED = {"DequantizeLinear", "DynamicQuantizeLinear", "QuantizeLinear"}
 
 class OnnxFile(Source):
     def __init__(self, request: Request) -> None:
-        os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
         onnx, runtime = need("onnx", "export"), need("onnxruntime", "export")
         self._request = request
         self.weights = digest(request)
