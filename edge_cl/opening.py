@@ -104,7 +104,15 @@ def _settle(database: Database, stored: Settings, given: dict[str, Any]) -> tupl
     settings = _changed(stored, given)
     # The identity decides, not the name: a model folder may have moved.
     name = given.get("backbone", stored.backbone)
-    backbone = open_backbone(name, load_profile(settings.device), database.get("identity"))
+    try:
+        backbone = open_backbone(name, load_profile(settings.device), database.get("identity"))
+    except StateError as error:
+        if name == stored.backbone:
+            raise
+        raise StateError(
+            f"{database.name} was taught with the backbone {quote(stored.backbone, 200)}, and {quote(name, 200)} "
+            "gives other embeddings. Leave the backbone out, or create a new learner."
+        ) from error
     return replace(settings, backbone=backbone.name), backbone
 
 

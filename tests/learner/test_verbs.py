@@ -288,7 +288,9 @@ def test_stored_settings_hold_until_others_are_given(path):
 )
 def test_a_fixed_setting_cannot_change(path, conflict):
     Learner(path, backbone="embedding").close()
-    with pytest.raises(StateError):
+    with pytest.raises(
+        StateError, match=r"with (the backbone 'embedding'|task 'classify'|head 'fade-memory'|slots 512)"
+    ):
         Learner(path, undo_depth=7, **conflict)
     with Learner(path) as learner:
         assert learner.status().undo_depth == 200
