@@ -136,6 +136,43 @@ def test_a_protected_label_loses_no_mass_and_names_what_contradicts_it():
     assert head.slots.mass[1] == pytest.approx(mass)
 
 
+def offer(head, x, label):
+    """Teach what protection lets through, and count what it refuses."""
+    refused = 0
+    for sample in x:
+        if head.contradicts(sample, label) is None:
+            head.learn(sample, label)
+        else:
+            refused += 1
+    return refused
+
+
+def test_a_new_state_of_a_protected_scene_can_be_taught():
+    scene, *changes = scenes(4)
+    shut, ajar, wide = (frames(scene + 0.3 * change, 40, 0.015, seed) for seed, change in enumerate(changes))
+    head = teach(taught(shut[:10], 0), ajar[:10], 1)
+    head.protect(0, True)
+    head.protect(1, True)
+    assert offer(head, wide[:20], 2) == 0
+    assert offer(head, ajar[10:20], 2) == 10
+    assert answers(head, np.r_[shut[20:], ajar[20:], wide[20:]]).tolist() == [0] * 20 + [1] * 20 + [2] * 20
+
+
+def rows(middle, count, seed=0):
+    """Two noisy columns and a steady one."""
+    return np.random.default_rng(seed).normal(middle, [1, 1, 0], (count, 3))
+
+
+@pytest.mark.parametrize("new", [(90, 0, 0), (55, 0, 0), (40, 0, 1)])
+def test_rows_beyond_a_protected_label_can_be_taught(new):
+    head = teach(taught(rows((20, 0, 0), 50), 0, table=True), rows((40, 0, 0), 50, 1), 1)
+    head.protect(1, True)
+    assert offer(head, rows(new, 20, 2), 2) == 0
+    assert offer(head, rows((40, 0, 0), 40, 3), 2) >= 38
+    assert (answers(head, rows(new, 40, 4)) == 2).mean() > 0.9
+    assert (answers(head, rows((40, 0, 0), 40, 5)) == 1).mean() > 0.9
+
+
 def test_forget_leaves_nothing_in_the_directions_that_only_its_label_had():
     x, y = clusters(150, 3, WIDTH)
     x[y != 1, -8:] = x[y == 1, :-8] = 0

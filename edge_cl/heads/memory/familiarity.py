@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from edge_cl.heads.memory.part import Indices, Part, lengths
-from edge_cl.heads.memory.slots import Neighbours, Slots
+from edge_cl.heads.memory.slots import TOUCHING, Neighbours, Slots
 from edge_cl.types import Vector
 
 REFUSED = 0.05  # The share of samples like the lessons that may be called unknown.
@@ -13,6 +13,7 @@ MARGIN = 1.6  # The same share, in standard deviations.
 LONE = 0.35  # The radius around a lesson while nothing says how much samples vary.
 SNUG, ROOMY = 0.1, 0.25  # The range of the least radius, for lessons that hardly vary.
 SAMPLED = 512  # At most this many slots are measured.
+SPREADS = 3.0  # A label reaches this many times its spread beyond its slots.
 
 
 class Familiarity(Part):
@@ -36,6 +37,20 @@ class Familiarity(Part):
         cosines = 1 - near.distances if self.table else near.keys.dot(x)
         cosines *= slots.vouches.take(near.rows)
         return min(max(cosines.item(cosines.argmax()), 0.0), 1.0)
+
+    def is_within(self, label: int, x: Vector, point: Vector, slots: Slots) -> bool:
+        """Whether a sample lies within one label's own spread, which may be far less than the radius of them all.
+
+        The spread is the distance within which a typical slot of the label has a quarter of the others.
+        """
+        own = (2 * slots.values[: slots.used, label] > slots.values[: slots.used].sum(axis=1)).nonzero()[0]
+        if len(own) < 2:
+            return True
+        keys, sample = (slots.points[own], point) if self.table else (slots.keys[own], x)
+        directions = keys / lengths(keys)[:, None]
+        distances = np.sort(1 - keys[:: -(-len(own) // SAMPLED)] @ directions.T)
+        spread = float(np.median(distances[:, -(-len(own) // 4)]))
+        return 1 - float(directions.dot(sample).max()) <= SPREADS * (spread + TOUCHING)
 
     def track(self, familiarity: float) -> None:
         """Follow the distance that all but `REFUSED` of the lessons come within. Merged slots no longer show it."""

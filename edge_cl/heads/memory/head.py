@@ -131,9 +131,12 @@ class FadeMemory(Head, Part):
         if not len(self.protection.labels) or not self.slots.used:
             return None
         _, reading, prediction = self._ask(x)
-        if (prediction.familiarity or 0.0) < self.familiarity.threshold:
+        if (prediction.familiarity or 0.0) < self.familiarity.threshold or self.metric.overlooks(x):
             return None
-        return self.protection.victim(self.echo.blend(reading.odds / reading.odds.sum(), reading.near), label)
+        victim = self.protection.victim(self.echo.blend(reading.odds / reading.odds.sum(), reading.near), label)
+        if victim is None or not self.familiarity.is_within(victim, x, reading.point, self.slots):
+            return None
+        return victim
 
     def forget(self, label: int) -> None:
         self.losses = without(self.losses, label)

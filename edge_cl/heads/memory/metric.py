@@ -59,6 +59,10 @@ class Metric(Part):
         """Whether a refit cannot wait for its turn."""
         return False
 
+    def overlooks(self, x: Vector) -> bool:
+        """Whether the input differs from every lesson in a way that its point does not show."""
+        return False
+
     def observe(self, key: Vector, label: int, near: Neighbours, slots: Slots) -> None:
         """Note how a lesson differs from its label's slots nearby. Its label's other clusters are no noise."""
         weights = near.values[:, label] * near.counts / np.square(near.distances)
@@ -147,6 +151,10 @@ class TableMetric(Metric):
         """A column has begun to vary, or has outgrown its scale."""
         scale = self.moments.scale()
         return bool(((scale < np.inf) & ((self.scale == CONSTANT) | (scale / 2 > self.scale))).any())
+
+    def overlooks(self, x: Vector) -> bool:
+        """A column that has been constant has another value."""
+        return bool(((self.scale == CONSTANT) & ~np.isclose(x, self.centre, rtol=1e-12, atol=0)).any())
 
     def observe(self, key: Vector, label: int, near: Neighbours, slots: Slots) -> None:
         """Note how a row differs from its label's mean. In a log, the nearest rows are merely the latest."""
