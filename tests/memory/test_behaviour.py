@@ -222,6 +222,24 @@ def test_a_category_that_first_shows_late_counts_at_once():
     assert (answers(head, np.c_[rng.normal(size=(10, 2)), np.ones(10)]) == 2).all()
 
 
+@pytest.mark.parametrize("columns", [1, 2, 10, 60])
+@pytest.mark.parametrize("lessons", [2, 10, 300])
+def test_a_row_with_one_wild_value_is_unknown_and_ordinary_rows_are_not(columns, lessons):
+    y = np.arange(lessons + 100) % 2
+    x = np.random.default_rng(0).normal(20 + 60 * y[:, None], size=(len(y), columns))
+    head = taught(x[:lessons], y[:lessons], table=True, slots=64)
+    assert known(head, x[lessons:]).mean() > 0.95
+    x[:, 0] = np.resize([1e6, -1e6, 1e100], len(x))
+    assert not known(head, x[:12]).any()
+
+
+def test_a_far_row_is_known_once_it_is_taught():
+    head, far = taught(rows((20, 0, 5), 300), 0, table=True), rows((1e6, 0, 5), 11)
+    assert known(head, np.array([[20, 0, 5.1], [20, 0, 1e6], far[0]])).tolist() == [True, False, False]
+    head.learn(far[0], 1)
+    assert known(head, far[1:]).all()
+
+
 def test_sequential_learns_which_label_follows_which():
     head = make_head("fade-memory", 2, table=True)
     head.sequential = True

@@ -168,7 +168,7 @@ class FadeMemory(Head, Part):
             odds = reading.odds * self.order.prior(True) if self.sequential else reading.odds
             odds = self.protection.favour(odds, self.slots.mass)
             probabilities = self.echo.blend(odds / odds.sum(), reading.near)
-            familiarity = self.familiarity.of(x, reading.near, self.slots)
+            familiarity = self.familiarity.of(x, reading.near, self.slots) * self.metric.plausibility(x, reading.near)
             prediction = Prediction(probabilities, None, familiarity, self.familiarity.threshold)
             asked = self._asked = _Asked(question, reading, prediction)
         return asked

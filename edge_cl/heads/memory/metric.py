@@ -16,6 +16,7 @@ HORIZON = 4000  # About this many of the latest lessons shape the metric.
 PENDING = 64  # Residuals join the scatter this many at once, in one matrix product.
 SAY = 50  # A label of this many lessons has half a say in the centre. The mean of a few is mostly noise.
 CLIP = 6.0  # In standard deviations.
+BEYOND = 3.0  # In standard deviations. A row this far outside the rows nearest to it keeps 1/e of its familiarity.
 CONSTANT = float(np.finfo(np.float64).max)  # The scale of a column that has not varied.
 
 
@@ -62,6 +63,10 @@ class Metric(Part):
     def overlooks(self, x: Vector) -> bool:
         """Whether the input differs from every lesson in a way that its point does not show."""
         return False
+
+    def plausibility(self, x: Vector, near: Neighbours) -> float:
+        """The share of its point's familiarity that the input deserves."""
+        return 1.0
 
     def observe(self, key: Vector, label: int, near: Neighbours, slots: Slots) -> None:
         """Note how a lesson differs from its label's slots nearby. Its label's other clusters are no noise."""
@@ -155,6 +160,21 @@ class TableMetric(Metric):
     def overlooks(self, x: Vector) -> bool:
         """A column that has been constant has another value."""
         return bool(((self.scale == CONSTANT) & ~np.isclose(x, self.centre, rtol=1e-12, atol=0)).any())
+
+    def plausibility(self, x: Vector, near: Neighbours) -> float:
+        """Falls as any column leaves the range of the slots nearby. Points are clipped, and cannot show how far.
+
+        A slot at the edge of a column stands for all beyond it. A constant column is measured by its own size.
+        """
+        low, high = near.keys.min(axis=0), near.keys.max(axis=0)
+        unit = np.where((self.scale == CONSTANT) & (self.centre != 0), np.abs(self.centre), self.scale)
+        below = np.where(self._standardise(low - self.centre) > -CLIP, low - x, 0)
+        above = np.where(self._standardise(high - self.centre) < CLIP, x - high, 0)
+        with np.errstate(over="ignore"):
+            excess = float((np.maximum(below, above) / unit).max().clip(0, 1e9))
+        # The spread of a few rows may be small by chance.
+        allowed = BEYOND * (1 + (8 / max(self.moments.count, 1)) ** 3)
+        return math.exp(-((excess / allowed) ** 2))
 
     def observe(self, key: Vector, label: int, near: Neighbours, slots: Slots) -> None:
         """Note how a row differs from its label's mean. In a log, the nearest rows are merely the latest."""
