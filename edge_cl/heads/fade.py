@@ -76,6 +76,7 @@ class Fade(LinearHead):
         self.rule = self._new_rule(self._outputs(), weights.shape[1])
         if self.labels:
             self.rule.weights[: self.labels] = weights - weights.mean(axis=0)
+            self.columns.drop_values()
         else:
             self.columns = WaryMoments(len(self.columns.mean))
         if self.previous is not None:

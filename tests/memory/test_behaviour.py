@@ -214,6 +214,16 @@ def test_a_column_counts_at_any_scale_beside_a_constant_and_a_clock(scale, offse
     assert (answers(head, x[250:]) == y[250:]).mean() > 0.95
 
 
+@pytest.mark.parametrize(("place", "steady"), [(0, 0), (3, 0), (20, 30), (20, 200)])
+def test_an_early_glitch_does_not_blind_a_column(place, steady):
+    rng = np.random.default_rng(0)
+    y = np.r_[np.zeros(steady + 1, int), rng.integers(2, size=200)]
+    x = np.c_[20 + y * rng.normal(10, 1, len(y)), rng.normal(size=len(y))]
+    x[place, 0] = 65535
+    head = taught(x[:-100], y[:-100], table=True, slots=64)
+    assert (answers(head, x[-100:]) == y[-100:]).mean() > 0.95
+
+
 def test_a_category_that_first_shows_late_counts_at_once():
     rng = np.random.default_rng(0)
     head = taught(rng.normal(size=(200, 2)), np.arange(200) % 2, table=True)

@@ -4,6 +4,7 @@ import math
 from typing import ClassVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from edge_cl.heads.memory.part import Part, lengths, padded
 from edge_cl.heads.memory.slots import FEW, Neighbours, Slots
@@ -148,14 +149,13 @@ class TableMetric(Metric):
         """A glitch is kept at the edge of its column, or it would spoil every mean that it enters."""
         self.moments.observe(x)
         self.moments.count = min(self.moments.count, HORIZON)
-        with np.errstate(over="ignore"):
-            reach = FAR * self.moments.scale()
-            return x.clip(self.moments.mean - reach, self.moments.mean + reach)
+        return self._held(x)
 
     def is_outdated(self) -> bool:
-        """A column has begun to vary, or has outgrown its scale."""
+        """A column has begun to vary, has outgrown its scale, or is rid of a glitch."""
         scale = self.moments.scale()
-        return bool(((scale < np.inf) & ((self.scale == CONSTANT) | (scale / 2 > self.scale))).any())
+        grown = (scale < np.inf) & ((self.scale == CONSTANT) | (scale / 2 > self.scale))
+        return bool((grown | self._shrunk(scale)).any())
 
     def overlooks(self, x: Vector) -> bool:
         """A column that has been constant has another value."""
@@ -186,12 +186,15 @@ class TableMetric(Metric):
         scale = self.moments.scale()
         with np.errstate(all="ignore"):
             ratio = np.nan_to_num(self.scale / scale, nan=0, posinf=0).clip(0, 1e3)
+        # What was measured beside a glitch is worthless, and the glitch itself is still among the keys.
+        shrunk, keys = self._shrunk(scale), slots.keys[: slots.used]
+        ratio[shrunk], keys[:, shrunk] = 0, self._held(keys)[:, shrunk]
         for span, block in _blocks(self.scatter):
             block *= ratio[span] * ratio[span, None]
         self.centre, self.scale = self.moments.mean.copy(), np.minimum(scale, CONSTANT)
         self._fit_whitening()
         # A typical row then lies half as far out as the constant coordinate is long.
-        z = self._coordinates(slots.keys[: slots.used])[:, 1:]
+        z = self._coordinates(keys)[:, 1:]
         self.whitening /= 2 * math.sqrt(float(np.square(z).sum()) / max(len(z), 1)) or 1.0
 
     def widen(self, dimension: int) -> None:
@@ -213,6 +216,14 @@ class TableMetric(Metric):
 
     def _note(self, residual: Vector) -> None:
         super()._note(self._standardise(residual))
+
+    def _held(self, x: Matrix) -> Matrix:
+        with np.errstate(over="ignore"):
+            reach = FAR * self.moments.scale()
+            return x.clip(self.moments.mean - reach, self.moments.mean + reach)
+
+    def _shrunk(self, scale: Vector) -> NDArray[np.bool_]:
+        return (self.scale < CONSTANT) & (scale < self.scale / 2)
 
     def _standardise(self, deviation: Matrix) -> Matrix:
         with np.errstate(over="ignore"):
