@@ -275,5 +275,6 @@ def test_protect_and_unlearn_work_or_say_that_they_cannot(case):
         assert head.contradicts(x[0], 0) is None
         head.protect(0, False)
     before = head.predict(x[0]).probabilities[0]
-    if offered(head, "unlearn", x[::3], 0):
+    # Two embeddings stand for their whole topic, but a table row only for itself.
+    if offered(head, "unlearn", (case.stream(30)[0] if case.table else x)[::3], 0):
         assert head.predict(x[0]).probabilities[0] < before

@@ -204,6 +204,20 @@ def test_unlearning_takes_as_much_as_was_taught_of_the_topic():
     assert (answers(head, bystander[20:]) == 0).all()
 
 
+@pytest.mark.parametrize("columns", [1, 2, 5, 30])
+@pytest.mark.parametrize("place", [0, 2.5, 5])
+def test_unlearning_a_row_spares_the_rest_of_its_label(columns, place):
+    y = np.arange(200) % 2
+    x, row = np.random.default_rng(0).normal(5 * y[:, None], size=(200, columns)), np.full((2, columns), float(place))
+    head = teach(taught(x[:100], y[:100], table=True), row, 1)
+    removed, leakage, cost = head.unlearn(row[:1], 1)
+    assert 1 <= removed < 4
+    assert cost < 0.05
+    assert leakage == answers(head, row)[0]
+    assert place > 0 or leakage == 0
+    assert (answers(head, x[100:]) == y[100:]).mean() > 0.95
+
+
 @pytest.mark.parametrize(("scale", "offset"), [(1e-12, 0), (1e80, 0), (1, 1.7e9)])
 def test_a_column_counts_at_any_scale_beside_a_constant_and_a_clock(scale, offset):
     rng = np.random.default_rng(0)

@@ -6,19 +6,20 @@ from edge_cl.heads.base import Unlearning
 from edge_cl.heads.memory.layer import Layer
 from edge_cl.heads.memory.part import Indices, lengths
 from edge_cl.heads.memory.reading import Reader
-from edge_cl.heads.memory.slots import Slots
+from edge_cl.heads.memory.slots import TOUCHING, Slots
 from edge_cl.types import Matrix, Vector
 
 KINSHIP = 0.5  # A slot is of the samples' kind if it is this much as like their mean as the likest slots are.
 MARGIN = 3.0  # The pressure eases once the label's log-odds are this far under 0, and ends at twice that.
 STEPS, STEP = 60, 1.0
 TOLERANCE = 0.1  # The rise in the retained slots' loss that the controller allows.
+TABLE_LOSS = 0.02  # The share of their chance that the label's other rows may lose.
 
 
 def unlearn(points: Matrix, label: int, slots: Slots, layer: Layer, reader: Reader) -> Unlearning:
     """Take the label's mass out of the samples' slots, then push its log-odds down in that whole topic."""
     before = _log_odds(slots.points[: slots.used], slots, layer, reader)
-    taken = shares_to_take(points, label, slots)
+    taken = rows_to_take(points, slots) if slots.table else shares_to_take(points, label, slots)
     removed = float(taken @ slots.holdings()[:, label])
     slots.values[: slots.used, label] *= 1 - taken
     slots.traces[: slots.used] *= 1 - taken[:, None]
@@ -52,6 +53,15 @@ def shares_to_take(points: Matrix, label: int, slots: Slots) -> Vector:
     return np.maximum(shares, _ramp((stored @ points.T).max(axis=1), 0.8)) * (held > 0)
 
 
+def rows_to_take(points: Matrix, slots: Slots) -> Vector:
+    """Each row takes only its nearest slot and that slot's twins. A table's points are too alike to have topics."""
+    shares = np.zeros(slots.used, np.float32)
+    for point in points:
+        distances = 0.5 * np.square(slots.points[: slots.used] - point).sum(axis=1)
+        shares[distances <= distances.min() + TOUCHING] = 1
+    return shares
+
+
 def _ramp(values: Vector, middle: float) -> Vector:
     return ((values - middle) * 10 + 0.5).clip(0, 1)
 
@@ -78,7 +88,14 @@ def _push(
         retention = min(max(retention + 0.1 * (drift - TOLERANCE), 0), 5)
         restoring = (weights * (_sigmoid(kept_start) - _sigmoid(kept_lead))) @ kept
         move += STEP * (retention * len(slots.mass) * restoring - pressure @ points / len(points))
+    # In a few columns, no plane parts a row from the rest of its label. Those come first.
+    while slots.table and _share_lost(kept_start, kept @ move, weights * own) > TABLE_LOSS:
+        move /= 2
     layer.weights[label] += move
+
+
+def _share_lost(lead: Vector, change: Vector, weights: Vector) -> float:
+    return float(weights @ (_sigmoid(lead) - _sigmoid(lead + change))) / (float(weights.sum()) + 1e-9)
 
 
 def _log_odds(points: Matrix, slots: Slots, layer: Layer, reader: Reader) -> Matrix:
