@@ -14,15 +14,22 @@ _SECONDS_TO_SET_EXPOSURE = 1.0
 def picamera(config: WatchConfig, stop: Event) -> Samples:
     """Give one frame at each beat."""
     os.environ.setdefault("LIBCAMERA_LOG_LEVELS", "ERROR")
-    picamera2 = library("picamera2")
+    cameras, number = library("picamera2").Picamera2, int(config.place.partition(":")[2] or 0)
     try:
-        with closing(picamera2.Picamera2(int(config.place.partition(":")[2] or 0))) as camera:
+        # picamera2 leaves a pipe open whenever it fails to open a camera, and this is tried again for ever.
+        if number >= len(cameras.global_camera_info()):
+            raise RuntimeError("it is not there")
+        with closing(cameras(number)) as camera:
             # The formats are named from the last byte to the first, so this one is RGB in memory.
             camera.configure(camera.create_still_configuration({"size": _SIZE, "format": "BGR888"}, queue=False))
             camera.start()
             stop.wait(_SECONDS_TO_SET_EXPOSURE)
             for _ in beats(config.fps, stop):
-                yield camera.wait(camera.capture_array(wait=False), timeout=config.timeout)
-    except (IndexError, RuntimeError, OSError) as error:
-        reason = str(error) if isinstance(error, RuntimeError) else "it is not there, or does not answer"
+                try:
+                    yield camera.wait(camera.capture_array(wait=False), timeout=config.timeout)
+                except TimeoutError:
+                    camera.cancel_all_and_flush()  # which picamera2 asks for before such a camera is closed
+                    raise
+    except (RuntimeError, OSError) as error:
+        reason = str(error).rstrip(".") if isinstance(error, RuntimeError) else "it does not answer"
         raise SourceError(f"The Pi camera failed: {reason}. `edge-cl doctor` checks it.") from None

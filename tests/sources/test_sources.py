@@ -5,6 +5,7 @@ import sys
 import threading
 from importlib.util import find_spec
 from itertools import islice
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -17,6 +18,7 @@ from edge_cl.sources.base import SourceError
 from edge_cl.sources.config import WatchConfig, check_config, read_config
 from edge_cl.sources.folder import arrivals
 from edge_cl.sources.microphone import recording, sounds_in
+from edge_cl.sources.picamera import picamera
 from edge_cl.sources.snapshots import snapshots
 from edge_cl.sources.station import Station
 from edge_cl.sources.video import video
@@ -155,6 +157,31 @@ def test_a_stream_that_is_off_does_not_tell_its_password(camera):
     with pytest.raises(SourceError, match="refused") as failure:
         next(opened(video, source=f"rtsp://admin:hunter2@127.0.0.1:{camera.port}/live"))
     assert "hunter2" not in str(failure.value)
+
+
+@pytest.fixture
+def pi_cameras(monkeypatch):
+    """Stands in for the class `Picamera2`, on a board with one camera."""
+    cameras = Mock(**{"global_camera_info.return_value": [{"Model": "imx708", "Num": 0}]})
+    monkeypatch.setitem(sys.modules, "picamera2", Mock(Picamera2=cameras))
+    monkeypatch.setenv("LIBCAMERA_LOG_LEVELS", "ERROR")
+    return cameras
+
+
+def test_a_missing_pi_camera_is_reported_without_being_opened(pi_cameras):
+    with pytest.raises(SourceError, match="it is not there"):
+        next(opened(picamera, source="picamera:1"))
+    pi_cameras.assert_not_called()
+
+
+def test_a_pi_camera_that_stalls_is_flushed_and_closed(pi_cameras):
+    camera, pixels = pi_cameras.return_value, np.zeros((768, 1024, 3), np.uint8)
+    camera.wait.side_effect = [pixels, TimeoutError]
+    frames = opened(picamera, source="picamera")
+    assert next(frames) is pixels
+    with pytest.raises(SourceError, match="does not answer"):
+        next(frames)
+    assert [name for name, *_ in camera.method_calls[-2:]] == ["cancel_all_and_flush", "close"]
 
 
 @pytest.mark.parametrize(
