@@ -79,10 +79,11 @@ def _runtimes(profile: "Profile") -> Iterator[Finding]:
 
 
 def _how_to_install(runtime: str) -> str:
+    pip = f"{sys.executable} -m pip"  # on a Pi, plain `pip` is the system's, which refuses
     if sys.maxsize > 2**32:
-        return f"pip install --upgrade {'onnxruntime' if runtime == 'onnx' else 'ai-edge-litert'}"
+        return f"{pip} install --upgrade {'onnxruntime' if runtime == 'onnx' else 'ai-edge-litert'}"
     if runtime == "tflite" and sys.version_info < (3, 12):
-        return "pip install tflite-runtime 'numpy<2'"
+        return f"{pip} install tflite-runtime 'numpy<2'"
     return "Use 64-bit Raspberry Pi OS. The only 32-bit runtime is tflite-runtime, on Bookworm's Python 3.11."
 
 

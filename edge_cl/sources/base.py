@@ -13,9 +13,10 @@ Samples: TypeAlias = Generator[Sample | None, None, None]
 """None says that the source is alive but has nothing new."""
 
 _INSTALLS = {
-    "av": "USB cameras, RTSP streams and video files need PyAV: pip install av (it is edge-cl's extra `video`).",
+    "av": "USB cameras, RTSP streams and video files need PyAV: pip install av, or on a Pi, "
+    "sudo deploy/install.sh --extras video.",
     "sounddevice": "A microphone needs PortAudio and sounddevice: sudo apt install libportaudio2; "
-    "pip install sounddevice (it is edge-cl's extra `microphone`).",
+    "then pip install sounddevice, or on a Pi, sudo deploy/install.sh --extras microphone.",
     "picamera2": "A Pi camera needs picamera2 and the system's NumPy: sudo apt install python3-picamera2, "
     "and install edge-cl with deploy/install.sh.",
 }

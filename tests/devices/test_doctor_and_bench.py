@@ -65,7 +65,7 @@ def test_every_fault_is_found_in_one_run(run, model, tmp_path, monkeypatch):
 def test_a_board_without_a_runtime_is_told_what_to_install(run, model, monkeypatch):
     monkeypatch.setattr("edge_cl.backbones.installed_runtimes", list)
     failed = findings(run("doctor", "--device", "pi-32bit", "--home", model / "model.json")[1], "failed")
-    assert failed["tflite"]["remedy"] == "pip install --upgrade ai-edge-litert"
+    assert failed["tflite"]["remedy"].endswith(" -m pip install --upgrade ai-edge-litert")
     assert "cannot be written" in failed["disk"]["detail"]
 
 
