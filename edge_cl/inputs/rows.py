@@ -9,7 +9,7 @@ from numbers import Real
 import numpy as np
 
 from edge_cl import limits
-from edge_cl.errors import BlankSampleError, InputError, quote
+from edge_cl.errors import InputError, quote
 from edge_cl.types import Row, Sample
 
 # Stricter than float(), which also reads "1_000".
@@ -34,15 +34,11 @@ def read_row(sample: Sample) -> Row:
         )
     if not 0 < len(sample) <= limits.COLUMNS:
         raise InputError(f"The row has {len(sample):,} columns. It must have from 1 to {limits.COLUMNS:,}.")
-    row: Row
-    if named:
-        row = {_name(column): _cell(value, column) for column, value in sample.items()}
-    else:
-        row = [_cell(value, column) for column, value in enumerate(sample)]
+    if not named:
+        return [_cell(value, column) for column, value in enumerate(sample)]
+    row = {_name(column): _cell(value, column) for column, value in sample.items()}
     if len(row) < len(sample):
         raise InputError("Two columns of the row have the same name. Give each a name of its own.")
-    if all(cell is None for cell in (row.values() if isinstance(row, dict) else row)):
-        raise BlankSampleError("Every value of this row is missing. Check the sensor, or give at least one value.")
     return row
 
 

@@ -20,7 +20,7 @@ def answer(state: State, embedding: Embedding, answer_id: str | None) -> Answer:
         prediction = head.predict(x)
     if state.settings.task == "regress":
         _require_finite(prediction.value or 0.0)
-        return Answer(value=float(prediction.value or 0.0), id=answer_id)
+        return Answer(value=float(prediction.value or 0.0), reason=_why_blank(embedding), id=answer_id)
 
     ranks = state.settings.task == "rank"
     labels: list[str] | list[bool] = [False, True] if ranks else state.labels.names
@@ -28,7 +28,7 @@ def answer(state: State, embedding: Embedding, answer_id: str | None) -> Answer:
     ordered: list[str | bool] = list(map(labels.__getitem__, order.tolist()))
     chances = prediction.probabilities[order].tolist()
     _require_finite(sum(chances))
-    best, reason = ordered[0], _why_unknown(prediction, state.settings.unknown_threshold)
+    best, reason = ordered[0], _why_blank(embedding) or _why_unknown(prediction, state.settings.unknown_threshold)
     return Answer(
         label=None if reason else best,
         best=best,
@@ -61,6 +61,14 @@ def forgetting(state: State) -> Forgetting:
     decay = head.decay()
     by_label = dict(zip(state.labels.names, decay.by_label.tolist(), strict=False))
     return Forgetting(float(decay.rate), float(decay.peak), by_label)
+
+
+def _why_blank(embedding: Embedding) -> str | None:
+    """A dead sensor's row is filled in with means, and would pass for the most ordinary sample of all."""
+    if isinstance(embedding, np.ndarray):
+        return None
+    cells = embedding.values() if isinstance(embedding, dict) else embedding
+    return "Every value of this row is missing." if all(cell is None for cell in cells) else None
 
 
 def _why_unknown(prediction: Prediction, chosen: float | None) -> str | None:

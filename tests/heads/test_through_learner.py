@@ -49,13 +49,3 @@ def test_undo_rollback_and_reopening_give_the_answers_of_that_moment(tmp_path, h
 def test_an_option_out_of_range_is_named(head, option, value):
     with pytest.raises(InputError, match=f"'{option}'.*from"):
         Learner(backbone="embedding", head=head, head_options={option: value})
-
-
-@pytest.mark.parametrize("row", [{"heat": None, "damp": ""}, {"heat": "n/a"}, [float("nan"), None]])
-def test_a_row_with_every_value_missing_is_unknown_and_teaches_nothing(row):
-    with Learner(backbone="table") as learner:
-        learner.learn({"heat": 20, "damp": 1}, "mild")
-        assert learner.predict(row).label is None
-        with pytest.raises(InputError, match="Every value of this row is missing"):
-            learner.learn(row, "mild")
-        assert learner.labels == {"mild": 1}

@@ -20,7 +20,7 @@ from edge_cl.inputs.rows import read_row
     ],
 )
 def test_a_cell_is_the_same_however_it_is_written(cells, expected):
-    assert [(type(cell), cell) for cell in read_row([0, *cells])[1:]] == [(type(expected), expected)] * len(cells)
+    assert [(type(cell), cell) for cell in read_row(cells)] == [(type(expected), expected)] * len(cells)
 
 
 def test_a_dict_keeps_its_names_and_their_order():

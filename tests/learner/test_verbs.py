@@ -263,6 +263,16 @@ def test_a_regression_learner_gives_values():
             meter.rank([{"watts": 500}])
 
 
+@pytest.mark.parametrize("row", [{"heat": None}, {"heat": "n/a"}, [float("nan")]], ids=str)
+def test_a_row_with_every_value_missing_gets_no_label_and_stops_no_stream(row):
+    with Learner(backbone="table") as room:
+        for heat, label in [(20, "cold"), (30, "warm"), (None, "cold"), (21, "cold"), (31, "warm")]:
+            room.learn({"heat": heat}, label)
+        dead = room.predict(row)
+        assert (dead.label, dead.reason) == (None, "Every value of this row is missing.")
+        assert room.predict({"heat": 30}).label == "warm"
+
+
 def test_threads_lose_no_lesson(learner):
     with ThreadPoolExecutor(8) as pool:
         list(pool.map(lambda step: (teach(learner, [step]), learner.predict(X[step])), range(120)))
