@@ -177,7 +177,8 @@ class Timeline:
         self._checkpoints.add(self.history.last_number(), packed)
 
     def _spacing(self, size: int) -> int:
-        return max(self._interval, size // WEAR_BYTES)
+        # Memory is never rebuilt after a crash, so there checkpoints only serve going back.
+        return max(self._interval, size // WEAR_BYTES) * (1 if self.database.path else 2)
 
     def _take_back(self, numbers: list[int], oldest_undoable: int) -> list[Event]:
         """Rebuild the state without these changes, which are all those from some point on, or a single one."""

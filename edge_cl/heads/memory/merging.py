@@ -46,9 +46,11 @@ def _find_partners(slots: Slots, pride: Vector) -> None:
     """Only slots that are new, changed or have lost their partner look for one, which spares most of the work."""
     seekers = (slots.partners == NO_PARTNER).nonzero()[0]
     squares, lightness = np.einsum("ij,ij->i", slots.values, slots.values), 1 / slots.counts
+    # When many slots had one partner, nearly all seek, and the whole symmetric product is cheaper than their rows.
+    cosines = slots.points @ slots.points.T if 0.75 * slots.size < len(seekers) <= 1024 else None
     for start in range(0, len(seekers), 128):  # A few rows at a time stay in the processor's cache.
         some = seekers[start : start + 128]
-        distances = 1.00005 - slots.points[some] @ slots.points.T
+        distances = 1.00005 - (slots.points[some] @ slots.points.T if cosines is None else cosines[some])
         cost = (-2 * slots.values[some]) @ slots.values.T
         cost += squares
         cost += squares[some, None]
