@@ -67,19 +67,20 @@ class History:
         return label in (lesson.label, now)
 
     def undone_until(self, number: int) -> list[int]:
-        return [found for (found,) in self._database.run("SELECT number FROM history WHERE undone") if found <= number]
+        rows = self._database.run("SELECT number FROM history WHERE undone AND number <= ?", number)
+        return [found for (found,) in rows]
 
     def return_to(self, number: int, undone: list[int]) -> None:
         """Mark the changes as they stood at that event, when these were undone."""
         self._database.run(f"UPDATE history SET undone = number > ? WHERE kind IN {get_args(ChangeKind)}", number)
         self.mark_undone(undone)
 
-    def mark_undone(self, numbers: Iterable[int]) -> list[Event]:
-        events = []
+    def mark_undone(self, numbers: Iterable[int]) -> None:
         for number in numbers:
             self._database.run("UPDATE history SET undone = 1 WHERE number = ?", number)
-            events += self._select("WHERE number = ?", number)
-        return events
+
+    def events(self, numbers: Iterable[int]) -> list[Event]:
+        return [event for number in numbers for event in self._select("WHERE number = ?", number)]
 
     def remove(self, number: int) -> None:
         self._database.run("DELETE FROM history WHERE number = ?", number)

@@ -204,7 +204,8 @@ class Timeline:
         self._due = self._spacing(len(packed)) - self._log.count(base, math.inf)
         if self._checkpoints.are_too_few():
             self._add_checkpoint()
-        return self.history.mark_undone(dropped)
+        self.history.mark_undone(dropped)
+        return self.history.events(dropped)
 
     def _replay(self, number: int, packed: bytes, until: float) -> State:
         state = unpack(packed, self.settings)
