@@ -16,12 +16,14 @@ class Topics:
     def __init__(self, config: MqttConfig, name: str) -> None:
         base = f"{config.topic}/{name}"
         self.name = name
-        self.status = f"{config.topic}/status"
-        self.state, self.availability = f"{base}/state", f"{base}/availability"
+        self.status, self.availability, self.state = f"{base}/status", f"{base}/availability", f"{base}/state"
         self.teach, self.undo, self.result = f"{base}/teach", f"{base}/undo", f"{base}/result"
         self._prefix = config.discovery_prefix
         self._node = f"{re.sub('[^a-zA-Z0-9-]+', '_', base)}_{_digest(base)}"
         self.buttons = f"{self._prefix}/button/{self._node}/+/config"
+        # The same at every start. Else, after a power cut and a quick boot, the broker would give up the old
+        # connection while the new one is up, and its last will would leave the watch offline for good.
+        self.client_id = f"edge-cl-{_digest(base)}"
 
     def entities(self, kind: Kind, labels: list[str]) -> dict[str, dict[str, Any]]:
         """Each discovery message by its topic: the sensor, a button for each label, a text field, and undo."""

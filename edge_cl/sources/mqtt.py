@@ -1,8 +1,7 @@
-"""Tells a broker what the watches see, and takes lessons from it."""
+"""Tells a broker what a watch sees, and takes lessons from it."""
 
 import json
 import logging
-import secrets
 import threading
 from dataclasses import asdict
 from typing import Any
@@ -29,23 +28,22 @@ class Bridge:
     """Keeps what should be retained on the broker, sends each change of it once, and all of it on each connection.
 
     Everything goes at QoS 0 in a clean session. So nothing stale is sent after an outage, and no lesson arrives twice.
+    Each watch has its own connection, and so its own last will: those of other processes may come and go beside it.
     """
 
-    def __init__(self, config: MqttConfig, watches: dict[str, Watch]) -> None:
-        self._config, self._watches = config, watches
-        self._topics = {name: Topics(config, name) for name in watches}
-        self._status = next(iter(self._topics.values())).status
+    def __init__(self, config: MqttConfig, watch: Watch) -> None:
+        self._config, self._watch = config, watch
+        self._topics = Topics(config, watch.name)
         self._lock = threading.Lock()
         self._retained: dict[str, str] = {}
-        self._labels: dict[str, list[str]] = {}
-        self._states: dict[str, str | None] = {}
+        self._labels: list[str] | None = None
+        self._label: str | None = None
         self._connected = self._stopped = False
         self._complaint: str | None = None
         self._address = urlsplit(config.url.get_secret_value())
         self._client = self._make_client()
-        for watch in watches.values():
-            self._tell(watch.state)
-            watch.listeners.append(self._tell)
+        self._tell(watch.state)
+        watch.listeners.append(self._tell)
 
     def start(self) -> None:
         """Connect in the background, and again whenever the connection is lost."""
@@ -56,13 +54,13 @@ class Bridge:
     def stop(self) -> None:
         with self._lock:
             if self._connected:
-                self._client.publish(self._status, "offline", retain=True)
+                self._client.publish(self._topics.status, "offline", retain=True)
             self._connected, self._stopped = False, True
         self._client.disconnect()
         self._client.loop_stop()
 
     def _make_client(self) -> Client:
-        client = Client(CallbackAPIVersion.VERSION2, f"edge-cl-{secrets.token_hex(6)}")
+        client = Client(CallbackAPIVersion.VERSION2, self._topics.client_id)
         if login := self._config.login(self._address):
             client.username_pw_set(*login)
         if self._address.scheme == "mqtts":
@@ -70,7 +68,7 @@ class Bridge:
                 client.tls_set(str(self._config.certificate) if self._config.certificate else None)
             except OSError as error:
                 raise InputError(f"Cannot use the broker's certificate: {error.strerror}. Give a PEM file.") from None
-        client.will_set(self._status, "offline", retain=True)
+        client.will_set(self._topics.status, "offline", retain=True)
         client.reconnect_delay_set(1, _LONGEST_RETRY_SECONDS)
         client.on_connect = self._on_connect
         client.on_connect_fail = lambda *_: self._complain("cannot be reached, or its certificate is not trusted")
@@ -79,21 +77,22 @@ class Bridge:
         return client
 
     def _tell(self, state: WatchState) -> None:
-        topics = self._topics[state.name]
+        topics = self._topics
         with self._lock:
-            if self._config.discovery and state.labels is not None and state.labels != self._labels.get(state.name):
-                self._announce(topics, state, state.labels)
+            if self._config.discovery and state.labels is not None and state.labels != self._labels:
+                self._announce(state, state.labels)
             # In this order, an available sensor never shows a label from before the outage.
             if not state.available:
                 self._retain(topics.availability, "offline")
-            if state.name not in self._states or state.label != self._states[state.name]:
-                self._states[state.name] = state.label
+            if topics.state not in self._retained or state.label != self._label:
+                self._label = state.label
                 confidence = round(state.answer.confidence, 3) if state.answer and state.label is not None else None
                 self._retain(topics.state, _json({"label": state.label, "confidence": confidence}))
             if state.available:
                 self._retain(topics.availability, "online")
 
-    def _announce(self, topics: Topics, state: WatchState, labels: list[str]) -> None:
+    def _announce(self, state: WatchState, labels: list[str]) -> None:
+        topics = self._topics
         entities = topics.entities(state.kind, labels)
         for topic in [topic for topic in self._retained if topic_matches_sub(topics.buttons, topic)]:
             if topic not in entities:
@@ -101,9 +100,9 @@ class Bridge:
                 del self._retained[topic]
         for topic, entity in entities.items():
             self._retain(topic, _json(entity))
-        if self._connected and state.name not in self._labels:
+        if self._connected and self._labels is None:
             self._client.subscribe(topics.buttons)
-        self._labels[state.name] = labels
+        self._labels = labels
 
     def _retain(self, topic: str, payload: str) -> None:
         if self._retained.get(topic) != payload:
@@ -117,14 +116,14 @@ class Bridge:
             return
         with self._lock:
             self._connected, self._complaint = True, None
-            for name, topics in self._topics.items():
-                # The broker answers the last with the buttons that it retains, of which some may be stale.
-                wanted = [topics.teach, topics.undo, *([topics.buttons] if name in self._labels else [])]
-                client.subscribe([(topic, 0) for topic in wanted])
+            topics = self._topics
+            # The broker answers the last with the buttons that it retains, of which some may be stale.
+            wanted = [topics.teach, topics.undo, *([] if self._labels is None else [topics.buttons])]
+            client.subscribe([(topic, 0) for topic in wanted])
             for topic, payload in self._retained.items():
                 client.publish(topic, payload, retain=True)
-            client.publish(self._status, "online", retain=True)
-        _log.info("Connected to the MQTT broker; the topics begin with %s/.", self._config.topic)
+            client.publish(self._topics.status, "online", retain=True)
+        _log.info("%s: connected to the MQTT broker; its label is in %s.", topics.name, topics.state)
 
     def _on_disconnect(self, *_: Any) -> None:
         with self._lock:
@@ -136,22 +135,23 @@ class Bridge:
 
     def _complain(self, what: str) -> None:
         if what != self._complaint:
-            _log.warning("The MQTT broker %s. Watching goes on, and it is tried again.", what)
+            _log.warning("%s: the MQTT broker %s. Watching goes on, and it is tried again.", self._watch.name, what)
         self._complaint = what
 
     def _on_message(self, client: Client, _data: Any, message: MQTTMessage) -> None:
-        for name, topics in self._topics.items():
-            # A retained command is an old one that the broker repeats. An empty one only clears that.
-            if message.topic in (topics.teach, topics.undo) and message.payload and not message.retain:
-                client.publish(topics.result, _json(self._obey(self._watches[name], topics, message)))
-            elif message.retain and topic_matches_sub(topics.buttons, message.topic):
-                with self._lock:
-                    if message.topic not in self._retained:
-                        client.publish(message.topic, "", retain=True)
+        topics = self._topics
+        # A retained command is an old one that the broker repeats. An empty one only clears that.
+        if message.topic in (topics.teach, topics.undo) and message.payload and not message.retain:
+            client.publish(topics.result, _json(self._obey(message)))
+        elif message.retain and topic_matches_sub(topics.buttons, message.topic):
+            with self._lock:
+                if message.topic not in self._retained:
+                    client.publish(message.topic, "", retain=True)
 
-    def _obey(self, watch: Watch, topics: Topics, message: MQTTMessage) -> dict[str, Any]:
+    def _obey(self, message: MQTTMessage) -> dict[str, Any]:
+        watch = self._watch
         try:
-            if message.topic == topics.undo:
+            if message.topic == self._topics.undo:
                 return {"undone": [asdict(event) for event in watch.undo()]}
             typed = message.payload.decode(errors="surrogateescape")
             label = Speller(Reading(label=typed, known_labels=watch.state.labels or ())).label(typed)

@@ -38,11 +38,11 @@ class Station:
         self._learners = learners
         self._stop = threading.Event()
         self._readers: list[threading.Thread] = []
-        self._bridge = None
+        self._bridges = []
         if config.mqtt:
             from edge_cl.sources.mqtt import Bridge
 
-            self._bridge = Bridge(config.mqtt, self.watches)
+            self._bridges = [Bridge(config.mqtt, watch) for watch in self.watches.values()]
 
     @property
     def finished(self) -> bool:
@@ -70,15 +70,15 @@ class Station:
             )
 
     def start(self) -> None:
-        if self._bridge:
-            self._bridge.start()
+        for bridge in self._bridges:
+            bridge.start()
         self._readers = [_spawn(self._read, watch) for watch in self.watches.values()]
 
     def stop(self) -> None:
         """Afterwards no learner is touched. A thread that hangs in its camera is left to end with the process."""
         self._stop.set()
-        if self._bridge:
-            self._bridge.stop()
+        for bridge in self._bridges:
+            bridge.stop()
         deadline = time.monotonic() + _STOP_SECONDS
         for reader in self._readers:
             reader.join(max(0.0, deadline - time.monotonic()))

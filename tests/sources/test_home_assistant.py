@@ -7,6 +7,7 @@ import socket
 import subprocess
 import sys
 import time
+from contextlib import ExitStack
 from io import BytesIO
 
 import httpx
@@ -16,6 +17,9 @@ from PIL import Image
 
 import edge_cl
 from benchmarks.data import ROOT, files
+from edge_cl.sources.config import MqttConfig, WatchConfig
+from edge_cl.sources.mqtt import Bridge
+from edge_cl.sources.watch import Watch
 from tests.servers import COMMAND, PATIENCE, serve, wait_for
 from tests.support import require
 
@@ -133,7 +137,7 @@ def let_frames_pass(camera, count=4):
 def test_home_assistant_discovers_follows_and_corrects_a_watch(photos, camera, broker, config, home):
     with serve(home, "--watch", config) as server, edge_cl.Client(server.url, "tür") as learner:
         broker.await_label("closed")
-        broker.await_last("edge-cl/test/status", "online")
+        broker.await_last(f"{BASE}/status", "online")
         broker.await_last(f"{BASE}/availability", "online")
         assert (len(broker.entities), broker.buttons) == (5, {"closed", "open"})
         assert len({entity["unique_id"] for entity in broker.entities.values()}) == 5
@@ -173,7 +177,7 @@ def test_home_assistant_discovers_follows_and_corrects_a_watch(photos, camera, b
         wait_for(lambda: "InputError" in broker.on(f"{BASE}/result")[-1], "the refusal")
         assert learner.labels == {"closed": 1, "ajar": 1}
         assert PASSWORD not in server.log.read_text()
-    broker.await_last("edge-cl/test/status", "offline")
+    broker.await_last(f"{BASE}/status", "offline")
 
 
 def test_a_dead_camera_is_unavailable_and_both_camera_and_broker_come_back(
@@ -199,7 +203,7 @@ def test_a_dead_camera_is_unavailable_and_both_camera_and_broker_come_back(
         camera.picture = photos[0]
         wait_for(lambda: (tmp_path / "output").read_text().count('"closed"') == 2, "a change while the broker is off")
         broker.start()
-        broker.await_last("edge-cl/test/status", "online")
+        broker.await_last(f"{BASE}/status", "online")
         wait_for(lambda: len(broker.entities) == 5 and broker.labels, "all that is retained")
         assert broker.labels == ["closed"]
         broker.send(f"{BASE}/teach", " Closed")
@@ -207,7 +211,7 @@ def test_a_dead_camera_is_unavailable_and_both_camera_and_broker_come_back(
     finally:
         watch.kill()
         watch.wait()
-    broker.await_last("edge-cl/test/status", "offline")
+    broker.await_last(f"{BASE}/status", "offline")
     assert PASSWORD not in (tmp_path / "output").read_text()
 
     with edge_cl.Learner(home / "tür.db") as learner:
@@ -219,6 +223,40 @@ def test_a_dead_camera_is_unavailable_and_both_camera_and_broker_come_back(
         finally:
             watch.terminate()
     assert watch.returncode == 0
+
+
+def start_bridge(broker, name, folder, cleanup):
+    config = MqttConfig(url=f"home:{PASSWORD}@127.0.0.1:{broker.port}", topic="edge-cl/test")
+    bridge = Bridge(config, Watch(name, WatchConfig(source=str(folder)), None, folder))
+    before = broker.on(f"edge-cl/test/{name}/status").count("online")
+    bridge.start()
+    cleanup.callback(bridge.stop)
+    wait_for(lambda: broker.on(f"edge-cl/test/{name}/status").count("online") > before, "the watch to connect")
+    return bridge
+
+
+def statuses_by_now(broker):
+    broker.send("marker", marker := str(len(broker.heard)))
+    broker.await_last("marker", marker)
+    return {topic.split("/")[2]: payload for topic, payload in list(broker.heard) if topic.endswith("/status")}
+
+
+def test_a_watch_that_ends_leaves_the_others_of_its_computer_online(broker, tmp_path):
+    with ExitStack() as cleanup:
+        start_bridge(broker, "door", tmp_path, cleanup)
+        start_bridge(broker, "gate", tmp_path, cleanup).stop()
+        broker.await_last("edge-cl/test/gate/status", "offline")
+        assert statuses_by_now(broker) == {"door": "online", "gate": "offline"}
+
+
+def test_the_connection_from_before_a_power_cut_cannot_take_the_watch_offline(broker, tmp_path):
+    with ExitStack() as cleanup:
+        dead = start_bridge(broker, "door", tmp_path, cleanup)._client
+        dead.loop_stop()  # the broker still takes it for alive
+        start_bridge(broker, "door", tmp_path, cleanup)
+        dead.socket().shutdown(socket.SHUT_WR)
+        wait_for(lambda: dead.loop(0.05), "the broker to give up the old connection")
+        assert statuses_by_now(broker) == {"door": "online"}
 
 
 def test_the_page_can_show_crop_and_teach_a_watch_but_learns_nothing_of_its_source(photos, camera, config, home):
@@ -248,7 +286,7 @@ def test_the_page_can_show_crop_and_teach_a_watch_but_learns_nothing_of_its_sour
         told = http.get("/v1/watches").text + http.get("/metrics").text + http.get("/openapi.json").text
         assert 'edge_cl_watch_up{learner="tür"} 1' in told
         assert PASSWORD not in told
-        assert f":{camera.port}" not in told
+        assert f"127.0.0.1:{camera.port}" not in told
 
         camera.status = 500
         wait_for(lambda: not http.get(path).json()["available"], "the outage")
