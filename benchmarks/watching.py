@@ -101,7 +101,8 @@ def cpu_per_frame(learner: Learner, url: str, folder: Path, frames: int, **setti
         while not watch.frames_judged:
             time.sleep(0.1)
         began, seen, judged = time.process_time(), watch.frames_seen, watch.frames_judged
-        time.sleep(frames / FPS)
+        while watch.frames_seen - seen < frames:
+            time.sleep((seen + frames - watch.frames_seen) / FPS)
         return 1000 * (time.process_time() - began) / (watch.frames_seen - seen), watch.frames_judged - judged
     finally:
         station.stop()

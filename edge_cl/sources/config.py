@@ -1,5 +1,6 @@
 """What to watch, from a TOML file or the command line. No message here repeats a value, as it may be a password."""
 
+import os
 import re
 import socket
 import tomllib
@@ -10,6 +11,7 @@ from urllib.parse import SplitResult, unquote, urlsplit
 
 from pydantic import BaseModel, ConfigDict, Field, SecretStr, ValidationError, field_validator, model_validator
 
+from edge_cl.backbones import CATALOGUE
 from edge_cl.errors import InputError
 from edge_cl.home import check_name
 from edge_cl.inputs.kinds import sniff
@@ -105,6 +107,14 @@ class WatchConfig(_Login):
     def type(self) -> SourceType:
         return _source_type(self.place)
 
+    @property
+    def camera(self) -> str | None:
+        """The one name of an attached camera: a USB camera's device file, or picamera:NUMBER."""
+        if self.type not in ("picamera", "usb"):
+            return None
+        prefix = "/dev/video" if self.type == "usb" else "picamera:"
+        return self.place if self.place.startswith("/") else f"{prefix}{self.place.partition(':')[2] or 0}"
+
 
 class MqttConfig(_Login):
     """The broker, and where on it to publish."""
@@ -132,6 +142,16 @@ class Config(_Table):
     watch: dict[str, WatchConfig] = Field(min_length=1)
     mqtt: MqttConfig | None = None
 
+    @field_validator("watch")
+    @classmethod
+    def _one_watch_a_camera(cls, watches: dict[str, WatchConfig]) -> dict[str, WatchConfig]:
+        """The second would never get it, and in picamera2 its attempts would stop the frames of the first."""
+        owners: dict[str, str] = {}
+        for name, watch in watches.items():
+            if watch.camera and (owner := owners.setdefault(watch.camera, name)) != name:
+                raise ValueError(f"{owner} and {name} name the same camera, which can feed only one watch")
+        return watches
+
 
 def read_config(path: Path) -> Config:
     """Read a TOML file. Paths in it are relative to its folder."""
@@ -154,9 +174,11 @@ def check_config(values: dict[str, Any], origin: str, folder: Path) -> Config:
         raise InputError(f"{origin} needs a table for each learner, such as [watch.garage] with source = 'picamera'.")
     for watch in watches.values():
         if isinstance(source := watch.get("source"), str) and source and not _remote_or_device(source):
-            watch["source"] = str(folder.absolute() / Path(source).expanduser())
+            watch["source"] = _beside(folder.absolute(), source)
+        if isinstance(backbone := watch.get("backbone"), str) and backbone and backbone not in CATALOGUE:
+            watch["backbone"] = _beside(folder, backbone)
     if isinstance(broker, dict) and isinstance(broker.get("certificate"), str):
-        broker["certificate"] = folder / Path(broker["certificate"]).expanduser()
+        broker["certificate"] = _beside(folder, broker["certificate"])
     try:
         return Config.model_validate(values | {"watch": {check_name(name): one for name, one in watches.items()}})
     except ValidationError as error:
@@ -168,6 +190,10 @@ def explain(error: ValidationError) -> str:
     first = min(error.errors(include_input=False), key=lambda problem: problem["type"] != "extra_forbidden")
     message = "There is no such key" if first["type"] == "extra_forbidden" else first["msg"]
     return f"{'.'.join(map(str, first['loc'])) or 'crop'}: {message.removeprefix('Value error, ')}."
+
+
+def _beside(folder: Path, path: str) -> str:
+    return str(folder / os.path.expanduser(path))  # noqa: PTH111 (Path's raises on an unknown user)
 
 
 def _remote_or_device(source: str) -> SourceType | None:

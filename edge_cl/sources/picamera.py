@@ -3,6 +3,7 @@
 import os
 from contextlib import closing
 from threading import Event
+from typing import Any
 
 from edge_cl.sources.base import Samples, SourceError, beats, library
 from edge_cl.sources.config import WatchConfig
@@ -16,10 +17,9 @@ def picamera(config: WatchConfig, stop: Event) -> Samples:
     os.environ.setdefault("LIBCAMERA_LOG_LEVELS", "ERROR")
     cameras, number = library("picamera2").Picamera2, int(config.place.partition(":")[2] or 0)
     try:
-        # picamera2 leaves a pipe open whenever it fails to open a camera, and this is tried again for ever.
         if number >= len(cameras.global_camera_info()):
             raise RuntimeError("it is not there")
-        with closing(cameras(number)) as camera:
+        with closing(_open(cameras, number)) as camera:
             # The formats are named from the last byte to the first, so this one is RGB in memory.
             camera.configure(camera.create_still_configuration({"size": _SIZE, "format": "BGR888"}, queue=False))
             camera.start()
@@ -33,3 +33,17 @@ def picamera(config: WatchConfig, stop: Event) -> Samples:
     except (RuntimeError, OSError) as error:
         reason = str(error).rstrip(".") if isinstance(error, RuntimeError) else "it does not answer"
         raise SourceError(f"The Pi camera failed: {reason}. `edge-cl doctor` checks it.") from None
+
+
+def _open(cameras: Any, number: int) -> Any:
+    """A `Picamera2` that fails to start keeps its pipe open, and a watch tries again for ever."""
+    camera = cameras.__new__(cameras)
+    try:
+        camera.__init__(number)
+    except RuntimeError:
+        camera.close()  # which does nothing unless it got as far as taking the camera
+        if not camera.notifymeread.closed:
+            camera.notifymeread.close()
+            os.close(camera.notifyme_w)
+        raise RuntimeError("it cannot be opened; another program may be using it") from None
+    return camera

@@ -34,8 +34,7 @@ def video(config: WatchConfig, stop: Event) -> Samples:
 def _opening(config: WatchConfig) -> tuple[str, dict[str, Any]]:
     place = config.place
     if config.type == "usb":
-        device = place if place.startswith("/") else f"/dev/video{place.partition(':')[2] or 0}"
-        return device, {"format": "v4l2", "options": {"video_size": "640x480"}}
+        return str(config.camera), {"format": "v4l2", "options": {"video_size": "640x480"}}
     if config.type == "stream":
         address = urlsplit(place)
         if login := config.login(address):

@@ -5,7 +5,7 @@ import sys
 import threading
 from importlib.util import find_spec
 from itertools import islice
-from unittest.mock import Mock
+from unittest.mock import Mock, call
 
 import numpy as np
 import pytest
@@ -160,28 +160,58 @@ def test_a_stream_that_is_off_does_not_tell_its_password(camera):
 
 
 @pytest.fixture
-def pi_cameras(monkeypatch):
-    """Stands in for the class `Picamera2`, on a board with one camera."""
-    cameras = Mock(**{"global_camera_info.return_value": [{"Model": "imx708", "Num": 0}]})
-    monkeypatch.setitem(sys.modules, "picamera2", Mock(Picamera2=cameras))
+def pi_camera(monkeypatch):
+    """Stands in for picamera2 with one camera, whose calls it gives. It opens and closes its pipe as that does."""
+    calls = Mock()
+
+    class Picamera2:
+        global_camera_info = Mock(return_value=[{"Model": "imx708", "Num": 0}])
+
+        def __init__(self, number):
+            reading, self.notifyme_w = os.pipe()
+            self.notifymeread, self.is_open = os.fdopen(reading, "rb"), False
+            calls.pipe = self.notifyme_w
+            calls.acquire()
+            self.is_open = True
+            calls.find_modes()
+
+        def close(self):
+            if self.is_open:
+                calls.close()
+                self.notifymeread.close()
+                os.close(self.notifyme_w)
+
+        def __getattr__(self, name):
+            return getattr(calls, name)
+
+    monkeypatch.setitem(sys.modules, "picamera2", Mock(Picamera2=Picamera2))
     monkeypatch.setenv("LIBCAMERA_LOG_LEVELS", "ERROR")
-    return cameras
+    return calls
 
 
-def test_a_missing_pi_camera_is_reported_without_being_opened(pi_cameras):
+def test_a_missing_pi_camera_is_reported(pi_camera):
     with pytest.raises(SourceError, match="it is not there"):
         next(opened(picamera, source="picamera:1"))
-    pi_cameras.assert_not_called()
 
 
-def test_a_pi_camera_that_stalls_is_flushed_and_closed(pi_cameras):
-    camera, pixels = pi_cameras.return_value, np.zeros((768, 1024, 3), np.uint8)
-    camera.wait.side_effect = [pixels, TimeoutError]
+@pytest.mark.parametrize("step", ["acquire", "find_modes"])
+def test_a_pi_camera_that_cannot_be_opened_leaves_nothing_open(pi_camera, monkeypatch, step):
+    getattr(pi_camera, step).side_effect = RuntimeError("Camera __init__ sequence did not complete.")
+    monkeypatch.setattr(os, "close", close := Mock(wraps=os.close))
+    with pytest.raises(SourceError, match="another program"):
+        next(opened(picamera, source="picamera"))
+    assert close.call_args_list.count(call(pi_camera.pipe)) == 1
+    assert pi_camera.close.called == (step == "find_modes")
+
+
+def test_a_pi_camera_that_stalls_is_flushed_and_closed(pi_camera):
+    pixels = np.zeros((768, 1024, 3), np.uint8)
+    pi_camera.wait.side_effect = [pixels, TimeoutError]
     frames = opened(picamera, source="picamera")
     assert next(frames) is pixels
     with pytest.raises(SourceError, match="does not answer"):
         next(frames)
-    assert [name for name, *_ in camera.method_calls[-2:]] == ["cancel_all_and_flush", "close"]
+    assert [name for name, *_ in pi_camera.method_calls[-2:]] == ["cancel_all_and_flush", "close"]
 
 
 @pytest.mark.parametrize(
@@ -204,10 +234,12 @@ def test_a_learner_of_another_kind_is_refused(tmp_path):
 
 def test_a_configuration_is_read_as_notepad_saves_it_with_paths_beside_it(tmp_path):
     (tmp_path / "shots").mkdir()
-    text = "[watch.'tür']\r\nsource = 'shots'\r\ncrop = [0, 0.5, 1, 1]\r\n[mqtt]\r\nurl = 'broker.local'\r\n"
+    text = "[watch.'tür']\r\nsource = 'shots'\r\nbackbone = 'mine'\r\ncrop = [0, 0.5, 1, 1]\r\n"
+    text += "[mqtt]\r\nurl = 'broker.local'\r\n"
     (tmp_path / "watch.toml").write_bytes(text.encode("utf-8-sig"))
     door = read_config(tmp_path / "watch.toml").watch["tür"]
     assert (door.type, door.place, door.crop.top) == ("folder", str(tmp_path / "shots"), 0.5)
+    assert door.backbone == str(tmp_path / "mine")
 
 
 @pytest.mark.parametrize(
@@ -221,6 +253,9 @@ def test_a_configuration_is_read_as_notepad_saves_it_with_paths_beside_it(tmp_pa
         ("[watch.a]\nsource = 'u:hunter2@x/now.jpg'", "no such file or folder"),
         ("[watch.a]\nsource = 'usb'\nfps = 0", "watch.a.fps"),
         ("[watch.a]\nsource = 'usb'\ncrop = [0.5, 0, 0.4, 1]", "Right must be"),
+        ("[watch.a]\nsource = 'usb'\n[watch.b]\nsource = '/dev/video0'", "a and b name the same camera"),
+        ("[watch.a]\nsource = 'picamera'\n[watch.b]\nsource = 'picamera:0'", "a and b name the same camera"),
+        ("[watch.a]\nsource = '~no-such-user/shots'", "no such file or folder"),
         ("[watch.'a/#']\nsource = 'usb'", "cannot name a learner"),
         ("[watch.a]\nsource = 'usb'\n[mqtt]\nurl = 'x'\npassword = ['hunter2']", "mqtt.password"),
         ("[watch.a]\nsource = 'usb'\n[mqtt]\nurl = 'x'\ntopic = 'a/#'", "mqtt.topic"),
