@@ -135,7 +135,7 @@ class Learner:
             return answer
 
     def feedback(self, id: str, label: Label) -> Lesson:
-        """Teach the sample behind an answer or a ranked item. A repeat does nothing; another label corrects it."""
+        """Teach the sample behind an answer or a ranked item. A repeat does nothing; another label replaces it."""
         answer_id, label = check_id(id), check_label(label, self.task)
         with self._turn:
             return self._lessons.feedback(answer_id, label)

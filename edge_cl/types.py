@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 Vector: TypeAlias = NDArray[np.floating[Any]]
 Matrix: TypeAlias = NDArray[np.floating[Any]]
+Mask: TypeAlias = NDArray[np.bool_]
 Arrays: TypeAlias = dict[str, NDArray[Any]]
 
 Row: TypeAlias = dict[str, float | str | None] | list[float | str | None]

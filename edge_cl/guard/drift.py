@@ -9,6 +9,7 @@ from edge_cl.heads.base import Prediction
 REACH = 300
 """The most lessons that a drift's start can lie behind its alarm; the log keeps that many."""
 
+SETTLED_LESSONS = 3  # A label's first few are not judged.
 ODDS = 4.0  # The head must have favoured another label by this much: a near miss contradicts nothing.
 # The head follows a change within a lesson or two, which would hide it. So while it still gives the contradicted
 # label this chance, more lessons of the contradicting one count as this much of a contradiction.
@@ -18,6 +19,7 @@ RISE = 0.4  # The drift that is looked for turns this share of agreeing lessons 
 ALARM = 9.0  # Evidence needed, in nats. Chance gets that far about once in e⁹ tries.
 HORIZON = 400  # The usual rate is that of about this many lessons,
 FIRST_RATE, FIRST_WEIGHT, LEAST_RATE = 0.2, 5, 0.02  # from this guess, worth this many, and never under this.
+WARM_WEIGHT, WARM_RATE = 15, 0.04  # First runs flatter the head: they are worth this many, and give at least this.
 MARGIN = 20  # A drift's first lessons can pass for chance, so its start is put up to this much earlier.
 
 
@@ -51,13 +53,24 @@ class DriftDetector:
         """Count a lesson that says nothing about drift, such as one of a new label."""
         self.lessons += self.evidence > 0
 
+    def warm_up(self, before: Prediction, label: int) -> None:
+        """Take a lesson of a label's first run as no evidence, but as a hint of the usual rate.
+
+        A learner that was taught label by label would else know only the first guess, which hides most drifts.
+        """
+        self.skip()
+        if self.weight <= WARM_WEIGHT:
+            self.weight = min(self.weight + 1, WARM_WEIGHT)
+            self.rate += ((_is_familiar(before) and _contradicts(before, label)) - self.rate) / self.weight
+            self.rate = max(self.rate, WARM_RATE)
+
     def judge(self, before: Prediction, label: int, taught: int) -> Drift | None:
         """Judge a lesson of a known label by what the head answered before it."""
-        if (before.familiarity or 0.0) < (before.threshold or 0.0):
+        if not _is_familiar(before):
             return self.observe(0.0, taught)  # About a stranger nothing was known.
-        chances, best = before.probabilities, int(before.probabilities.argmax())
-        if chances.item(best) > ODDS * chances.item(label):
-            self.disputes.append([best, label])
+        chances = before.probabilities
+        if _contradicts(before, label):
+            self.disputes.append([int(chances.argmax()), label])
             return self.observe(1.0, taught)
         disputed = any(new == label and chances.item(old) > DOUBT for old, new in self.disputes)
         return self.observe(DISPUTE * disputed, taught)
@@ -95,3 +108,12 @@ class DriftDetector:
         self.rate, self.weight = sum(self.verdicts) / len(self.verdicts), 4 * FIRST_WEIGHT
         self.reset()
         return drift
+
+
+def _is_familiar(before: Prediction) -> bool:
+    return (before.familiarity or 0.0) >= (before.threshold or 0.0)
+
+
+def _contradicts(before: Prediction, label: int) -> bool:
+    chances = before.probabilities
+    return bool(chances.item(chances.argmax()) > ODDS * chances.item(label))

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import ClassVar, NamedTuple
 
 from edge_cl.errors import StateError
-from edge_cl.types import Arrays, Matrix, Task, Vector
+from edge_cl.types import Arrays, Mask, Matrix, Task, Vector
 
 
 @dataclass(frozen=True)
@@ -116,6 +116,13 @@ class Head(ABC):
 
     def forget(self, label: int) -> None:
         """Remove a label and what is its own, leaving no copy in `save`. Later labels move down by one."""
+        raise self._cannot("forget a label")
+
+    def rebase(self, erased: Mask, moved: Mask) -> Vector:
+        """After `forget` on a table: return the mean input, which the `moved` coordinates count from henceforth.
+
+        The `erased` ones read as if they had always been 0.
+        """
         raise self._cannot("forget a label")
 
     def unlearn(self, samples: Matrix, label: int) -> Unlearning:

@@ -8,6 +8,7 @@ import numpy as np
 
 from edge_cl import limits
 from edge_cl.errors import InputError, quote
+from edge_cl.heads.base import Head
 from edge_cl.types import Row, Vector
 
 Cells = dict[str, float | str | None]
@@ -21,10 +22,15 @@ WAITING_CATEGORIES = 256
 
 @dataclass
 class Column:
-    """Where one column's cells go. It has no coordinate until it has had a value."""
+    """Where one column's cells go. It has no coordinate until it has had a value.
 
+    `named_by` and `origin_from` are sets of labels, one bit each: those whose rows had the column, and its origin.
+    """
+
+    named_by: int = 0
     coordinate: int | None = None
     origin: float = 0.0
+    origin_from: int = 0
     mean: float = 0.0
     count: int = 0
     categories: dict[str, int] = field(default_factory=dict)
@@ -42,7 +48,11 @@ class Columns:
 
     def __init__(self) -> None:
         self._columns: dict[str, Column] = {}
-        self.dimension = 0
+        self._written_by: list[int] = []  # The labels that gave each coordinate a value, as bits. With none it is free.
+
+    @property
+    def dimension(self) -> int:
+        return len(self._written_by)
 
     @property
     def names(self) -> list[str]:
@@ -53,7 +63,7 @@ class Columns:
         """Give the row's vector, and change nothing. Columns and categories that were never taught are left out."""
         return self._vector(self._cells(row))
 
-    def learn(self, row: Row) -> Vector:
+    def learn(self, row: Row, label: int = 0) -> Vector:
         """Take in the row's new columns and categories, and give its vector, which may be longer than the last."""
         cells = self._cells(row)
         if len(self._columns.keys() | cells.keys()) > limits.COLUMNS:
@@ -61,23 +71,44 @@ class Columns:
         if not self.dimension and all(cell is None for cell in cells.values()):
             raise InputError("Every value of this row is missing. The first lesson needs at least one.")
 
-        late = self.dimension > 0
+        late, bit = self.dimension > 0, 1 << label
         for name, cell in cells.items():
             if name not in self._columns:
                 self._columns[name] = Column()
+            column = self._columns[name]
+            column.named_by |= bit
             if isinstance(cell, str):
-                self._learn_category(self._columns[name], _fingerprint(cell))
+                self._learn_category(column, _fingerprint(cell), bit)
             elif cell is not None:
-                self._learn_number(self._columns[name], cell, late)
+                self._learn_number(column, cell, late, bit)
         return self._vector(cells)
+
+    def forget(self, label: int, head: Head) -> None:
+        """Drop the columns, categories and values that came from this label alone, once the head has forgotten it."""
+        self._written_by = [_without(labels, label) for labels in self._written_by]
+        erased, moved = np.array([not labels for labels in self._written_by]), np.zeros(self.dimension, bool)
+        for column in self._columns.values():
+            column.named_by, column.origin_from = _without(column.named_by, label), _without(column.origin_from, label)
+            column.categories = {key: place for key, place in column.categories.items() if not erased[place]}
+            column.waiting = []
+            if (place := column.coordinate) is not None and erased[place]:
+                column.coordinate, column.origin, column.mean, column.count = None, 0.0, 0.0, 0
+            elif place is not None and column.origin and not column.origin_from:
+                moved[place], column.origin_from = True, self._written_by[place]
+        self._columns = {name: column for name, column in self._columns.items() if column.named_by}
+        usual = head.rebase(erased, moved)
+        for column in self._columns.values():
+            if column.coordinate is not None:
+                column.mean = column.origin + usual.item(column.coordinate)
+                column.origin = column.mean if moved[column.coordinate] else column.origin
 
     def save(self) -> dict[str, Any]:
         """Return all state as JSON. The columns are a list, since their order matters."""
-        return {"dimension": self.dimension, "columns": [[name, asdict(c)] for name, c in self._columns.items()]}
+        return {"written_by": [*self._written_by], "columns": [[name, asdict(c)] for name, c in self._columns.items()]}
 
     def load(self, saved: dict[str, Any]) -> None:
         """Take over what `save` gave."""
-        self.dimension = saved["dimension"]
+        self._written_by = list(saved["written_by"])
         self._columns = {name: Column(**fields) for name, fields in saved["columns"]}
         for column in self._columns.values():
             column.categories, column.waiting = dict(column.categories), list(column.waiting)
@@ -126,16 +157,25 @@ class Columns:
                 vector[column.coordinate] = (column.mean if cell is None else cell) - column.origin
         return vector
 
-    def _learn_number(self, column: Column, number: float, late: bool) -> None:
+    def _learn_number(self, column: Column, number: float, late: bool, bit: int) -> None:
         if column.coordinate is None:
             column.coordinate = self._add_coordinate()
             # The head takes a late column for 0 until now. A jump from 0 to 1013 hPa would dwarf all its real changes.
             column.origin = number if late else 0.0
+        self._written_by[column.coordinate] |= bit
+        if number == column.origin:
+            column.origin_from |= bit
         column.count += 1
         column.mean += (number - column.mean) / min(column.count, MEAN_HORIZON)
 
-    def _learn_category(self, column: Column, fingerprint: str) -> None:
-        if fingerprint in column.categories or len(column.categories) >= limits.CATEGORIES_PER_COLUMN:
+    def _learn_category(self, column: Column, fingerprint: str, bit: int) -> None:
+        if fingerprint not in column.categories:
+            self._admit_category(column, fingerprint)
+        if fingerprint in column.categories:
+            self._written_by[column.categories[fingerprint]] |= bit
+
+    def _admit_category(self, column: Column, fingerprint: str) -> None:
+        if len(column.categories) >= limits.CATEGORIES_PER_COLUMN:
             return
         # A column's first category is always taken: that is what marks it as text.
         if column.categories and sum(len(c.categories) for c in self._columns.values()) >= limits.CATEGORIES:
@@ -148,8 +188,14 @@ class Columns:
         column.categories[fingerprint] = self._add_coordinate()
 
     def _add_coordinate(self) -> int:
-        self.dimension += 1
-        return self.dimension - 1
+        if all(self._written_by):
+            self._written_by.append(0)
+        return self._written_by.index(0)
+
+
+def _without(labels: int, label: int) -> int:
+    """A set of labels without this one, and with the later ones moved down."""
+    return labels >> (label + 1) << label | labels & ((1 << label) - 1)
 
 
 def _fingerprint(category: str) -> str:

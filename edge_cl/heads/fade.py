@@ -16,7 +16,7 @@ from edge_cl.heads.base import Decay, Shape
 from edge_cl.heads.linear import LinearHead, softmax
 from edge_cl.heads.moments import FAR, WaryMoments
 from edge_cl.heads.rules import LOWEST_LOG, FadeAdamRule, FadeIdbdRule, FadeRule
-from edge_cl.types import Arrays, Vector
+from edge_cl.types import Arrays, Mask, Vector
 
 RANGES = {"step": (1e-6, 1e3), "meta_step": (0.0, 1e3), "log_decay": (LOWEST_LOG, 0.0)}
 LARGEST_WEIGHT = 1e9
@@ -81,6 +81,10 @@ class Fade(LinearHead):
             self.columns = WaryMoments(len(self.columns.mean))
         if self.previous is not None:
             self.previous = None if self.previous == label else self.previous - (self.previous > label)
+
+    def rebase(self, erased: Mask, moved: Mask) -> Vector:
+        self.rule.weights[:, 1 + erased.nonzero()[0]] = 0
+        return self.columns.rebase(erased, moved)
 
     def save(self) -> Arrays:
         rule = {name: getattr(self.rule, name) for name in self.rule.arrays}

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from edge_cl.types import Arrays, Matrix, Vector
+from edge_cl.types import Arrays, Mask, Matrix, Vector
 
 ROUNDING = 8 * np.finfo(np.float64).eps
 # In standard deviations. A column that has hardly varied makes a wild input of its first real change.
@@ -144,6 +144,14 @@ class WaryMoments(Moments):
         self.opening.ended |= self.spread > 0
         self.opening.values[:, 0] = np.where(self.opening.ended, 0, self.mean)
         self.opening.counts[:, 0] = np.where(self.opening.ended, 0, self.count)
+
+    def rebase(self, erased: Mask, moved: Mask) -> Vector:
+        """See `Head.rebase`."""
+        mean = self.mean
+        self.mean, self.spread = np.where(erased | moved, 0.0, mean), np.where(erased, 0.0, self.spread)
+        self.opening.ended &= ~erased
+        self.drop_values()
+        return mean
 
     def widen(self, width: int) -> None:
         super().widen(width)

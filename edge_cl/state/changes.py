@@ -12,6 +12,7 @@ class Change(NamedTuple):
 
     A lesson has an `id` and one embedding, `unlearn` has several, and `rename` has a `new` name. Each change
     carries the two settings that shape learning, so that it is applied again just as it was the first time.
+    A lesson that is `imported` came in a batch; one that `opens` began an import, or came after a long pause.
     """
 
     kind: ChangeKind
@@ -21,3 +22,5 @@ class Change(NamedTuple):
     embeddings: tuple[Embedding, ...] = ()
     id: str | None = None
     new: str | None = None
+    imported: bool = False
+    opens: bool = False

@@ -5,15 +5,14 @@ from dataclasses import dataclass
 
 from edge_cl import limits
 from edge_cl.errors import NotFoundError, StateError, quote
-
-SETTLED_LESSONS = 3
+from edge_cl.state.changes import Change
 
 
 @dataclass
 class LabelRecord:
     """`origin` is the id of the label's first lesson: it tells the label in a snapshot, whatever its name was then.
 
-    A label is `new` while it has had only a few lessons, or only one unbroken run of them.
+    It is `interrupted` once its first unbroken run of lessons has ended.
     """
 
     name: str
@@ -22,17 +21,13 @@ class LabelRecord:
     protected: bool = False
     interrupted: bool = False
 
-    @property
-    def new(self) -> bool:
-        return self.lessons < SETTLED_LESSONS or not self.interrupted
-
 
 class Labels:
-    """Labels in order of arrival. `last` is the number of the one taught last."""
+    """Labels in order of arrival. `last` is the number of the one taught last, by an import if `importing`."""
 
-    def __init__(self, records: Iterable[LabelRecord] = (), last: int | None = None) -> None:
+    def __init__(self, records: Iterable[LabelRecord] = (), last: int | None = None, importing: bool = False) -> None:
         self._records = list(records)
-        self.last = last
+        self.last, self.importing = last, importing
         self._index()
 
     def __len__(self) -> int:
@@ -64,15 +59,17 @@ class Labels:
             )
         return self._numbers.get(name, len(self))
 
-    def count_lesson(self, name: str, lesson_id: str | None) -> None:
+    def count_lesson(self, name: str, lesson: Change) -> LabelRecord:
+        """A run ends with another label, with its import, or with a pause."""
         if name not in self._numbers:
-            self._records.append(LabelRecord(name, lesson_id))
+            self._records.append(LabelRecord(name, lesson.id))
             self._index()
         number = self._numbers[name]
-        self._records[number].lessons += 1
-        if self.last not in (None, number):
+        if self.last is not None and (self.last != number or lesson.opens or self.importing > lesson.imported):
             self._records[self.last].interrupted = True
-        self.last = number
+        self.last, self.importing = number, lesson.imported
+        self._records[number].lessons += 1
+        return self._records[number]
 
     def rename(self, old: str, new: str) -> None:
         number = self.number(old)
@@ -86,6 +83,8 @@ class Labels:
         self._index()
 
     def remove(self, number: int) -> None:
+        if self.last is not None:
+            self._records[self.last].interrupted = True
         del self._records[number]
         self.last = None
         self._index()

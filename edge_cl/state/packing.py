@@ -14,21 +14,25 @@ from edge_cl.settings import Settings
 from edge_cl.state.labels import LabelRecord, Labels
 from edge_cl.state.state import State
 from edge_cl.state.tally import Tally
+from edge_cl.types import Matrix
 
 HEAD = "head."
 
 
 def pack(state: State) -> bytes:
+    saved = state.head.save() if state.head else {}
     record = {
         "dimension": state.dimension,
         "table": state.head is not None and state.head.shape.table,
         "labels": [vars(label) for label in state.labels],
         "last_label": state.labels.last,
+        "importing": state.labels.importing,
         "columns": state.columns.save(),
         "tally": asdict(state.tally),
         "detector": asdict(state.detector),
+        "rows": {name: len(array) for name, array in saved.items() if array.ndim == 2},
     }
-    arrays = {HEAD + name: array for name, array in state.head.save().items()} if state.head else {}
+    arrays = {HEAD + name: _trimmed(array) if array.ndim == 2 else array for name, array in saved.items()}
     arrays["record"] = np.frombuffer(json.dumps(record, ensure_ascii=False).encode(), np.uint8)
     packed = io.BytesIO()
     np.savez(packed, **arrays)  # type: ignore[arg-type]
@@ -48,9 +52,13 @@ def _unpack(packed: bytes, settings: Settings) -> State:
     with np.load(io.BytesIO(packed), allow_pickle=False) as archive:
         record = json.loads(archive["record"].tobytes())
         arrays = {name.removeprefix(HEAD): archive[name] for name in archive.files if name.startswith(HEAD)}
+    for name, rows in record["rows"].items():
+        if len(arrays[name]) < rows:
+            arrays[name] = np.pad(arrays[name], ((0, rows - len(arrays[name])), (0, 0)))
     state = State(settings)
     state.dimension = record["dimension"]
-    state.labels = Labels((LabelRecord(**label) for label in record["labels"]), record["last_label"])
+    labels = (LabelRecord(**label) for label in record["labels"])
+    state.labels = Labels(labels, record["last_label"], record["importing"])
     state.columns.load(record["columns"])
     state.tally = Tally(**record["tally"] | {"curve": [Progress(**point) for point in record["tally"]["curve"]]})
     state.detector = DriftDetector(**record["detector"])
@@ -58,3 +66,11 @@ def _unpack(packed: bytes, settings: Settings) -> State:
         state.head = state.new_head(state.dimension, record["table"])
         state.head.load(arrays)
     return state
+
+
+def _trimmed(array: Matrix) -> Matrix:
+    """Without its last rows of zeros, which are most of a young head. The bits decide, so that −0.0 is kept."""
+    bits = array.view(f"u{array.itemsize}")
+    if bits[-1:].any():
+        return array
+    return array[: np.flatnonzero(bits.any(axis=1)).max(initial=-1) + 1]

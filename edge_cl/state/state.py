@@ -5,7 +5,7 @@ from typing import NamedTuple, cast
 import numpy as np
 
 from edge_cl.errors import InputError, StateError, quote
-from edge_cl.guard.drift import SURPRISE, Drift, DriftDetector
+from edge_cl.guard.drift import SETTLED_LESSONS, SURPRISE, Drift, DriftDetector
 from edge_cl.guard.faults import learn_soundly
 from edge_cl.heads.base import Head, Prediction
 from edge_cl.heads.columns import Columns
@@ -100,7 +100,10 @@ class State:
         if len(self.labels) == 1:
             return State(self.settings)
         number = self.labels.number(name)
-        cast(Head, self.reader()).forget(number)
+        head = cast(Head, self.reader())
+        head.forget(number)
+        if head.shape.table:
+            self.columns.forget(number, head)
         self.labels.remove(number)
         self.detector.reset()
         return self
@@ -108,17 +111,15 @@ class State:
     def _learn(self, change: Change) -> Drift | None:
         regress = self.settings.task == "regress"
         target = float(change.label) if regress else self.labels.number_or_next(_name(change.label))
-        x = self._admit(change.embeddings[0])
+        x = self._admit(change.embeddings[0], 0 if regress else int(target))
         before = learn_soundly(_tuned(cast(Head, self.head), change), x, target)
         if regress:
             return self._judge_value(before, target)
-        drift = self._judge_label(before, int(target))
-        self.labels.count_lesson(_name(change.label), change.id)
-        return drift
+        return self._judge_label(before, int(target), self.labels.count_lesson(_name(change.label), change))
 
-    def _admit(self, embedding: Embedding) -> Vector:
+    def _admit(self, embedding: Embedding, label: int) -> Vector:
         """Like `vector`, but makes the head, and makes room in it for a table's new columns."""
-        x = self.vector(embedding) if isinstance(embedding, np.ndarray) else self.columns.learn(embedding)
+        x = self.vector(embedding) if isinstance(embedding, np.ndarray) else self.columns.learn(embedding, label)
         if self.head is None:
             self.head = self.new_head(len(x), table=not isinstance(embedding, np.ndarray))
         elif len(x) > self.dimension:
@@ -126,13 +127,16 @@ class State:
         self.dimension = len(x)
         return x
 
-    def _judge_label(self, before: Prediction, number: int) -> Drift | None:
+    def _judge_label(self, before: Prediction, number: int, label: LabelRecord) -> Drift | None:
         known = number < len(before.probabilities)
         self.tally.count(cast(Head, self.head), hit=known and int(before.probabilities.argmax()) == number)
-        if not known or self.labels[number].new:
+        if label.lessons <= SETTLED_LESSONS:
             self.detector.skip()
-            return None
-        return self.detector.judge(before, number, self.tally.lessons)
+        elif not label.interrupted:
+            self.detector.warm_up(before, number)
+        else:
+            return self.detector.judge(before, number, self.tally.lessons)
+        return None
 
     def _judge_value(self, before: Prediction, target: float) -> Drift | None:
         error, usual = abs(target - (before.value or 0.0)), self.tally.error

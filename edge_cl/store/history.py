@@ -75,9 +75,9 @@ class History:
         self._database.run(f"UPDATE history SET undone = number > ? WHERE kind IN {get_args(ChangeKind)}", number)
         self.mark_undone(undone)
 
-    def mark_undone(self, numbers: Iterable[int]) -> None:
+    def mark_undone(self, numbers: Iterable[int], undone: bool = True) -> None:
         for number in numbers:
-            self._database.run("UPDATE history SET undone = 1 WHERE number = ?", number)
+            self._database.run("UPDATE history SET undone = ? WHERE number = ?", undone, number)
 
     def events(self, numbers: Iterable[int]) -> list[Event]:
         return [event for number in numbers for event in self._select("WHERE number = ?", number)]

@@ -10,7 +10,7 @@ MIGRATIONS: list[tuple[str, ...]] = [
             id TEXT, label TEXT, detail TEXT, undone INTEGER NOT NULL DEFAULT 0)""",
         """CREATE TABLE log (
             number INTEGER PRIMARY KEY, kind TEXT NOT NULL,
-            checksum INTEGER NOT NULL, record BLOB NOT NULL, vectors BLOB NOT NULL)""",
+            checksum INTEGER NOT NULL, record BLOB NOT NULL, vectors BLOB NOT NULL, replaced_by INTEGER)""",
         """CREATE TABLE checkpoints (
             serial INTEGER PRIMARY KEY AUTOINCREMENT,
             number INTEGER NOT NULL, checksum INTEGER NOT NULL, state BLOB NOT NULL)""",

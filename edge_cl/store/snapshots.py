@@ -11,11 +11,12 @@ from edge_cl.results import Cause, Snapshot
 from edge_cl.state import State, pack
 from edge_cl.store.database import Database
 from edge_cl.store.history import History
+from edge_cl.store.log import Log
 
 
 class Snapshots:
-    def __init__(self, database: Database, history: History) -> None:
-        self._database, self._history = database, history
+    def __init__(self, database: Database, history: History, log: Log) -> None:
+        self._database, self._history, self._log = database, history, log
 
     def all(self) -> dict[str, Snapshot]:
         """Oldest first."""
@@ -38,7 +39,7 @@ class Snapshots:
             stem = f"before-{cause}" if cause else "snapshot"
             name = next(free for n in count(number) if (free := f"{stem}-{n}") not in existing)
         snapshot, packed = Snapshot(name, time.time(), state.lessons, cause), pack(state)
-        undone = json.dumps(self._history.undone_until(number))
+        undone = json.dumps(sorted({*self._history.undone_until(number)} - {*self._log.replaced_since(number)}))
         self._database.run(
             "INSERT INTO snapshots VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
             *(name, snapshot.time, snapshot.lessons, cause, number, undone, zlib.crc32(packed), packed),

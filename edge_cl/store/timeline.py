@@ -7,7 +7,7 @@ checkpoint and applies fewer changes, which is why it is exact.
 import logging
 import math
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
 
@@ -31,14 +31,18 @@ WEAR_BYTES = 12_000  # A large state is checkpointed less often, so that it adds
 RETRY_CHANGES = 50  # After a checkpoint found no room.
 
 
+class NeededError(StateError):
+    """A lesson cannot be taken out, because a later change rests on it."""
+
+
 class Timeline:
     """Whatever changes it runs inside `transaction`, which keeps memory and file in step."""
 
     def __init__(self, database: Database, settings: Settings, checkpoint_interval: int = 500) -> None:
         self.database, self.settings, self._interval = database, settings, checkpoint_interval
         self.history, self.answers = History(database), Answers(database)
-        self.snapshots = Snapshots(database, self.history)
         self._log = Log(database)
+        self.snapshots = Snapshots(database, self.history, self._log)
         self._checkpoints = Checkpoints(database, self._log)
         self._state: State | None = None
         self._touched = False
@@ -48,7 +52,7 @@ class Timeline:
     def state(self) -> State:
         if self._state is None:
             number, packed = self._checkpoints.newest(math.inf)
-            self._state = self._replay(number, packed, math.inf)
+            self._state = self._replay(packed, self._log.between(number, math.inf))
             self._due = self._spacing(len(packed)) - self._log.count(number, math.inf)
         return self._state
 
@@ -123,6 +127,14 @@ class Timeline:
         self.history.record("retract", lesson_id, lesson.label)
         return events[0]
 
+    def replace(self, lesson: Event) -> None:
+        """Put an undoable lesson out of force for as long as the change that is applied next stands."""
+        successor = self.history.last_number() + 1
+        self._log.replace([lesson.number], successor)
+        lapsed = self._rebuild(lesson.number)
+        self._log.replace(lapsed, successor)
+        self.history.mark_undone([lesson.number, *lapsed])
+
     def snapshot(self, name: str | None) -> Snapshot:
         snapshot = self.snapshots.add(name, None, self.state, self.history.last_number())
         self.history.record("snapshot", name=snapshot.name)
@@ -131,7 +143,8 @@ class Timeline:
     def snapshot_before(self, lessons: int, cause: Cause) -> Snapshot:
         """Keep the state from before the last so many lessons, or the oldest that the log reaches."""
         number = self._log.latest(lessons, kind="lesson")[-1] - 1
-        state = self._replay(*self._checkpoints.newest(number), number)
+        base, packed = self._checkpoints.newest(self._base_of(number))
+        state = self._replay(packed, self._log.between(base, number, as_of=number))
         return self.snapshots.add(None, cause, state, number)
 
     def rollback(self, name: str) -> Snapshot:
@@ -172,44 +185,64 @@ class Timeline:
     def _add_checkpoint(self) -> None:
         packed = pack(self.state)
         self._due = self._spacing(len(packed))
-        reach = self._log.latest(max(self.settings.undo_depth, REACH))
-        self._checkpoints.thin(reach[-1] - 1 if reach else 0, self._due)
+        self._checkpoints.thin(self._horizon(), self._due)
         self._checkpoints.add(self.history.last_number(), packed)
+
+    def _horizon(self) -> int:
+        """The number from which on any state must be within reach."""
+        reach = self._log.latest(max(self.settings.undo_depth, REACH))
+        return self._base_of(reach[-1] - 1) if reach else 0
+
+    def _base_of(self, number: int) -> int:
+        """The latest number whose checkpoint can lead to the state of this one: they lack what has been replaced."""
+        return min(self._log.replaced_since(number), default=number + 1) - 1
 
     def _spacing(self, size: int) -> int:
         # Memory is never rebuilt after a crash, so there checkpoints only serve going back.
         return max(self._interval, size // WEAR_BYTES) * (1 if self.database.path else 2)
 
     def _take_back(self, numbers: list[int], oldest_undoable: int) -> list[Event]:
-        """Rebuild the state without these changes, which are all those from some point on, or a single one."""
-        first, dropped = min(numbers), list(numbers)
+        """Go on without these changes, and with those that they had replaced."""
+        revived = self._log.remove(numbers)
+        lapsed = self._rebuild(min(numbers + revived))
+        self._log.remove(lapsed)
+        # Taking changes back must not bring older ones into reach: no checkpoint is kept for those.
+        self.database.set("undo_floor", oldest_undoable - 1)
+        self.history.mark_undone(revived, undone=False)
+        self.history.mark_undone(numbers + lapsed)
+        return self.history.events(numbers + lapsed)
+
+    def _rebuild(self, first: int) -> list[int]:
+        """Follow a log that was edited from `first` on. Return the later changes that have lost their label by it."""
+        self._checkpoints.remove_from(first)
         base, packed = self._checkpoints.newest(first - 1)
-        state = self._replay(base, packed, first - 1)
-        for number, change in self._log.between(max(numbers), math.inf):
+        spacing, lapsed = self._spacing(len(packed)), []
+        state = self._replay(packed, self._log.between(base, first - 1))
+        # If every checkpoint is soon lost to a step back like this one, the way from the last would grow without end.
+        if self._log.count(base, first - 1) >= spacing:
+            base = first - 1
+            self._checkpoints.thin(self._horizon(), spacing)
+            self._checkpoints.add(base, pack(state))
+        for number, change in self._log.between(first - 1, math.inf):
             try:
                 state.apply(change)
             except (EdgeCLError, FaultError) as error:
                 # A label that has now never been taught needs no renaming, but its protection must not lapse unseen.
                 if not isinstance(error, NotFoundError) or change.kind == "protect":
-                    raise StateError(
+                    raise NeededError(
                         f"A later change ({change.kind} {quote(change.label)}) depends on this lesson. "
                         "Undo back to the lesson instead."
                     ) from None
-                dropped.append(number)
+                lapsed.append(number)
         self._touched, self._state = True, state
-        # Taking changes back must not bring older ones into reach: no checkpoint is kept for those.
-        self.database.set("undo_floor", oldest_undoable - 1)
-        self._log.remove(dropped)
-        self._checkpoints.remove_from(first)
-        self._due = self._spacing(len(packed)) - self._log.count(base, math.inf)
+        self._due = spacing - self._log.count(base, math.inf)
         if self._checkpoints.are_too_few():
             self._add_checkpoint()
-        self.history.mark_undone(dropped)
-        return self.history.events(dropped)
+        return lapsed
 
-    def _replay(self, number: int, packed: bytes, until: float) -> State:
+    def _replay(self, packed: bytes, changes: Iterable[tuple[int, Change]]) -> State:
         state = unpack(packed, self.settings)
-        for later, change in self._log.between(number, until):
+        for later, change in changes:
             try:
                 state.apply(change)
             except EdgeCLError as error:  # Only after a damaged change was left out.

@@ -1,5 +1,7 @@
 """Drift alarms and holds."""
 
+import time
+
 import numpy as np
 import pytest
 
@@ -8,7 +10,7 @@ from benchmarks.data import embeddings
 from benchmarks.scenarios import streams
 from edge_cl import Learner, StateError
 from edge_cl.guard.drift import DriftDetector
-from tests.learner.streams import X, Y, scores, scores_after, teach
+from tests.learner.streams import NAMES, X, Y, scores, scores_after, teach
 from tests.support import clusters
 
 SWAPPED = ("bee", "ant", "cat")
@@ -67,6 +69,36 @@ def test_one_correction_is_not_drift(learner):
 def test_a_new_label_is_not_drift(learner):
     teach(learner, range(200))
     assert not any(learner.learn(x, "wasp").alarm for x in clusters(240, labels=4, seed=2)[0][3::4])
+
+
+BY_LABEL = [(X[step], NAMES[label]) for label in (0, 1) for step in range(label, 120, 3)]
+
+
+def taught_slowly(learner, monkeypatch):
+    for pair in BY_LABEL:
+        learner.learn(*pair)
+    later = time.time() + 3600
+    monkeypatch.setattr(time, "time", lambda: later)
+
+
+@pytest.mark.parametrize("introduce", [lambda learner, _: learner.learn_many(BY_LABEL), taught_slowly])
+@pytest.mark.parametrize("wrong", [("bee", None), (None, "ant"), ("bee", "ant")], ids=str)
+@pytest.mark.parametrize("imported", [False, True])
+def test_labels_taught_one_after_another_are_guarded(path, monkeypatch, introduce, wrong, imported):
+    with Learner(path, backbone="embedding", on_drift="rollback") as learner:
+        introduce(learner, monkeypatch)
+    pairs = [(X[step], wrong[Y[step]]) for step in range(300, 420) if Y[step] < 2 and wrong[Y[step]]]
+    with Learner(path) as learner:
+        with pytest.raises(StateError, match="on hold"):
+            learner.learn_many(pairs) if imported else [learner.learn(*pair) for pair in pairs]
+        assert [learner.predict(x).best for x in X[600:602]] == ["ant", "bee"]
+
+
+def test_a_label_that_takes_over_from_another_in_its_first_import_is_not_drift(learner):
+    teach(learner, range(200))
+    learner.learn_many((x, "wasp") for x in X[200:400][Y[200:400] == 0])
+    learner.learn_many(((x, "wasp") for x in X[400:500][Y[400:500] == 1]), snapshot=False)
+    assert learner.status().alarm is None
 
 
 def test_a_regression_target_that_jumps_is_drift():

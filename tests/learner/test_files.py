@@ -107,6 +107,14 @@ def test_a_spoilt_backup_replaces_nothing(taught, tmp_path, spoil):
     assert not list(tmp_path.glob(".*"))
 
 
+def test_a_snapshot_of_a_young_learner_has_no_room_for_empty_slots(path, tmp_path):
+    with Learner(path, backbone="embedding", head_options={"slots": 8192}) as learner:
+        teach(learner, range(9))
+        learner.snapshot()
+        learner.backup(tmp_path / "backup")
+    assert (tmp_path / "backup").stat().st_size < 3 * 8192 * 16 * 4  # What the three states' keys alone would take.
+
+
 def test_an_open_learner_is_neither_replaced_nor_deleted(taught, tmp_path):
     with Learner(taught) as learner:
         learner.backup(tmp_path / "backup")

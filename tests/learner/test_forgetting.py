@@ -5,6 +5,7 @@ import pytest
 
 from edge_cl import Learner, StateError
 from edge_cl.errors import StorageError
+from edge_cl.heads.columns import _fingerprint
 from edge_cl.store.database import Database
 from tests.learner.streams import X, Y, teach
 from tests.support import clusters
@@ -43,6 +44,46 @@ def test_nothing_of_a_forgotten_label_is_left(path, often):
         assert learner.labels == {"ant": 10, "bee": 10, "cat": 10}
         assert [learner.predict(x).best for x in X[300:303]] == ["ant", "bee", "cat"]
     assert traces(path, embeddings) == 0
+
+
+def home_row(step):
+    return {"heat": 20.0 + 5 * (step % 2) + step / 100, "room": "hall"}, ("ant", "bee")[step % 2]
+
+
+@pytest.mark.parametrize("head", ["fade-memory", "fade"])
+def test_a_forgotten_label_takes_its_columns_categories_and_values_along(path, head):
+    values = {"heat": 31.4159, "pulse": 72.7182, "pressure": 1013.1415}
+    with Learner(path, backbone="table", head=head) as learner:
+        learner.learn_many(map(home_row, range(20)))
+        learner.learn_many([(values | {"room": "clinic"}, SECRET)] * 200)
+        learner.snapshot("with")
+        learner.learn_many(
+            (row | {"pressure": 990.0 + (label == "bee")}, label) for row, label in map(home_row, range(20))
+        )
+    words = ["pulse", "clinic", _fingerprint("clinic"), "31.41", "72.71", "1013.14"]
+    assert traces(path, [], words) == len(words)
+    with Learner(path) as learner:
+        learner.forget(SECRET)
+        assert traces(path, [], words) == 0
+        assert learner.status().columns == ["heat", "room", "pressure"]
+        for row, label in map(home_row, (40, 41)):
+            assert learner.predict(row | {"pressure": 990.5}).best == label
+        if head == "fade-memory":
+            heat, _, _, pressure, _ = learner.embed({"pressure": 990.5})
+            assert (heat, pressure) == (pytest.approx(22.595, abs=0.1), pytest.approx(0, abs=5))
+        width = len(learner.embed({"heat": 1}))
+        learner.learn_many([({"heat": 9.0, "room": "shed", "damp": 0.7}, "cat")] * 10)
+        assert (len(learner.embed({"heat": 1})), learner.predict({"heat": 9.0, "room": "shed"}).best) == (width, "cat")
+
+
+def test_a_category_goes_with_the_last_label_that_had_it(path):
+    with Learner(path, backbone="table") as learner:
+        learner.learn_many([([1, "clinic"], "first"), ([2, "hall"], "ant"), ([3, "clinic"], "second")])
+        learner.forget("first")
+        assert learner.embed([3, "clinic"]).tolist() == [3, 1, 0]
+        learner.forget("second")
+        assert learner.embed([3, "clinic"]).tolist() == [3, 0, 0]
+    assert traces(path, [], [_fingerprint("clinic")]) == 0
 
 
 def test_a_label_is_forgotten_under_its_former_names(path):

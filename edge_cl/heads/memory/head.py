@@ -20,7 +20,7 @@ from edge_cl.heads.memory.protection import Protection
 from edge_cl.heads.memory.reading import EMPTY, Reader, Reading
 from edge_cl.heads.memory.slots import Neighbours, Slots
 from edge_cl.heads.memory.unlearning import unlearn
-from edge_cl.types import Arrays, Matrix, Vector
+from edge_cl.types import Arrays, Mask, Matrix, Vector
 
 FEWEST_SLOTS, MOST_SLOTS = 8, 8192
 REFIT = 500  # The metric is refitted when the lessons have grown by a fifth, or by this many.
@@ -142,6 +142,19 @@ class FadeMemory(Head, Part):
         self.losses = without(self.losses, label)
         for part in (self.slots, self.layer, self.order, self.protection):
             part.forget(label)
+        self._start_afresh()
+
+    def rebase(self, erased: Mask, moved: Mask) -> Vector:
+        keys = self.slots.keys[: self.slots.used]
+        keys[:, erased] = 0
+        given = ~moved | (keys != 0)  # The other zeros only stand in for missing values, and would betray the origin.
+        weights = given * self.slots.counts[: self.slots.used, None]
+        mean = (weights * keys).sum(axis=0) / np.maximum(weights.sum(axis=0), 1)
+        keys -= mean * (moved & given)
+        self._start_afresh()
+        return mean
+
+    def _start_afresh(self) -> None:
         # The scatter and the centre are sums over lessons, which a few could be worked out from.
         self.metric = type(self.metric)(self.slots.keys.shape[1])
         self.metric.relearn(self.slots)
