@@ -81,3 +81,36 @@ def test_a_regression_shows_its_error_and_a_damaged_file_its_fault(app, server, 
     app.page.get_by_role("link", name="old").click()
     expect(app.page.get_by_role("heading", level=1)).to_have_text("This learner cannot be opened")
     expect(app.page.locator(".lead")).to_contain_text("old.db")
+
+
+def test_a_deletion_waits_for_the_requests_that_are_under_way(app, learner):
+    sensor = learner("sensor", backbone="embedding")
+    app.open("#/inside")
+    app.button("Delete this learner").click()
+    held = []
+    app.page.route("**/history?*", lambda route: held.append(route))
+    sensor.learn_many(lessons(3))
+    while not held:
+        app.page.wait_for_timeout(50)
+    # This leaves a further request waiting for its turn.
+    sensor.snapshot("later")
+
+    app.button("Delete it").click()
+    app.page.wait_for_timeout(500)
+    assert app.page.request.get(f"{app.url}/v1/learners/sensor").ok
+    held[0].continue_()
+    expect(app.page.get_by_role("heading", level=1)).to_have_text("Nothing inside yet")
+    app.page.wait_for_timeout(1000)
+    assert len(held) == 1
+
+
+def test_a_learner_that_is_deleted_elsewhere_leaves_the_page(app, learner):
+    learner("kept", backbone="embedding")
+    learner("sensor", backbone="embedding")
+    app.open("#/inside/sensor")
+    expect(app.page.get_by_role("heading", level=1)).to_have_text("sensor")
+    app.page.request.delete(f"{app.url}/v1/learners/sensor")
+    expect(app.page.get_by_role("heading", level=1)).to_have_text("kept")
+    expect(app.problem).to_be_empty()
+    # The page cannot know of the deletion until it is told, and may have asked once more.
+    app.allow_refusals()

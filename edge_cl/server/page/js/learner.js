@@ -1,6 +1,6 @@
 // One learner on the server. A sample is a file, or a string of text.
 
-import { call, get } from "./api.js";
+import { call } from "./api.js";
 import { burstOf, describeLessons, isBeforeBurst, lastChange, snapshotBefore } from "./bursts.js";
 import { Labels } from "./labels.js";
 import { oneAtATime } from "./pace.js";
@@ -13,6 +13,9 @@ export class Learner extends EventTarget {
   status = null;
   /** Grows at each change, so that an answer can be known to be out of date. */
   revision = 0;
+  /** Whether it has been deleted, or is about to be. Nothing more is then asked about it. */
+  isGone = false;
+  #underWay = new Set();
 
   /** The same object each time, so that labels keep their colours from view to view. */
   static named(name) {
@@ -22,6 +25,7 @@ export class Learner extends EventTarget {
 
   /** Drop what this browser holds about an earlier learner of that name. */
   static discard(name) {
+    if (known.has(name)) known.get(name).isGone = true;
     known.delete(name);
     forgetAll(name);
   }
@@ -34,7 +38,7 @@ export class Learner extends EventTarget {
   }
 
   refresh = oneAtATime(async () => {
-    const status = await get(this.path);
+    const status = await this.#call("GET", "");
     if (JSON.stringify(status) === JSON.stringify(this.status)) return;
     this.status = status;
     this.revision++;
@@ -50,7 +54,7 @@ export class Learner extends EventTarget {
 
   /** Call a verb that changes the learner. */
   async change(verb, body = {}) {
-    const result = await call("POST", `${this.path}/${verb}`, { body });
+    const result = await this.#call("POST", `/${verb}`, { body });
     await this.refresh();
     return result;
   }
@@ -64,15 +68,15 @@ export class Learner extends EventTarget {
   }
 
   rank(samples) {
-    return call("POST", `${this.path}/rank`, { body: { samples } });
+    return this.#call("POST", "/rank", { body: { samples } });
   }
 
   history(limit) {
-    return get(`${this.path}/history`, { query: limit && { limit } });
+    return this.#call("GET", "/history", { query: limit && { limit } });
   }
 
   snapshots() {
-    return get(`${this.path}/snapshots`);
+    return this.#call("GET", "/snapshots");
   }
 
   /** Make sure that `undo` can take back a burst of that many lessons. Only the latest such burst stays so. */
@@ -99,12 +103,37 @@ export class Learner extends EventTarget {
   }
 
   async delete() {
-    await call("DELETE", this.path);
+    this.isGone = true;
+    try {
+      // A request that the deletion overtook would be refused.
+      await Promise.allSettled(this.#underWay);
+      await call("DELETE", this.path);
+    } catch (error) {
+      this.isGone = false;
+      throw error;
+    }
     Learner.discard(this.name);
+  }
+
+  async #call(method, route, options) {
+    this.#throwIfGone();
+    const request = call(method, this.path + route, options);
+    this.#underWay.add(request);
+    try {
+      return await request;
+    } finally {
+      this.#underWay.delete(request);
+      this.#throwIfGone();
+    }
+  }
+
+  /** The dock does not complain of an abort. */
+  #throwIfGone() {
+    if (this.isGone) throw new DOMException(`“${this.name}” has been deleted.`, "AbortError");
   }
 
   #withSample(verb, sample, values) {
     const options = sample instanceof Blob ? { body: sample, query: values } : { body: { text: sample, ...values } };
-    return call("POST", `${this.path}/${verb}`, options);
+    return this.#call("POST", `/${verb}`, options);
   }
 }

@@ -59,17 +59,34 @@ export function picker(view, entries, current, newTitle) {
 /** Fetch a learner, and until `signal` aborts keep it up to date and its Undo button in the dock. */
 export async function attend(name, signal) {
   const learner = Learner.named(name);
-  await learner.refresh();
-  signal.throwIfAborted();
-  document.title = `${name} · ${document.title}`;
+
+  function deletedElsewhere() {
+    if (learner.isGone) return;
+    Learner.discard(name);
+    reopen();
+    say(`${quoted(name)} has been deleted.`);
+  }
 
   // A stream of lessons from elsewhere costs the device one status a second, and no more.
   const catchUp = oneAtATime(async () => {
-    if (!signal.aborted) await learner.refresh().catch((error) => signal.aborted || complain(error));
+    try {
+      if (!signal.aborted) await learner.refresh();
+    } catch (error) {
+      if (signal.aborted) return;
+      // A hidden tab hears no events, so this may be its first news of a deletion.
+      if (error.status === 404) deletedElsewhere();
+      else complain(error);
+    }
     await sleep(1000);
   });
   onEvent("ready", catchUp, signal);
-  onEvent("changed", (event) => event.learner === name && event.verb !== "delete" && catchUp(), signal);
+  const onChange = ({ verb }) => (verb === "delete" ? deletedElsewhere() : catchUp());
+  onEvent("changed", (event) => event.learner === name && onChange(event), signal);
+
+  // Listening comes first, or a change just after this answer would be missed.
+  await learner.refresh();
+  signal.throwIfAborted();
+  document.title = `${name} · ${document.title}`;
   offerUndo(learner, signal);
   return learner;
 }

@@ -49,16 +49,16 @@ export async function open(name, signal) {
   const [right, fading, labels, events] = Array.from({ length: 4 }, () => h("section.card.stack"));
   const summary = h("p.soft");
 
-  async function drawTimeline() {
+  const drawTimeline = oneAtATime(async () => {
     const [history, snapshots] = await Promise.all([learner.history(EVENTS), learner.snapshots()]);
     keepingScroll(events, timeline(learner, history, snapshots));
-  }
+  });
 
   // A snapshot changes no status, so the timeline follows the server's events as well.
   const catchUp = oneAtATime(reporting(() => signal.aborted || drawTimeline().then(() => sleep(500))));
-  await drawTimeline();
-  onEvent("changed", (event) => event.learner === learner.name && event.verb !== "delete" && catchUp(), signal);
+  onEvent("changed", (event) => event.learner === learner.name && catchUp(), signal);
   onEvent("ready", catchUp, signal);
+  await drawTimeline();
   learner.follow((status) => {
     summary.textContent = `${count(status.lessons, "lesson")} · ${status.backbone} · ${status.head}`;
     redraw(right, accuracy(status));
