@@ -5,6 +5,7 @@ import re
 import shutil
 
 import pytest
+from PIL import Image
 
 from tests.browser.driving import ODD_LABEL, PLAIN_HOST, expect, photos, sounds
 
@@ -34,17 +35,17 @@ def correct_undo_and_reload(app, learner, right, wrong, ask_again=lambda: None):
 
 def test_camera_is_taught_corrected_undone_and_kept(app, devices, data, learner):
     mugs, bikes = photos(data, "mug"), photos(data, "bike")
-    # Which frames a press catches depends on timing, so there are few. Another view of the same thing is then asked.
+    # Which frames a press catches depends on timing, so the view that is then asked is like each of them.
     devices.show(mugs[5:8])
     app.create("Camera", "desk")
     expect(app.verdict).to_have_text("Nothing learned yet")
     app.name_labels(ODD_LABEL, "bike")
     app.hold(ODD_LABEL, 6)
-    devices.show(bikes[3:6])
+    devices.show([bikes[10], bikes[16], bikes[17]])
     app.restart("camera")
     app.hold("bike", 9, key="Space")
 
-    for scene, verdict in ((photos(data, "calculator")[0], "Not sure"), (bikes[6], "bike"), (mugs[8], ODD_LABEL)):
+    for scene, verdict in ((photos(data, "calculator")[0], "Not sure"), (bikes[20], "bike"), (mugs[8], ODD_LABEL)):
         devices.show([scene])
         app.restart("camera")
         expect(app.verdict).to_have_text(verdict)
@@ -56,6 +57,27 @@ def test_camera_is_taught_corrected_undone_and_kept(app, devices, data, learner)
     app.undo(f"Took back {taught['bike']} lessons of “bike”.")
     assert desk.labels == {ODD_LABEL: taught[ODD_LABEL]}
     assert all(url.endswith("remember=false") for url in app.requests if "/predict" in url)
+
+
+def test_a_press_waits_for_a_camera_that_is_still_starting(app, devices, data, learner):
+    mug = photos(data, "mug")[0]
+    devices.show([mug])
+    app.page.add_init_script("""
+        const start = navigator.mediaDevices.getUserMedia.bind(navigator.mediaDevices);
+        const allowed = new Promise((resolve) => (window.allowCamera = resolve));
+        navigator.mediaDevices.getUserMedia = (wish) => allowed.then(() => start(wish));
+    """)
+    app.create("Camera", "desk")
+    app.name_labels("mug")
+    app.button("Teach “mug”").hover()
+    app.page.mouse.down()
+    app.page.evaluate("allowCamera()")
+    expect(app.row("mug")).to_contain_text(re.compile(r"[1-9]\d* lesson"))
+    app.page.mouse.up()
+
+    desk = learner("desk")
+    assert desk.predict(mug).label == "mug"
+    assert desk.predict(Image.new("RGB", (320, 240))).label is None, "it was taught a frame that had not come yet"
 
 
 def test_microphone_is_taught_corrected_undone_and_kept(app, devices, data, learner):

@@ -1,7 +1,6 @@
 // The camera as an input of the Teach view.
 
 import { h } from "../dom.js";
-import { sleep } from "../pace.js";
 import { Device } from "./device.js";
 
 const WORDS = {
@@ -87,8 +86,13 @@ export class Camera extends Device {
     return this.#cameras.length > 1 ? [["swap", "Use the next camera", next]] : [];
   }
 
+  /** A video knows its size before it has a frame, and would then be drawn black. */
+  get #hasFrame() {
+    return this.#video.readyState >= HTMLMediaElement.HAVE_CURRENT_DATA;
+  }
+
   sense() {
-    if (!this.#video.videoWidth) return null;
+    if (!this.#hasFrame) return null;
     this.#coarse.imageSmoothingQuality = "medium";
     this.#coarse.drawImage(this.#video, 0, 0, 24, 18);
     const pixels = this.#coarse.getImageData(0, 0, 24, 18).data;
@@ -96,11 +100,9 @@ export class Camera extends Device {
     return this.#last.shot;
   }
 
-  async record(isHeld) {
-    // A press may come before the camera's first frame.
-    while (!this.#video.videoWidth && this.isOn && isHeld?.()) await sleep(50);
+  async record() {
+    if (!this.#hasFrame) return null;
     const { videoWidth, videoHeight } = this.#video;
-    if (!videoWidth) return null;
     const frame = h("canvas");
     paint(frame, this.#video, videoWidth, videoHeight, LONG_SIDE);
     const sample = await new Promise((resolve) => frame.toBlob(resolve, "image/jpeg", 0.9));

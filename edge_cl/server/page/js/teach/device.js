@@ -4,6 +4,7 @@ import { reporting } from "../dock.js";
 import { fill, h } from "../dom.js";
 import { acceptDrops, choose } from "../files.js";
 import { icon, iconButton } from "../icons.js";
+import { sleep } from "../pace.js";
 
 function whyWithheld(noun, error) {
   switch (error.name) {
@@ -28,6 +29,7 @@ export class Device {
   #stream = null;
   #file = null;
   #attempt = 0;
+  #starting = false;
 
   /** `words` has the `kind`, the `noun`, what a file is to `accept`, and the titles `capture` and `upload`. */
   constructor(words, display, signal) {
@@ -54,19 +56,24 @@ export class Device {
     return this.isOn ? this.sense() : this.#file;
   }
 
-  fresh(isHeld) {
+  /** A press that comes while it is starting waits for it. */
+  async fresh(isHeld) {
+    while (this.#starting && isHeld()) await sleep(50);
     return this.isOn ? this.record(isHeld) : this.#file;
   }
 
   /** Start at once if the user has allowed it before; otherwise wait to be asked. */
   async begin() {
     this.turnOff();
+    this.#starting = true;
     const permission = await navigator.permissions?.query({ name: this.words.noun }).catch(() => null);
+    this.#starting = false;
     if (permission?.state === "granted" && navigator.mediaDevices) await this.turnOn();
   }
 
   async turnOn() {
     this.#release();
+    this.#starting = true;
     const attempt = this.#attempt;
     const isStale = () => attempt !== this.#attempt || this.signal.aborted;
     try {
@@ -75,7 +82,9 @@ export class Device {
       this.#stream = stream;
       stream.getTracks()[0].onended = () => this.turnOff(`The ${this.words.noun} has stopped. Is it still plugged in?`);
       await this.connect(stream);
-      if (!isStale()) this.#draw();
+      if (isStale()) return;
+      this.#starting = false;
+      this.#draw();
     } catch (error) {
       if (!isStale()) this.turnOff(whyWithheld(this.words.noun, error));
     }
@@ -93,6 +102,7 @@ export class Device {
 
   #release() {
     this.#attempt++;
+    this.#starting = false;
     this.#stream?.getTracks().forEach((track) => track.stop());
     this.#stream = this.#file = null;
     this.disconnect();
