@@ -18,20 +18,12 @@ if TYPE_CHECKING:
     from edge_cl.results import Answer
 
 
+@o.taking(o.SAMPLES, o.TABLES)
 def predict(
     context: typer.Context,
     name: o.Name,
     paths: o.Paths = None,
-    text: o.Texts = None,
-    row: o.Rows = None,
-    vector: o.Vectors = None,
     remember: Annotated[bool, typer.Option(help="Give each answer an id for feedback.")] = True,
-    text_column: o.TextColumn = None,
-    ignore_columns: o.IgnoreColumns = None,
-    separator: o.Separator = None,
-    decimal: o.Decimal = None,
-    encoding: o.Encoding = None,
-    header_line: o.HeaderLine = None,
     home: o.Home = None,
     as_json: o.Json = False,
     json_lines: o.JsonLines = False,
@@ -46,19 +38,11 @@ def predict(
         _answer_each(_unlabelled(context, learner), answer, as_json, json_lines)
 
 
+@o.taking(o.SAMPLES, o.TABLES)
 def embed(
     context: typer.Context,
     name: o.Name,
     paths: o.Paths = None,
-    text: o.Texts = None,
-    row: o.Rows = None,
-    vector: o.Vectors = None,
-    text_column: o.TextColumn = None,
-    ignore_columns: o.IgnoreColumns = None,
-    separator: o.Separator = None,
-    decimal: o.Decimal = None,
-    encoding: o.Encoding = None,
-    header_line: o.HeaderLine = None,
     home: o.Home = None,
     as_json: o.Json = False,
     json_lines: o.JsonLines = False,
@@ -73,20 +57,12 @@ def embed(
         _answer_each(_unlabelled(context, learner), answer, as_json, json_lines)
 
 
+@o.taking(o.SAMPLES, o.TABLES)
 def rank(
     context: typer.Context,
     name: o.Name,
     paths: o.Paths = None,
-    text: o.Texts = None,
-    row: o.Rows = None,
-    vector: o.Vectors = None,
     top: Annotated[int | None, typer.Option(min=1, help="Show only this many.")] = None,
-    text_column: o.TextColumn = None,
-    ignore_columns: o.IgnoreColumns = None,
-    separator: o.Separator = None,
-    decimal: o.Decimal = None,
-    encoding: o.Encoding = None,
-    header_line: o.HeaderLine = None,
     home: o.Home = None,
     as_json: o.Json = False,
 ) -> None:

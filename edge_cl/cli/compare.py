@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from edge_cl.inputs.items import Data
 
 
+@o.taking(o.LABELLED_TABLES)
 def compare(
     context: typer.Context,
     path: Annotated[Path, typer.Argument(metavar="DATA", help="A folder, table or JSON Lines.", readable=False)],
@@ -33,13 +34,6 @@ def compare(
     max_decay: o.MaxDecay = None,
     device: o.Device = None,
     exact_labels: o.ExactLabels = False,
-    label_column: o.LabelColumn = None,
-    text_column: o.TextColumn = None,
-    ignore_columns: o.IgnoreColumns = None,
-    separator: o.Separator = None,
-    decimal: o.Decimal = None,
-    encoding: o.Encoding = None,
-    header_line: o.HeaderLine = None,
     as_json: o.Json = False,
 ) -> None:
     """Stream labelled data through several heads, and see how it behaves. No learner is made or changed."""

@@ -24,6 +24,7 @@ _LABELS_SHOWN = 20
 _CONFUSIONS_SHOWN = 5
 
 
+@o.taking(o.LABELLED_TABLES)
 def evaluate(
     context: typer.Context,
     name: o.Name,
@@ -31,13 +32,6 @@ def evaluate(
     label: Annotated[str | None, typer.Option("--label", "-l", help="The right label of every sample.")] = None,
     strict: Annotated[bool, typer.Option("--strict", help="Exit with status 5 if an item was skipped.")] = False,
     exact_labels: o.ExactLabels = False,
-    label_column: o.LabelColumn = None,
-    text_column: o.TextColumn = None,
-    ignore_columns: o.IgnoreColumns = None,
-    separator: o.Separator = None,
-    decimal: o.Decimal = None,
-    encoding: o.Encoding = None,
-    header_line: o.HeaderLine = None,
     home: o.Home = None,
     as_json: o.Json = False,
 ) -> None:

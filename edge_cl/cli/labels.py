@@ -47,20 +47,12 @@ def forget(name: o.Name, label: o.LabelName, yes: o.Yes = False, home: o.Home = 
     show({}, as_json, f"{name} has forgotten {quote(label)}.")
 
 
+@o.taking(o.SAMPLES, o.TABLES)
 def unlearn(
     context: typer.Context,
     name: o.Name,
     label: Annotated[str, typer.Option("--label", "-l", help="The label that these samples must lose.")],
     paths: o.Paths = None,
-    text: o.Texts = None,
-    row: o.Rows = None,
-    vector: o.Vectors = None,
-    text_column: o.TextColumn = None,
-    ignore_columns: o.IgnoreColumns = None,
-    separator: o.Separator = None,
-    decimal: o.Decimal = None,
-    encoding: o.Encoding = None,
-    header_line: o.HeaderLine = None,
     home: o.Home = None,
     as_json: o.Json = False,
 ) -> None:

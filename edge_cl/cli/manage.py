@@ -12,19 +12,12 @@ from edge_cl.cli.output import confirm, count, downloading, show, table
 from edge_cl.errors import StateError
 
 
+@o.taking(o.FIXED_SETTINGS, o.SETTINGS)
 def create(
     context: typer.Context,
     name: o.Name,
     backbone: Annotated[str, typer.Option(help="A built-in backbone, or the path of a model folder.")],
     task: o.Task = None,
-    head: o.Head = None,
-    head_option: o.HeadOptions = None,
-    max_decay: o.MaxDecay = None,
-    sequential: o.Sequential = None,
-    unknown_threshold: o.UnknownThreshold = None,
-    on_drift: o.OnDrift = None,
-    undo_depth: o.UndoDepth = None,
-    device: o.Device = None,
     home: o.Home = None,
     as_json: o.Json = False,
 ) -> None:
@@ -37,15 +30,10 @@ def create(
     show(status, as_json, f"Created {name}.", *table((), settings_of(status)))
 
 
+@o.taking(o.SETTINGS)
 def configure(
     context: typer.Context,
     name: o.Name,
-    max_decay: o.MaxDecay = None,
-    sequential: o.Sequential = None,
-    unknown_threshold: o.UnknownThreshold = None,
-    on_drift: o.OnDrift = None,
-    undo_depth: o.UndoDepth = None,
-    device: o.Device = None,
     home: o.Home = None,
     as_json: o.Json = False,
 ) -> None:

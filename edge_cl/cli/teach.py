@@ -47,34 +47,17 @@ class _Taught:
     alarms: list["Alarm"] = field(default_factory=list)
 
 
+@o.taking(o.SAMPLES, o.LABELLED_TABLES, o.FIXED_SETTINGS, o.SETTINGS)
 def learn(
     context: typer.Context,
     name: o.Name,
     paths: o.Paths = None,
     label: Annotated[str | None, typer.Option("--label", "-l", help="The label of every sample.")] = None,
-    text: o.Texts = None,
-    row: o.Rows = None,
-    vector: o.Vectors = None,
     lesson_id: Annotated[str | None, typer.Option("--id", help="An id for one lesson, so a retry counts once.")] = None,
     strict: Annotated[bool, typer.Option("--strict", help="Exit with status 5 if an item was skipped.")] = False,
     exact_labels: o.ExactLabels = False,
-    label_column: o.LabelColumn = None,
-    text_column: o.TextColumn = None,
-    ignore_columns: o.IgnoreColumns = None,
-    separator: o.Separator = None,
-    decimal: o.Decimal = None,
-    encoding: o.Encoding = None,
-    header_line: o.HeaderLine = None,
     backbone: o.Backbone = None,
     task: o.Task = None,
-    head: o.Head = None,
-    head_option: o.HeadOptions = None,
-    max_decay: o.MaxDecay = None,
-    sequential: o.Sequential = None,
-    unknown_threshold: o.UnknownThreshold = None,
-    on_drift: o.OnDrift = None,
-    undo_depth: o.UndoDepth = None,
-    device: o.Device = None,
     home: o.Home = None,
     as_json: o.Json = False,
 ) -> None:
