@@ -8,6 +8,7 @@ from dataclasses import asdict
 from typing import Any, Literal, Self, cast
 
 from edge_cl import limits
+from edge_cl.backbones.base import Backbone
 from edge_cl.errors import BlankSampleError, InputError, StateError, StorageError
 from edge_cl.inputs.batches import check_pair, check_samples, each
 from edge_cl.inputs.labels import check_id, check_label, check_label_name, check_snapshot_name
@@ -310,6 +311,11 @@ class Learner:
             self._timeline.answers.commit(ids)
         except StorageError as error:  # Asking goes on when the disk is full.
             _logger.warning("The latest answers take feedback only until the learner is closed. %s", error)
+
+
+def backbone_of(learner: Learner) -> Backbone:
+    """Internal: for the shells, which show the download that a learner from elsewhere makes at its first sample."""
+    return learner._backbone
 
 
 class _Turn:

@@ -8,7 +8,7 @@ import typer
 
 from edge_cl import limits
 from edge_cl.cli import options as o
-from edge_cl.cli.learners import AnyLearner, Place, load_backbone
+from edge_cl.cli.learners import AnyLearner, Place
 from edge_cl.cli.output import note, say, show, show_json, table, track
 from edge_cl.cli.samples import all_usable, gather, reading_for, with_notes
 from edge_cl.errors import InputError
@@ -29,13 +29,14 @@ def predict(
     json_lines: o.JsonLines = False,
 ) -> None:
     """Ask a learner about samples."""
-    with Place(name, home).open() as learner:
+    place = Place(name, home)
+    with place.open() as learner:
 
         def answer(item: "Item") -> tuple[dict[str, Any], str]:
             given = learner.predict(item.sample, remember)
             return asdict(given), f"{_shown(item)}: {_describe(given)}"
 
-        _answer_each(_unlabelled(context, learner), answer, as_json, json_lines)
+        _answer_each(_unlabelled(context, place, learner), answer, as_json, json_lines)
 
 
 @o.taking(o.SAMPLES, o.TABLES)
@@ -48,13 +49,14 @@ def embed(
     json_lines: o.JsonLines = False,
 ) -> None:
     """Print the embedding of each sample, as a line of numbers."""
-    with Place(name, home).open() as learner:
+    place = Place(name, home)
+    with place.open() as learner:
 
         def answer(item: "Item") -> tuple[dict[str, Any], str]:
             embedding = learner.embed(item.sample)
             return {"embedding": embedding}, ",".join(map(str, embedding))
 
-        _answer_each(_unlabelled(context, learner), answer, as_json, json_lines)
+        _answer_each(_unlabelled(context, place, learner), answer, as_json, json_lines)
 
 
 @o.taking(o.SAMPLES, o.TABLES)
@@ -67,16 +69,17 @@ def rank(
     as_json: o.Json = False,
 ) -> None:
     """Order candidates, best first. Vote on them with feedback."""
-    with Place(name, home).open() as learner:
-        items = all_usable(_unlabelled(context, learner), limits.ANSWERS)
+    place = Place(name, home)
+    with place.open() as learner:
+        items = all_usable(_unlabelled(context, place, learner), limits.ANSWERS)
         ranked = [(entry, items[entry.index]) for entry in learner.rank([item.sample for item in items])[:top]]
     lines = table(("Score", "Id", "Sample"), ((f"{entry.score:.3f}", entry.id, _shown(item)) for entry, item in ranked))
     show([asdict(entry) | _whence(item) for entry, item in ranked], as_json, *lines)
 
 
-def _unlabelled(context: typer.Context, learner: AnyLearner) -> "Data":
+def _unlabelled(context: typer.Context, place: Place, learner: AnyLearner) -> "Data":
     data = gather(context.params, reading_for(context.params, learner.status(), labelled=False))
-    load_backbone(learner)
+    place.load_backbone(learner)
     return data
 
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from edge_cl.cli import options as o
-from edge_cl.cli.learners import AnyLearner, Place, load_backbone
+from edge_cl.cli.learners import AnyLearner, Place
 from edge_cl.cli.output import count, note, show, table, track
 from edge_cl.cli.samples import gather, reading_for, with_notes
 from edge_cl.cli.teach import SKIPPED_STATUS, Skips
@@ -36,12 +36,14 @@ def evaluate(
     as_json: o.Json = False,
 ) -> None:
     """Score a learner on labelled samples. It learns nothing from them."""
-    skips = Skips()
-    with Place(name, home).open() as learner:
+    place, skips = Place(name, home), Skips()
+    with place.open() as learner:
         status = learner.status()
         if not status.lessons:
             raise StateError(f"{name} has had no lessons yet. Teach it first.")
-        answers = _ask(learner, gather(context.params, reading_for(context.params, status)), skips)
+        data = gather(context.params, reading_for(context.params, status))
+        place.load_backbone(learner)
+        answers = _ask(learner, data, skips)
         result, lines = _score_numbers(answers) if status.task == "regress" else _score_labels(answers)
     if status.task == "classify" and (untaught := [label for label in result["labels"] if label not in status.labels]):
         note(f"{name} was never taught {quote(untaught, 200)}, so those samples count as wrong.")
@@ -52,7 +54,6 @@ def evaluate(
 
 def _ask(learner: AnyLearner, data: "Data", skips: Skips) -> Answered:
     """Each right label with the learner's answer; at least one."""
-    load_backbone(learner)
     answered = False
     for item in track(with_notes(data), "Evaluating", data.total):
         try:

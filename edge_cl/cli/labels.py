@@ -6,7 +6,7 @@ import typer
 
 from edge_cl import limits
 from edge_cl.cli import options as o
-from edge_cl.cli.learners import Place, load_backbone
+from edge_cl.cli.learners import Place
 from edge_cl.cli.output import confirm, show
 from edge_cl.cli.samples import all_usable, gather, reading_for
 from edge_cl.errors import quote
@@ -57,9 +57,10 @@ def unlearn(
     as_json: o.Json = False,
 ) -> None:
     """Teach that things like these samples do not have a label. It can be undone."""
-    with Place(name, home).open() as learner:
+    place = Place(name, home)
+    with place.open() as learner:
         data = gather(context.params, reading_for(context.params, learner.status(), labelled=False, label=None))
-        load_backbone(learner)
+        place.load_backbone(learner)
         done = learner.unlearn([item.sample for item in all_usable(data, limits.UNLEARN_SAMPLES)], label)
     show(
         done,

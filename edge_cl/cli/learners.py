@@ -4,7 +4,8 @@ import threading
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias, cast
+from urllib.parse import quote as percent_encode
 
 from edge_cl.cli.output import downloading
 from edge_cl.errors import EdgeCLError, InputError, NotFoundError, quote
@@ -31,6 +32,7 @@ class Place:
         self.home = Home(folder)
         self.path = self.home.path(name)
         self.name = self.path.stem
+        self._server: RunningServer | None = None  # The one through which it was last reached.
 
     def exists(self) -> bool:
         return self.path.exists()
@@ -68,6 +70,21 @@ class Place:
         learner.close()
         return self.open()
 
+    def load_backbone(self, learner: AnyLearner) -> None:
+        """Show the download that a learner from another machine would else make silently, at its first sample."""
+        if self._server:
+            from edge_cl.client.connection import Connection
+
+            server = self._server
+            connection = Connection(server.url, server.token, server.certificate)
+            with closing(connection), _showing_download(server, learner.status().backbone):
+                connection.ask("PUT", f"/v1/learners/{percent_encode(self.name)}")
+        else:
+            from edge_cl.learner import backbone_of
+
+            with downloading() as report:
+                backbone_of(cast("Learner", learner)).load(report)
+
     def delete(self) -> None:
         from edge_cl import store
 
@@ -99,7 +116,8 @@ class Place:
             raise NotFoundError(f"There is no learner {quote(self.name)} in {self.home.folder}. {remedy}")
 
     def _client(self, **settings: Any) -> "Client | None":
-        if (server := self.home.server()) is None:
+        self._server = server = self.home.server()
+        if server is None:
             return None
         from edge_cl.client import Client
 
@@ -127,13 +145,6 @@ def _showing_download(server: "RunningServer", backbone: str) -> Iterator[None]:
             yield
         finally:
             answered.set()
-
-
-def load_backbone(learner: AnyLearner) -> None:
-    """Show the download that a learner from another machine would else make silently, at its first sample."""
-    if backbone := getattr(learner, "_backbone", None):  # a client's is in the server
-        with downloading() as report:
-            backbone.load(report)
 
 
 def given_settings(parameters: dict[str, Any]) -> dict[str, Any]:

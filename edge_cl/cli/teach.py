@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from edge_cl.cli import options as o
-from edge_cl.cli.learners import AnyLearner, Place, given_settings, load_backbone
+from edge_cl.cli.learners import AnyLearner, Place, given_settings
 from edge_cl.cli.output import count, counting, note, show
 from edge_cl.cli.samples import gather, in_runs, read_label, reading_for, with_notes
 from edge_cl.errors import EdgeCLError, InputError, quote
@@ -74,7 +74,7 @@ def learn(
             items = _usable(data, skips, lesson_id)
             if settings:
                 learner.configure(**settings)
-            load_backbone(learner)
+            place.load_backbone(learner)
         else:
             data = _gather_for_new(context.params, settings)
             items = _usable(data, skips, lesson_id)
@@ -215,4 +215,5 @@ def describe_alarm(name: str, alarm: "Alarm") -> str:
         "hold": f"Lessons are on hold: `edge-cl resume {name}` goes on, and {back}.",
         "rollback": f"They were rolled back, and lessons are on hold until `edge-cl resume {name}`.",
     }
-    return f"Drift alarm: recent lessons contradict {', '.join(map(quote, alarm.labels))}. {remedy[alarm.action]}"
+    known = ", ".join(map(quote, alarm.labels)) or "what was known"
+    return f"Drift alarm: recent lessons contradict {known}. {remedy[alarm.action]}"

@@ -4,7 +4,8 @@ import time
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
 
-from edge_cl.backbones import CATALOGUE, is_cached, open_backbone
+from edge_cl.backbones import CATALOGUE, is_cached
+from edge_cl.backbones.base import Backbone
 from edge_cl.devices import load_profile
 from edge_cl.server.events import Events
 from edge_cl.types import Kind
@@ -60,9 +61,9 @@ class Downloads:
             for name, entry in CATALOGUE.items()
         ]
 
-    def load(self, name: str, device: str) -> None:
-        """Load a backbone, which a learner that is created next will share."""
-        told = 0.0
+    def load(self, backbone: Backbone) -> None:
+        """Load a backbone unless that is done. All its learners share it."""
+        name, told = backbone.name, 0.0
 
         def report(stage: str, done: int, total: int | None) -> None:
             nonlocal told
@@ -74,7 +75,6 @@ class Downloads:
                 told = time.monotonic()
                 self._events.publish("download", backbone=name, **asdict(now))
 
-        backbone = open_backbone(name, load_profile(device))
         try:
             backbone.load(report)
         finally:

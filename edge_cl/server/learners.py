@@ -4,7 +4,7 @@ import os
 import shutil
 import tempfile
 from collections.abc import AsyncIterator, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any, BinaryIO
@@ -15,11 +15,11 @@ from fastapi import APIRouter, Request
 from starlette.responses import StreamingResponse
 
 from edge_cl import limits
-from edge_cl.backbones import CATALOGUE
-from edge_cl.devices import AUTO, profile_names
-from edge_cl.errors import EdgeCLError, InputError, StateError, StorageError, quote
+from edge_cl.backbones import CATALOGUE, open_backbone
+from edge_cl.devices import AUTO, load_profile, profile_names
+from edge_cl.errors import EdgeCLError, InputError, NotFoundError, StateError, StorageError, quote
 from edge_cl.home import Home, check_name
-from edge_cl.learner import Learner
+from edge_cl.learner import Learner, backbone_of
 from edge_cl.results import Event, Snapshot, Status
 from edge_cl.server import schemas
 from edge_cl.server.arguments import query_arguments, read_arguments
@@ -156,9 +156,12 @@ def remove_leftovers(home: Home) -> None:
 
 
 def _create(service: Service, name: str, settings: dict[str, Any]) -> bool:
-    if "backbone" in settings and not service.home.path(name).exists():
-        check_settings(settings)  # now, and not after a long download
-        service.downloads.load(settings["backbone"], settings.get("device", AUTO))
+    check_settings(settings)  # now, and not after a long download
+    if service.home.path(name).exists():
+        with suppress(NotFoundError), service.pool.borrow(name) as learner:  # unless it was just deleted
+            service.downloads.load(backbone_of(learner))
+    elif "backbone" in settings:
+        service.downloads.load(open_backbone(settings["backbone"], load_profile(settings.get("device", AUTO))))
     return service.pool.create(name, settings)
 
 

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 from fastapi import APIRouter, Request
 
 from edge_cl.errors import HeldError, InputError
-from edge_cl.learner import Learner
+from edge_cl.learner import Learner, backbone_of
 from edge_cl.results import Answer, Event, Imported, Lesson, Ranked, Skipped, Snapshot, Status, Unlearned
 from edge_cl.server import schemas
 from edge_cl.server.arguments import read_arguments
@@ -38,6 +38,8 @@ def add_routes(router: APIRouter, service: Service) -> None:
     def verb(tag: str, takes: type[A], gives: Any = schemas.Done) -> Callable[[Verb[A]], None]:
         def add(function: Verb[A]) -> None:
             def carry_out(name: str, learner: Learner, arguments: A) -> Any:
+                if issubclass(takes, schemas.OneSample | schemas.Samples | schemas.LearnMany):
+                    service.downloads.load(backbone_of(learner))
                 try:
                     result = function(learner, arguments)
                 except _StoppedError as stopped:

@@ -152,6 +152,22 @@ def test_a_command_shows_the_download_that_the_server_makes_for_it(home, tmp_pat
 
 
 @pytest.mark.slow
+def test_a_learner_from_another_machine_shows_the_download_at_its_first_sample(home, tmp_path):
+    home.mkdir()
+    Learner(home / "a.db", backbone="minilm").close()
+    with serve(home, env={"EDGE_CL_MODELS": str(tmp_path / "models")}) as server, http_for(server) as http:
+        with http.stream("GET", "/v1/events") as response:
+            stream = events(response)
+            next(stream)
+            ok(http.post("/v1/learners/a/learn", json={"text": "hello", "label": "greeting"}))
+            first = next(stream)
+        assert (first["type"], first["backbone"]) == ("download", "minilm")
+    with serve(home, env={"EDGE_CL_MODELS": str(tmp_path / "others")}):
+        ran = subprocess.run([*COMMAND, "predict", "a", "--text", "hello"], check=True, capture_output=True)
+    assert b"minilm" in ran.stderr
+
+
+@pytest.mark.slow
 def test_on_a_full_disk_lessons_are_507_and_predictions_go_on(home):
     require(sys.platform == "linux", "needs prlimit")
     import resource
