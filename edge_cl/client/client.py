@@ -18,7 +18,7 @@ from edge_cl.inputs.batches import check_pair, check_samples, each
 from edge_cl.inputs.labels import check_id, check_label, check_label_name
 from edge_cl.results import Answer, Event, Imported, Lesson, Ranked, Skipped, Snapshot, Status, Unlearned
 from edge_cl.settings import check_settings
-from edge_cl.store.files import check_path, is_learner_file, replacing, side_file
+from edge_cl.store.files import check_path, replacing_backup, side_file
 from edge_cl.types import Kind, Label, Sample, Task, Vector
 
 
@@ -181,12 +181,12 @@ class Client:
 
     def backup(self, path: str | os.PathLike[str]) -> None:
         """Download the learner to a file on this machine, which appears whole or not at all."""
-        target = check_path(path)
-        with replacing(target) as draft:
-            if target.exists() and target.stat().st_size and not is_learner_file(target):
-                raise InputError(f"{target.name} exists and is no backup. Name another file, or remove that one first.")
-            with self._connection.stream("GET", f"{self._path}/backup") as response, draft.open("wb") as file:
-                file.writelines(response.iter_bytes())
+        with (
+            replacing_backup(check_path(path)) as draft,
+            self._connection.stream("GET", f"{self._path}/backup") as response,
+            draft.open("wb") as file,
+        ):
+            file.writelines(response.iter_bytes())
 
     def restore(self, backup: str | os.PathLike[str], replace: bool = False) -> None:
         """Upload a backup, which becomes the learner of this name."""

@@ -5,17 +5,14 @@ from pathlib import Path
 
 from edge_cl.errors import EdgeCLError, InputError, StateError
 from edge_cl.store.database import Database
-from edge_cl.store.files import cannot, is_backup, is_learner_file, is_vacant, replacing, side_file
+from edge_cl.store.files import cannot, is_learner_file, is_vacant, replacing, replacing_backup, side_file
 from edge_cl.store.timeline import Timeline
 
 
 def write_backup(database: Database, path: Path) -> None:
-    """An earlier backup at `path` is replaced; any other file is left alone."""
     if path == database.path:
         raise InputError(f"{path.name} is the learner's own file. Name another for the backup.")
-    with replacing(path) as draft:
-        if not is_vacant(path) and not is_backup(path):
-            raise InputError(f"{path.name} exists and is no backup. Name another file, or remove that one first.")
+    with replacing_backup(path) as draft:
         database.copy_to(draft, path)
 
 

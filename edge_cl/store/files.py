@@ -67,11 +67,6 @@ def is_learner_file(path: Path) -> bool:
     return header.startswith(b"SQLite format 3\0") and int.from_bytes(header[68:], "big") == APPLICATION_ID
 
 
-def is_backup(path: Path) -> bool:
-    """A file that has ever been opened as a learner is in WAL mode, which byte 18 tells."""
-    return is_learner_file(path) and _header(path)[18] == 1
-
-
 def delete(path: Path) -> None:
     """Remove a learner that nobody has open."""
     ownership = Ownership(path)
@@ -107,6 +102,16 @@ def replacing(path: Path) -> Iterator[Path]:
             if not path.exists():
                 _remove_side_files(path)
         ownership.release()
+
+
+@contextmanager
+def replacing_backup(path: Path) -> Iterator[Path]:
+    """Like `replacing`, but of all files only an earlier backup gives way."""
+    with replacing(path) as draft:
+        # A file that has ever been opened as a learner is in WAL mode, which byte 18 tells.
+        if not is_vacant(path) and not (is_learner_file(path) and _header(path)[18] == 1):
+            raise InputError(f"{path.name} exists and is no backup. Name another file, or remove that one first.")
+        yield draft
 
 
 def _header(path: Path) -> bytes:

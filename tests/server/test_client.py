@@ -263,6 +263,9 @@ def test_a_backup_comes_down_and_goes_up_again(twins, server, name, tmp_path):
     with Learner(tmp_path / "moved.db") as moved:
         assert moved.predict([1, 2]).scores == scores
 
+    with pytest.raises(InputError, match="is no backup"):
+        remote.backup(tmp_path / "moved.db")
+    remote.backup(tmp_path / "copy")
     (tmp_path / "thesis.txt").write_text("years of work")
     with pytest.raises(InputError, match="no backup"):
         remote.backup(tmp_path / "thesis.txt")
