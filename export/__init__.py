@@ -2,5 +2,5 @@
 
 import os
 
-# Here, so that it comes before every route to onnxruntime, also those through other libraries.
-os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+# Here, so that it comes before every route to onnxruntime and the hub's client, also those through other libraries.
+os.environ["ORT_DISABLE_TELEMETRY"] = os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"

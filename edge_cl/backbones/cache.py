@@ -16,7 +16,6 @@ from edge_cl.errors import BackboneError
 MANIFEST = "model.json"
 
 _BUILDER_ENVIRONMENT = {
-    "HF_HUB_DISABLE_TELEMETRY": "1",
     "HF_HUB_DISABLE_XET": "1",  # plain HTTPS needs far less memory
     "OPENBLAS_NUM_THREADS": "1",
 }
