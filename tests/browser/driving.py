@@ -102,6 +102,20 @@ class App:
     def button(self, name):
         return self.page.get_by_role("button", name=name, exact=True)
 
+    def hold_back(self, pattern):
+        """Keep the requests that match from the server. Returns a function that waits for one, and gives all so far."""
+        routes = []
+        self.page.route(pattern, lambda route: routes.append(route))
+
+        def held():
+            for _ in range(PATIENCE_MS // 50):
+                if routes:
+                    return routes
+                self.page.wait_for_timeout(50)
+            pytest.fail(f"no request like {pattern}")
+
+        return held
+
     def allow_refusals(self):
         """The browser logs each refused or failed request by itself. A test that causes some says so."""
         self.errors[:] = [error for error in self.errors if not error.startswith("Failed to load resource")]

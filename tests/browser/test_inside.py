@@ -87,21 +87,19 @@ def test_a_deletion_waits_for_the_requests_that_are_under_way(app, learner):
     sensor = learner("sensor", backbone="embedding")
     app.open("#/inside")
     app.button("Delete this learner").click()
-    held = []
-    app.page.route("**/history?*", lambda route: held.append(route))
+    held = app.hold_back("**/history?*")
     sensor.learn_many(lessons(3))
-    while not held:
-        app.page.wait_for_timeout(50)
+    (under_way,) = held()
     # This leaves a further request waiting for its turn.
     sensor.snapshot("later")
 
     app.button("Delete it").click()
     app.page.wait_for_timeout(500)
     assert app.page.request.get(f"{app.url}/v1/learners/sensor").ok
-    held[0].continue_()
+    under_way.continue_()
     expect(app.page.get_by_role("heading", level=1)).to_have_text("Nothing inside yet")
     app.page.wait_for_timeout(1000)
-    assert len(held) == 1
+    assert held() == [under_way]
 
 
 def test_a_learner_that_is_deleted_elsewhere_leaves_the_page(app, learner):

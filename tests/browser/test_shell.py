@@ -39,14 +39,13 @@ def test_the_token_is_asked_for_once_and_a_lost_server_is_explained(visit, home)
 def test_a_first_download_shows_progress_and_then_its_failure(app):
     # The model is cached by now, so the server's side of a slow download is played here.
     event = {"type": "download", "backbone": "minilm", "stage": "Downloading", "done": 11e6, "total": 23e6}
-    held = []
     app.page.route("**/v1/events", lambda route: route.fulfill(body=f"data: {json.dumps(event)}\n\n"))
-    app.page.route("**/v1/learners/notes", lambda route: held.append(route))
+    held = app.hold_back("**/v1/learners/notes")
     app.create("Text", "notes")
     expect(app.page.locator(".download")).to_contain_text("11 of 23 MB")
     expect(app.button("Start teaching")).to_be_disabled()
 
-    held[0].fulfill(status=503, json={"error": "BackboneError", "message": "There is no network."})
+    held()[0].fulfill(status=503, json={"error": "BackboneError", "message": "There is no network."})
     expect(app.page.locator(".mistake")).to_have_text("There is no network.")
     expect(app.button("Start teaching")).to_be_enabled()
     app.allow_refusals()

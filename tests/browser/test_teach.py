@@ -208,20 +208,19 @@ def test_live_answers_come_one_at_a_time_and_stop_in_a_hidden_tab(app, devices, 
     mugs = photos(data, "mug")
     learner("desk", backbone="dinov2-small").learn(mugs[0], "mug")
     devices.show(mugs[:8])
-    held = []
-    app.page.route("**/predict?*", lambda route: held.append(route))
+    held = app.hold_back("**/predict?*")
     # A tab without a screen is never hidden, so the page is told that it is.
     hide = """hidden => {
         Object.defineProperty(document, "hidden", {value: hidden, configurable: true});
         document.dispatchEvent(new Event("visibilitychange"));
     }"""
-    with app.page.expect_request("**/predict?*"):
-        app.open()
+    app.open()
+    first = held()[0]
     app.page.wait_for_timeout(1000)
-    assert len(held) == 1
+    assert held() == [first]
 
     app.page.evaluate(hide, True)
-    held[0].continue_()
+    first.continue_()
     expect(app.verdict).not_to_have_text("Ready")
     sent = len(app.requests)
     app.page.wait_for_timeout(3000)

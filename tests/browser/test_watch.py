@@ -67,6 +67,8 @@ def test_an_unsure_sound_can_be_played_and_labelled(watching, visit, data):
     app = visit(watching.url)
     app.open("#/watch/yard")
     app.name_labels("dog", "rain")
+    # A sound that is there before the watch has begun is an old one, and is passed over.
+    expect(app.page.locator(".cover")).to_have_text("Listening. It is quiet.")
     shutil.copy(sounds(data, "dog", "1")[0], watching.home.parent / "yard")
     waiting = app.page.locator(".queue li")
     expect(waiting.locator("audio")).to_have_js_property("duration", 2)
