@@ -3,6 +3,7 @@
 import logging
 import os
 import threading
+import weakref
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict
 from typing import Any, Literal, Self, cast
@@ -60,10 +61,12 @@ class Learner:
         fixed = {"backbone": backbone, "task": task, "head": head, "head_options": head_options}
         learning = {"max_decay": max_decay, "sequential": sequential, "unknown_threshold": unknown_threshold}
         given = check_settings({**fixed, **learning, "on_drift": on_drift, "undo_depth": undo_depth, "device": device})
-        self._timeline, self._backbone = open_parts(None if path is None else check_path(path), given)
+        self._timeline, self._backbone = open_parts(None if path in (None, ":memory:") else check_path(path), given)
         self._safeguards = Safeguards(self._timeline)
         self._lessons = Lessons(self._timeline, self._safeguards)
         self._turn = _Turn(self._timeline)
+        # SQLite's connection would else hold the file of a dropped learner until some later garbage collection.
+        weakref.finalize(self, self._timeline.database.close).atexit = False
 
     def __enter__(self) -> Self:
         return self

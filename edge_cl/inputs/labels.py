@@ -41,7 +41,9 @@ def check_snapshot_name(name: object) -> str:
 
 def _text(what: str, value: object, most: int) -> str:
     if not isinstance(value, str):
-        raise InputError(f"The {what} is {quote(value)}, but must be text. Pass it as a string.")
+        field = what.split()[-1]
+        remedy = f"Pass its `.{field}`." if hasattr(value, field) else "Pass it as a string."
+        raise InputError(f"The {what} is {quote(value)}, but must be text. {remedy}")
     text = value.strip()
     if not text:
         raise InputError(f"The {what} is empty. Give it at least one character.")

@@ -107,6 +107,19 @@ def test_a_spoilt_backup_replaces_nothing(taught, tmp_path, spoil):
     assert not list(tmp_path.glob(".*"))
 
 
+def test_a_learner_that_was_dropped_unclosed_frees_its_file(path):
+    Learner(path, backbone="embedding").learn([1, 0], "ant")
+    with Learner(path) as learner:
+        assert learner.labels == {"ant": 1}
+
+
+def test_sqlites_name_for_memory_makes_no_file(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with Learner(":memory:", backbone="embedding") as learner:
+        teach(learner, range(3))
+    assert not list(tmp_path.iterdir())
+
+
 def test_a_snapshot_of_a_young_learner_has_no_room_for_empty_slots(path, tmp_path):
     with Learner(path, backbone="embedding", head_options={"slots": 8192}) as learner:
         teach(learner, range(9))

@@ -180,6 +180,13 @@ def test_a_lesson_that_was_taken_back_frees_its_id(learner, verb):
     assert learner.labels == {"right": 1}
 
 
+def test_a_result_given_in_place_of_its_id_is_told_so(learner):
+    with pytest.raises(InputError, match=r"Pass its `\.id`"):
+        learner.feedback(learner.predict(X[0]), "ant")
+    with pytest.raises(InputError, match=r"Pass its `\.name`"):
+        learner.rollback(learner.snapshot())
+
+
 def test_only_the_latest_answers_take_feedback(learner):
     ids = [learner.predict(X[0]).id for _ in range(limits.ANSWERS + 1)]
     assert learner.predict(X[0], remember=False).id is None
