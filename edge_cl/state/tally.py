@@ -7,6 +7,8 @@ from edge_cl.results import Progress
 
 HORIZON = 300
 CURVE_POINTS = 120
+GLITCH = 1000  # No error counts as more than this many usual ones: one absurd target would hide all others for good.
+TRUSTED_LESSONS = 10
 
 
 @dataclass
@@ -28,6 +30,8 @@ class Tally:
         if share and hit is not None:
             self.accuracy = (1 - share) * (self.accuracy or 0.0) + share * hit
         if share and error is not None:
+            if self.error and self.lessons >= TRUSTED_LESSONS:
+                error = min(error, GLITCH * self.error)
             self.error = (1 - share) * (self.error or 0.0) + share * error
         self.lessons += 1
         if self.lessons % self.stride == 0:

@@ -101,11 +101,12 @@ def test_a_label_that_takes_over_from_another_in_its_first_import_is_not_drift(l
     assert learner.status().alarm is None
 
 
-def test_a_regression_target_that_jumps_is_drift():
+@pytest.mark.parametrize("glitch", [0, 1e30])
+def test_a_regression_target_that_jumps_is_drift(glitch):
     rng = np.random.default_rng(0)
     with Learner(backbone="table", task="regress") as meter:
         lessons = [
-            meter.learn([x], x + rng.normal(0, 0.1) + (step >= 400) * rng.choice([-9, 9]))
+            meter.learn([x], x + rng.normal(0, 0.1) + (step >= 400) * rng.choice([-9, 9]) + (step == 150) * glitch)
             for step, x in enumerate(rng.normal(size=440))
         ]
     assert 400 < next(step for step, lesson in enumerate(lessons) if lesson.alarm) < 420
