@@ -49,6 +49,7 @@ def read_label(text: str, parameters: dict[str, Any], status: "Status") -> "Labe
 
 def gather(parameters: dict[str, Any], reading: "Reading") -> "Data":
     """The samples that were typed as options, else those in the paths, else those on standard input."""
+    from edge_cl.inputs.cells import folded
     from edge_cl.inputs.data import PLURALS, STANDARD_INPUT, read_data
     from edge_cl.inputs.items import Data, Item
     from edge_cl.inputs.spelling import Speller
@@ -73,6 +74,12 @@ def gather(parameters: dict[str, Any], reading: "Reading") -> "Data":
     items = [
         Item(text.strip() or f"--{kind}", text if kind == "text" else _values(text, kind), label) for text in texts
     ]
+    known = set(map(folded, reading.known_columns))
+    names = {name: None for item in items if isinstance(item.sample, dict) for name in item.sample}
+    if known and (new := [name for name in names if folded(name) not in known]):
+        notes.append(
+            f"The learner has not been taught {quote(new)}; its columns are {quote(reading.known_columns, 200)}."
+        )
     return Data(reading.kind or kind, iter(items), len(items), notes, single=len(items) == 1)
 
 

@@ -116,8 +116,8 @@ class Columns:
     def _cells(self, row: Row) -> Cells:
         """Name the row's cells, or refuse it if it does not fit what was taught."""
         if isinstance(row, dict):
-            cells = row
-            if self._columns and self._columns.keys().isdisjoint(row):
+            cells = row if row.keys() <= self._columns.keys() else self._respelled(row)
+            if self._columns and self._columns.keys().isdisjoint(cells):
                 raise InputError(
                     f"This row has the columns {quote(list(row))}, but the learner was taught {quote(self.names)}. "
                     f"Use those names, or a list of {len(self._columns)} values in that order."
@@ -144,6 +144,14 @@ class Columns:
                     "If that stands for a missing value, leave it empty."
                 )
         return cells
+
+    def _respelled(self, row: Cells) -> Cells:
+        """Take "Heat " for a column "heat" that the row lacks. It would else pass for missing, unnoticed."""
+        lacking = {name.strip().casefold(): name for name in self._columns if name not in row}
+        return {
+            name if name in self._columns else lacking.pop(name.strip().casefold(), name): cell
+            for name, cell in row.items()
+        }
 
     def _vector(self, cells: Cells) -> Vector:
         vector = np.zeros(self.dimension)

@@ -80,5 +80,11 @@ def test_an_existing_learner_shows_the_download_of_its_backbone(run, compass, mo
     assert "Downloading it" not in run("status", "compass").err
 
 
+def test_a_mistyped_column_does_not_pass_unnoticed(run):
+    run("learn", "boiler", "--row", "temp=20,damp=3", "--label", "on")
+    assert "not been taught ['tmp']" in run("predict", "boiler", "--row", "tmp=20,damp=3").err
+    assert not run("predict", "boiler", "--row", "Temp=20,damp=3").err
+
+
 def test_an_empty_sample_is_named_by_its_option(run, compass):
     assert run("predict", "compass", "--vector", " ", status=1).err.startswith("Error: --vector: ")

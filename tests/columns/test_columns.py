@@ -23,6 +23,17 @@ def test_dicts_in_any_order_and_sequences_agree():
     assert columns.encode({"damp": 2.0, "heat": 1.0}).tolist() == columns.encode([1.0, 2.0]).tolist() == [1, 2]
 
 
+def test_a_name_in_another_case_is_the_same_column_unless_both_come():
+    columns = taught({"heat": 20.0, "damp": 0.5})
+    assert (
+        columns.learn({"Heat ": 1.0, "damp": 2.0}).tolist()
+        == columns.encode({"HEAT": 1.0, "Damp": 2.0}).tolist()
+        == [1, 2]
+    )
+    columns.learn({"Heat": 5.0, "heat": 1.0})
+    assert columns.names == ["heat", "damp", "Heat"]
+
+
 def test_a_missing_number_is_the_recent_mean():
     columns = taught({"a": 1.0, "b": 10.0}, {"a": 1.0, "b": 20.0})
     assert columns.encode({"a": 3.0}).tolist() == columns.encode([3.0, None]).tolist() == [3, 15]
@@ -71,7 +82,7 @@ def test_many_repeating_categories_get_coordinates_up_to_the_limits():
     [
         ({"new": 1.0, "a": 5.0, "b": "oops"}, "'b' holds numbers.*'oops'"),
         ([1.0], "has 1 values.*2 columns"),
-        ({"A": 1.0}, r"\['A'\].*\['a', 'b'\]"),
+        ({"c": 1.0}, r"\['c'\].*\['a', 'b'\]"),
         ([1.0, -1.7e308], "the limit is"),
         ({"a": 1.0} | {str(i): 1.0 for i in range(limits.COLUMNS)}, "past 1024 columns"),
     ],
