@@ -144,6 +144,9 @@ def _own(path: Path) -> Profile:
     base = settings.pop("base", AUTO)
     if base != AUTO and base not in profile_names():
         raise InputError(f"In {path}, base is {quote(base)}. Use {AUTO}, {', '.join(profile_names())}.")
+    for key, value in settings.items():
+        if key.endswith("_backbone") and isinstance(value, str) and "/" in value:
+            settings[key] = str(path.parent / os.path.expanduser(value))  # noqa: PTH111
     defaults = _built_in(detect() if base == AUTO else base)
     return _checked(str(path), {key: getattr(defaults, key) for key in _SETTINGS} | settings)
 

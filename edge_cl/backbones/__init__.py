@@ -38,7 +38,7 @@ def open_backbone(name: str | os.PathLike[str], profile: Profile, identity: Iden
 
 def is_cached(name: str, profile: Profile) -> bool:
     """Whether a new learner on this profile could use the catalogue's backbone with no download."""
-    entry = _entry(name)
+    entry = CATALOGUE[name]
     if not entry.runtimes:
         return True
     try:
@@ -48,21 +48,24 @@ def is_cached(name: str, profile: Profile) -> bool:
     return (cached_folder(entry, entry.identity(profile.input_size), runtime) / MANIFEST).exists()
 
 
-def pull(name: str, profile: Profile, report: Report | None = None) -> Path:
-    """Build a model for the profile, whichever runtimes this machine has, and return its folder."""
+def pull(name: str, profile: Profile, report: Report | None = None, here: bool = False) -> Path:
+    """Build a model for the profile and return its folder. Only if it is for use `here` do installed runtimes count.
+
+    A profile may also name a model folder, which is only checked.
+    """
+    from edge_cl.backbones.folder import read_folder
     from edge_cl.backbones.model import verified_build
 
-    entry = _entry(name)
+    if name not in CATALOGUE:
+        folder = read_folder(Path(open_backbone(name, profile).name))
+        folder.verify()
+        return folder.path
+    entry = CATALOGUE[name]
     if not entry.runtimes:
         raise InputError(f"The backbone {name} has no model, so there is nothing to pull.")
-    runtime = profile.runtime if profile.runtime in entry.runtimes else entry.runtimes[0]
+    runtimes = [runtime for runtime in entry.runtimes if here and runtime in installed_runtimes()] or entry.runtimes
+    runtime = profile.runtime if profile.runtime in runtimes else runtimes[0]
     return verified_build(entry, entry.identity(profile.input_size), runtime, report).path
-
-
-def _entry(name: str) -> Entry:
-    if name not in CATALOGUE:
-        raise InputError(f"There is no built-in backbone called {quote(name)}. There are {', '.join(CATALOGUE)}.")
-    return CATALOGUE[name]
 
 
 def _open_builtin(entry: Entry, profile: Profile, stored: Identity | None) -> Backbone:

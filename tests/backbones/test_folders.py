@@ -4,11 +4,12 @@ import json
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
 
-from edge_cl.backbones import open_backbone, runtimes
+from edge_cl.backbones import open_backbone, pull, runtimes
 from edge_cl.backbones.runtimes.base import Model
 from edge_cl.devices import load_profile
 from edge_cl.errors import BackboneError, InputError, StateError
@@ -152,6 +153,22 @@ def test_a_wrong_manifest_is_refused_with_the_cause(tmp_path, change, cause):
     edit(make(tmp_path / "m"), change)
     with pytest.raises(BackboneError, match=cause):
         open_backbone(tmp_path / "m", ONNX).load()
+
+
+def test_pulling_a_folder_checks_it(tmp_path):
+    folder = make(tmp_path / "m")
+    assert pull(str(folder), ONNX) == folder
+    (folder / "model.tflite").write_bytes(b"")
+    with pytest.raises(BackboneError, match="checksum is wrong"):
+        pull(str(folder), ONNX)
+
+
+@pytest.mark.parametrize(("here", "built"), [(True, "onnx"), (False, "tflite")])
+def test_only_a_pull_for_this_machine_goes_by_its_runtimes(monkeypatch, here, built):
+    monkeypatch.setattr("edge_cl.backbones.installed_runtimes", lambda: ["onnx"])
+    monkeypatch.setattr("edge_cl.backbones.model.verified_build", build := Mock())
+    pull("resnet18", TFLITE, here=here)
+    assert build.call_args.args[2] == built
 
 
 def test_writing_over_a_folder_fails_and_leaves_it_whole(tmp_path):

@@ -65,6 +65,11 @@ def test_an_own_file_changes_only_what_it_names(tmp_path, encoding):
     assert load_profile(path) == replace(load_profile("pi-3"), name=str(path), threads=1)
 
 
+def test_a_model_folder_is_found_beside_the_file_that_names_it(tmp_path):
+    (tmp_path / "mine.toml").write_text("picture_backbone = './mine'")
+    assert load_profile(tmp_path / "mine.toml").picture_backbone == str(tmp_path / "mine")
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [
