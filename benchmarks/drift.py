@@ -28,6 +28,14 @@ def delay(stream: Stream) -> int | None:
     return next((count - change for count in alarms(stream) if count > change), None)
 
 
+def delay_after_import(stream: Stream) -> int | None:
+    """Import half the lessons of two labels of `sorted`, then teach the rest of the first as the second."""
+    learner, (first, second) = EdgeCL().learner, (stream.x[stream.y == label] for label in (0, 1))
+    half = len(first) // 2
+    learner.learn_many([*((x, "first") for x in first[:half]), *((x, "second") for x in second[:half])])
+    return next((count for count, x in enumerate(first[half:], 1) if learner.learn(x, "second").alarm), None)
+
+
 def sabotage(stream: Stream, on_drift: str) -> tuple[float, float]:
     """Test accuracy after the good lessons, and after those with wrong labels."""
     assert stream.test_x is not None
@@ -47,13 +55,15 @@ def rows(seeds: int) -> Iterator[Row]:
             false_alarms = " / ".join(str(len(alarms(cut[calm]))) for calm in CALM)
             before, guarded = sabotage(cut["shuffled"], "rollback")
             unguarded = sabotage(cut["shuffled"], "warn")[1]
-            yield name, str(seed), false_alarms, str(delay(cut["late-swap"])), before, guarded, unguarded
+            delays = f"{delay(cut['late-swap'])} / {delay_after_import(cut['sorted'])}"
+            yield name, str(seed), false_alarms, delays, before, guarded, unguarded
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, default=3)
-    header = "set", "seed", f"alarms on {' / '.join(CALM)}", "lessons to alarm", "before", "rollback", "warn"
+    delays = "lessons to alarm in late-swap / after an import"
+    header = "set", "seed", f"alarms on {' / '.join(CALM)}", delays, "before", "rollback", "warn"
     show("Drift", header, rows(parser.parse_args().seeds))
 
 

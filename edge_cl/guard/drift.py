@@ -20,6 +20,7 @@ ALARM = 9.0  # Evidence needed, in nats. Chance gets that far about once in e⁹
 HORIZON = 400  # The usual rate is that of about this many lessons,
 FIRST_RATE, FIRST_WEIGHT, LEAST_RATE = 0.2, 5, 0.02  # from this guess, worth this many, and never under this.
 WARM_WEIGHT, WARM_RATE = 15, 0.04  # First runs flatter the head: they are worth this many, and give at least this.
+LAPSE = 0.25  # Evidence lost with each lesson that is not judged, so that an old slip cannot reach over an import.
 MARGIN = 20  # A drift's first lessons can pass for chance, so its start is put up to this much earlier.
 
 
@@ -44,6 +45,8 @@ class DriftDetector:
     evidence: float = 0.0
     lessons: int = 0
     """How many have passed since the evidence was 0, judged or not."""
+    reach: int = 0
+    """How many have passed since one that was neither judged nor under suspicion. No drift began before that."""
     verdicts: list[float] = field(default_factory=list)
     """For each judged lesson since then, how far it contradicted, from 0 to 1."""
     disputes: list[list[int]] = field(default_factory=list)
@@ -51,7 +54,12 @@ class DriftDetector:
 
     def skip(self) -> None:
         """Count a lesson that says nothing about drift, such as one of a new label."""
-        self.lessons += self.evidence > 0
+        self.evidence -= LAPSE
+        if self.evidence > 0:
+            self.lessons, self.reach = self.lessons + 1, self.reach + 1
+        else:
+            self._settle()
+            self.reach = 0
 
     def warm_up(self, before: Prediction, label: int) -> None:
         """Take a lesson of a label's first run as no evidence, but as a hint of the usual rate.
@@ -81,7 +89,7 @@ class DriftDetector:
         usual = min(max(self.rate + math.sqrt(self.rate * (1 - self.rate) / self.weight), LEAST_RATE), 0.9)
         risen = usual + RISE * (1 - usual)
         self.evidence += verdict * math.log(risen / usual) + (1 - verdict) * math.log(1 - RISE)
-        self.lessons += 1
+        self.lessons, self.reach = self.lessons + 1, self.reach + 1
         self.verdicts.append(verdict)
         if self.evidence >= ALARM:
             return self._sound(taught)
@@ -103,7 +111,8 @@ class DriftDetector:
     def _sound(self, taught: int) -> Drift:
         involved = [label for dispute in self.disputes for label in dispute]
         margin = min(MARGIN, max(taught - self.lessons, 0) // 10)
-        drift = Drift(min(self.lessons + margin, REACH), sorted(set(involved), key=lambda n: (-involved.count(n), n)))
+        lessons = min(self.lessons + margin, self.reach, REACH)
+        drift = Drift(lessons, sorted(set(involved), key=lambda n: (-involved.count(n), n)))
         # The drift's own rate becomes the usual one for a while, so that one drift gives one alarm.
         self.rate, self.weight = sum(self.verdicts) / len(self.verdicts), 4 * FIRST_WEIGHT
         self.reset()

@@ -94,6 +94,20 @@ def test_labels_taught_one_after_another_are_guarded(path, monkeypatch, introduc
         assert [learner.predict(x).best for x in X[600:602]] == ["ant", "bee"]
 
 
+@pytest.mark.parametrize("slip", [False, True])
+def test_a_rollback_on_drift_spares_the_labels_that_were_imported_before_it(slip):
+    x, y = clusters(400, labels=10, seed=3)
+    with Learner(backbone="embedding", on_drift="rollback") as learner:
+        learner.learn_many((x[step], str(y[step])) for step in range(300) if y[step] < 3)
+        if slip:
+            learner.learn(x[300], "1")
+        learner.learn_many((sample, str(label)) for label in range(3, 10) for sample in x[y == label][:5])
+        imported = learner.labels
+        with pytest.raises(StateError, match="on hold"):
+            learner.learn_many((x[step], str((y[step] + 1) % 3)) for step in range(300) if y[step] < 3)
+        assert learner.labels == imported
+
+
 def test_a_label_that_takes_over_from_another_in_its_first_import_is_not_drift(learner):
     teach(learner, range(200))
     learner.learn_many((x, "wasp") for x in X[200:400][Y[200:400] == 0])
