@@ -104,6 +104,6 @@ def pull(
     folders = {}
     for backbone in backbones or [profile.backbone_for(kind) for kind in ("picture", "text", "sound")]:
         with downloading() as report:
-            folders[backbone] = pull_backbone(backbone, profile, report)
+            folders[backbone] = pull_backbone(backbone, profile, report, here=device is None)
     result = [{"backbone": backbone, "folder": folder} for backbone, folder in folders.items()]
     show(result, as_json, *(f"{backbone} is ready in {folder}." for backbone, folder in folders.items()))
