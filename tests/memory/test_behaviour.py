@@ -88,6 +88,23 @@ def test_a_burst_of_one_frame_does_not_make_the_other_labels_unknown():
     assert known(head, clusters(90, 3, WIDTH, spread=1, seed=1)[0]).mean() > 0.85
 
 
+@pytest.mark.parametrize("odd", [1, 2])
+def test_an_odd_frame_amid_a_burst_does_not_make_everything_known(odd):
+    mug, bike, *others = scenes(30)
+    head = teach(taught(np.r_[np.float32(others[:odd]), frames(mug, 7)], 0), frames(bike, 9, seed=1), 1)
+    assert head.predict(frames(mug, 1)[0]).threshold > 0.7
+    assert known(head, frames(mug, 10, seed=2)).all()
+    assert not known(head, np.float32(others[odd:])).any()
+
+
+def test_confidence_is_near_accuracy_after_five_lessons_a_label():
+    x, y = clusters(550, 10, WIDTH, spread=2.5)
+    order = y[:-500].argsort(kind="stable")
+    head = taught(x[order], y[order])
+    chances = np.array([head.predict(sample).probabilities for sample in x[-500:]])
+    assert chances.max(axis=1).mean() == pytest.approx((chances.argmax(axis=1) == y[-500:]).mean(), abs=0.1)
+
+
 def test_few_are_refused_once_slots_have_merged():
     head = taught(*clusters(700, 3, WIDTH, spread=1), slots=16)
     assert known(head, clusters(300, 3, WIDTH, spread=1, seed=1)[0]).mean() > 0.9

@@ -3,14 +3,15 @@
 import numpy as np
 
 from edge_cl.heads.memory.part import Dial, Part
-from edge_cl.heads.memory.slots import FEW, Neighbours
+from edge_cl.heads.memory.slots import Neighbours
 from edge_cl.types import Vector
 
-REACH = 8.0  # The fall of the gate's logit from a lesson's usual nearest slot to an unrelated one.
+REACH = 9.0  # The fall of the gate's logit from a lesson's usual nearest slot to an unrelated one.
 CALM = 0.01  # The least share of lessons that is expected to come from a changed world.
 MEMORY = 0.02  # The running means below are of about 1 / MEMORY lessons.
 SUSPICION = 10.0  # The gate takes a change to be this much likelier than it has been; θ corrects for it.
-STEP = 0.12  # The meta-step of θ.
+STEP = 0.2  # The meta-step of θ.
+NOVICE = 1.5  # A surprise counts half if its label has this much mass.
 
 
 class Gate(Part):
@@ -31,9 +32,10 @@ class Gate(Part):
 
     def surprise(self, chance: float, labels: int, mass: float) -> float:
         """Weigh a lesson whose label the head gave this chance, among so many. A label of little `mass` is no news."""
-        changed, steady = self.unrest / labels * (mass / (mass + FEW)) ** 2, (1 - self.unrest) * chance
+        settled = mass / (mass + NOVICE)
+        changed, steady = self.unrest / labels * settled**2, (1 - self.unrest) * chance
         self.unrest = min(max(self.unrest + MEMORY * (changed / (changed + steady) - self.unrest), CALM), 0.5)
-        return mass / (mass + FEW) * SUSPICION * changed / (SUSPICION * changed + steady)
+        return settled * SUSPICION * changed / (SUSPICION * changed + steady)
 
     def observe(self, near: Neighbours) -> None:
         self.lessons += 1

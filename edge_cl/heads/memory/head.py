@@ -46,7 +46,7 @@ class FadeMemory(Head, Part):
     tells_strangers = True
     state = (
         "metric", "slots", "reader", "echo", "gate", "layer", "order", "familiarity",
-        "protection", "next_refit", "merged", "loss", "losses", "peak",
+        "protection", "next_refit", "merged", "practice", "loss", "losses", "peak",
     )  # fmt: skip
 
     def __init__(self, shape: Shape) -> None:
@@ -60,7 +60,7 @@ class FadeMemory(Head, Part):
         self.protection = Protection()
         self.next_refit, self.merged = 1, 0
         self.losses: Vector = np.zeros(0)
-        self.loss = self.peak = 0.0
+        self.practice = self.loss = self.peak = 0.0
         self._asked: _Asked | None = None
 
     @classmethod
@@ -91,6 +91,7 @@ class FadeMemory(Head, Part):
             if self.merged and slots.mass[label] >= 1:
                 self.familiarity.track(before.familiarity or 0.0)
         self._asked = None
+        self.practice += self._trust
         self.order.observe(label, self.sequential)
         # Merging comes first, so that the newest lesson always has a slot to itself.
         if slots.used == slots.size:
@@ -173,6 +174,15 @@ class FadeMemory(Head, Part):
         """A run of one label says nothing about which settings are right."""
         return 1.0 if self.sequential else (1 - self.order.repeat) ** 2
 
+    @property
+    def _boldness(self) -> float:
+        """The share of the logits that an answer takes. Few lessons prove little, and runs calibrate nothing.
+
+        `practice` is the sum of the trust that the dials have learned with.
+        """
+        lessons = self.order.lessons
+        return 0.3 + 0.4 * lessons / (lessons + 50) + 0.3 * self.practice / (self.practice + 200)
+
     def _ask(self, x: Vector) -> _Asked:
         question = x.tobytes(), self.sequential
         asked = self._asked
@@ -180,6 +190,7 @@ class FadeMemory(Head, Part):
             reading = self.reader.read(self.metric.project(x), self.slots, self.layer)
             odds = reading.odds * self.order.prior(True) if self.sequential else reading.odds
             odds = self.protection.favour(odds, self.slots.mass)
+            odds = odds**self._boldness
             probabilities = self.echo.blend(odds / odds.sum(), reading.near)
             familiarity = self.familiarity.of(x, reading.near, self.slots) * self.metric.plausibility(x, reading.near)
             prediction = Prediction(probabilities, None, familiarity, self.familiarity.threshold)

@@ -9,6 +9,7 @@ from edge_cl.types import Vector
 
 FREED = 1 / 16  # The share of the pool that one round frees.
 HEAVIEST = 64  # No slot counts for more lessons, so that an old one can still move.
+APART = 1.00005  # A distance is this minus the cosine, so that rounding cannot make it negative.
 DUPLICATE = 0.03  # A distance.
 RARITY = 50.0  # The pride of a slot that holds all of its label.
 
@@ -36,32 +37,25 @@ def merge(slots: Slots, metric: Metric, protected: Indices) -> None:
     heaviest = np.where(joining.max(axis=1) > slots.counts[kept], freed[joining.argmax(axis=1)], kept)
     slots.origins[kept], slots.counts[kept] = slots.origins[heaviest], np.minimum(counts, HEAVIEST)
     slots.count_in(kept)
-    changed = np.zeros(slots.size, bool)
-    changed[kept] = True
-    slots.partners[changed | changed[slots.partners]] = NO_PARTNER
+    slots.partners[kept] = NO_PARTNER
     slots.remove(freed)
 
 
 def _find_partners(slots: Slots, pride: Vector) -> None:
-    """Only slots that are new, changed or have lost their partner look for one, which spares most of the work."""
+    """Only slots that are new, have grown or have lost their partner look for one, which spares most of the work."""
     seekers = (slots.partners == NO_PARTNER).nonzero()[0]
     squares, lightness = np.einsum("ij,ij->i", slots.values, slots.values), 1 / slots.counts
-    # When many slots had one partner, nearly all seek, and the whole symmetric product is cheaper than their rows.
-    cosines = slots.points @ slots.points.T if 0.75 * slots.size < len(seekers) <= 1024 else None
     for start in range(0, len(seekers), 128):  # A few rows at a time stay in the processor's cache.
         some = seekers[start : start + 128]
-        distances = 1.00005 - (slots.points[some] @ slots.points.T if cosines is None else cosines[some])
         cost = (-2 * slots.values[some]) @ slots.values.T
         cost += squares
         cost += squares[some, None]
         cost *= pride[some, None] + pride
         cost += 1
-        cost *= distances
+        cost *= APART - slots.points[some] @ slots.points.T
         cost /= lightness[some, None] + lightness
-        rows = np.arange(len(some))
-        cost[rows, some] = np.inf
-        slots.partners[some] = partners = cost.argmin(axis=1)
-        slots.gaps[some] = distances[rows, partners]
+        cost[np.arange(len(some)), some] = np.inf
+        slots.partners[some] = cost.argmin(axis=1)
 
 
 def _cheapest_merges(slots: Slots, pride: Vector) -> tuple[Indices, Indices]:
@@ -69,13 +63,14 @@ def _cheapest_merges(slots: Slots, pride: Vector) -> tuple[Indices, Indices]:
     partners, lightness = slots.partners, 1 / slots.counts
     difference = slots.values - slots.values[partners]
     disagreement = (pride + pride[partners]) * np.einsum("ij,ij->i", difference, difference)
-    cost = slots.gaps * (1 + disagreement) / (lightness + lightness[partners])
+    gaps = APART - np.einsum("ij,ij->i", slots.points, slots.points[partners])
+    cost = gaps * (1 + disagreement) / (lightness + lightness[partners])
     order, wanted = cost.argsort(kind="stable"), max(int(FREED * slots.size), 1)
     into: dict[int, int] = {}
     kept: set[int] = set()
     for slot, partner in zip(order.tolist(), partners[order].tolist(), strict=True):
         # Near-duplicates may all join one slot, or the frames of a still camera would free a single slot a round.
-        available = slots.gaps[slot] < DUPLICATE or not (partner in kept or partner in into)
+        available = gaps[slot] < DUPLICATE or not (partner in kept or partner in into)
         if available and slot not in kept:
             into[slot] = into.get(partner, partner)
             kept.add(into[slot])

@@ -32,8 +32,8 @@ class Reading(NamedTuple):
 class Reader(Part):
     """logits = a · tightness · cos(point, label mean) + b · log(vote) + W point
 
-    The vote is the values of the nearest slots, weighted by distance^−sharpness, and divided by each label's mass so
-    that many lessons do not outvote few. Labels made of several clusters have short means, and so a low `tightness`.
+    The vote is the values of the nearest slots, weighted by ∛count · distance^−sharpness, and divided by each label's
+    mass so that many lessons do not outvote few. Labels of many clusters have short means, and so a low `tightness`.
     """
 
     state = ("means", "vote", "sharpness", "tightness")
@@ -51,6 +51,7 @@ class Reader(Part):
         attention = np.exp(np.maximum(self.sharpness.value * closeness, -40))
         if slots.used > NEIGHBOURS:  # The farthest gets next to none, so no answer jumps when another takes its place.
             attention -= 0.9999 * attention.item(attention.argmin())
+        attention *= np.cbrt(near.counts)  # Or the latest labels would win, as their slots are not merged yet.
         attention /= attention.sum()
         heard, balance = attention.dot(near.values), 1 / (slots.mass + 1)
         balance *= float(heard.sum()) / (float(heard.dot(balance)) + 1e-30)

@@ -36,12 +36,12 @@ class Slots(Part):
     counts    how many lessons it stands for
     origins   the label that most of those were taught with, whatever the values have become
     vouches   turns a product with it into familiarity: 1 / |key|, and less once its labels are unlearned
-    partners  the slot that it would best merge with, if that is known, and `gaps` the distance to it
+    partners  the slot that it would best merge with, if that is known
 
     For each label, `mass` is Σ count · value, `sums` is Σ count · value · point, and `norms` is that sum's length.
     """
 
-    ROWS = ("keys", "points", "values", "traces", "counts", "origins", "vouches", "partners", "gaps")
+    ROWS = ("keys", "points", "values", "traces", "counts", "origins", "vouches", "partners")
     state = (*ROWS, "used", "mass", "sums", "norms")
     mass: Vector
     sums: Matrix
@@ -55,7 +55,6 @@ class Slots(Part):
         self.counts: Vector = np.zeros(size, np.float32)
         self.origins: Indices = np.zeros(size, np.int32)
         self.partners: Indices = np.zeros(size, np.int32)
-        self.gaps: Vector = np.zeros(size, np.float32)
         self.vouches: Vector = np.zeros(size, np.float32)
         self.table, self.used = table, 0
         self.total()
@@ -157,7 +156,7 @@ class Slots(Part):
         width = self.points.shape[1] + columns
         self.keys, self.points = padded(self.keys, size, self.keys.shape[1] + columns), padded(self.points, size, width)
         self.values, self.traces = padded(self.values, size, labels), padded(self.traces, size, labels)
-        for name in ("counts", "origins", "vouches", "partners", "gaps"):
+        for name in ("counts", "origins", "vouches", "partners"):
             setattr(self, name, padded(getattr(self, name), size))
         self.mass, self.sums = padded(self.mass, labels), padded(self.sums, labels, width)
         self.norms = np.maximum(padded(self.norms, labels), 1e-10)
