@@ -20,7 +20,7 @@ from edge_cl_export.custom.pipeline import export_model
 from edge_cl_export.custom.source import Request
 from tests.export.no_torchvision import stand_in
 
-SIZES = {"facebook/dinov2-small": 112, "timm/resnet18.a1_in1k": 224}
+SIZES = {"facebook/dinov2-small": 112, "timm/resnet18.a1_in1k": 224, "microsoft/resnet-50": 224}
 ORDERS = 3
 
 

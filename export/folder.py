@@ -74,9 +74,9 @@ def write_folder(
         draft.rename(folder)
 
 
-def reference_picture(height: int, width: int) -> NDArray[np.uint8]:
+def reference_picture(height: int, width: int, seed: int = 0) -> NDArray[np.uint8]:
     """Draw overlapping, shaded discs of all sizes, whose statistics are close to a photo's."""
-    random = np.random.default_rng(0)
+    random = np.random.default_rng(seed)
     y, x = np.meshgrid(np.linspace(0, 1, height), np.linspace(0, 1, width), indexing="ij")
     picture = np.full((height, width, 3), 0.5)
     for radius in np.geomspace(0.5, 0.03, 24):

@@ -54,9 +54,9 @@ class OnnxFile(Source):
         quantised = any(
             node.op_type in _QUANTISED or node.op_type in ("QGemm", "QLinearConv") for node in model.graph.node
         )
-        if self._request.int8 and not quantised:
-            model = quantise_onnx(model, [self._feed(picture) for picture in pictures])
         built = Graph("onnx", "model.onnx", "int8" if quantised or self._request.int8 else "float", self._layout)
+        if self._request.int8 and not quantised:
+            return [(built, quantise_onnx(model, [self._feed(picture) for picture in pictures], self._request))]
         return [(built, model.SerializeToString())]
 
     def _choose_layer(self) -> str:

@@ -42,8 +42,7 @@ class TfliteFile(Source):
         self.layer = self._name(self._tapped)
 
     def embed(self, picture: Array) -> Array:
-        tensor = self.preprocessing.tensor(picture, self._layout)
-        self._interpreter.set_tensor(self._input, as_input(tensor, self._dtype, self._quantisation(self._input)))
+        self._interpreter.set_tensor(self._input, self._feed(picture))
         self._interpreter.invoke()
         scale, zero_point = self._quantisation(self._tapped) or (1.0, 0)
         features = (self._interpreter.get_tensor(self._tapped).astype(np.float32) - zero_point) * scale
@@ -64,7 +63,7 @@ class TfliteFile(Source):
 
         quantised = any(self._quantisation(index) for index in needed if index >= 0)
         if self._request.int8 and not quantised:
-            data = quantise_tflite(data)
+            data = quantise_tflite(data, [self._feed(picture) for picture in pictures])
         built = Graph("tflite", "model.tflite", "int8" if quantised or self._request.int8 else "float", self._layout)
         return [(built, data)]
 
@@ -110,6 +109,9 @@ class TfliteFile(Source):
         )
         graph.operators.append(operator)
         return len(graph.tensors) - 1
+
+    def _feed(self, picture: Array) -> Array:
+        return as_input(self.preprocessing.tensor(picture, self._layout), self._dtype, self._quantisation(self._input))
 
     def _quantisation(self, index: int) -> tuple[float, int] | None:
         stated = self._model.subgraphs[0].tensors[index].quantization

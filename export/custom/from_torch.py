@@ -10,7 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from edge_cl_export.custom.quantise import quantise_onnx, quantise_tflite, require_calibration
+from edge_cl_export.custom.quantise import is_static, quantise_onnx, quantise_tflite
+from edge_cl_export.custom.rounding import round_module
 from edge_cl_export.custom.source import Array, ExportError, Preprocessing, Request, Source, need
 from edge_cl_export.folder import Graph
 
@@ -53,15 +54,16 @@ class TorchModel(Source):
         example = torch.zeros(1, depth, self.preprocessing.height, self.preprocessing.width)
         runtimes = dict.fromkeys(self.request.runtimes or ["onnx"])
         with _quiet():
-            return [self._onnx(example, pictures) if name == "onnx" else self._tflite(example) for name in runtimes]
+            if self.request.int8:
+                if "onnx" in runtimes:  # which refuses before the slow part
+                    is_static([(weight.ndim, weight.numel()) for weight in self.module.parameters()], self.request)
+                round_module(self.module, [self.preprocessing.tensor(picture) for picture in pictures])
+            return [(self._onnx if name == "onnx" else self._tflite)(example, pictures) for name in runtimes]
 
     def _onnx(self, example: Any, pictures: Sequence[Array]) -> tuple[Graph, bytes]:
         import torch
 
         need("onnxscript", "export")
-        if self.request.int8:  # before the slow part
-            sizes = [(weight.ndim, weight.numel()) for weight in self.module.parameters()]
-            require_calibration(sizes, pictures)
         program = torch.onnx.export(
             self.module, (example,), input_names=["picture"], output_names=["embedding"], dynamo=True, verbose=False
         )
@@ -69,17 +71,20 @@ class TorchModel(Source):
         # The exporter notes each node's stack trace, with the paths of this computer.
         for part in (model.graph, *model.graph.node, *model.graph.value_info):
             part.ClearField("metadata_props")
-        if self.request.int8:
-            model = quantise_onnx(model, [self.preprocessing.tensor(picture) for picture in pictures])
-        return Graph("onnx", "model.onnx", "int8" if self.request.int8 else "float"), model.SerializeToString()
+        if not self.request.int8:
+            return Graph("onnx", "model.onnx", "float"), model.SerializeToString()
+        tensors = [self.preprocessing.tensor(picture) for picture in pictures]
+        return Graph("onnx", "model.onnx", "int8"), quantise_onnx(model, tensors, self.request)
 
-    def _tflite(self, example: Any) -> tuple[Graph, bytes]:
+    def _tflite(self, example: Any, pictures: Sequence[Array]) -> tuple[Graph, bytes]:
         litert_torch = need("litert_torch", "export-tflite")
         channels_last = litert_torch.to_channel_last_io(self.module, args=[0]).eval()
         with tempfile.TemporaryDirectory() as scratch:
             path = Path(scratch, "model.tflite")
             litert_torch.convert(channels_last, (example.permute(0, 2, 3, 1).contiguous(),)).export(str(path))
-            data = quantise_tflite(path.read_bytes()) if self.request.int8 else path.read_bytes()
+            data = path.read_bytes()
+        if self.request.int8:
+            data = quantise_tflite(data, [self.preprocessing.tensor(picture, "nhwc") for picture in pictures])
         return Graph("tflite", "model.tflite", "int8" if self.request.int8 else "float", "nhwc"), data
 
 

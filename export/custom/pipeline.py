@@ -9,12 +9,22 @@ from typing import Protocol
 
 import numpy as np
 
-from edge_cl_export.custom.source import Array, ExportError, Preprocessing, Request, Runtime, Source, first_line
+from edge_cl_export.custom.source import (
+    Array,
+    ExportError,
+    Preprocessing,
+    Request,
+    Runtime,
+    Source,
+    first_line,
+    unit_rows,
+)
 from edge_cl_export.folder import reference_picture, write_folder
 
 MIN_COSINE = {"float": 0.999, "int8": 0.98}
 CALIBRATION_PHOTOS = 100
 CHECK_PHOTOS = 16
+DRAWN_PICTURES = 32
 
 
 class Product(Protocol):
@@ -98,7 +108,7 @@ def export_model(request: Request, product: Product) -> Exported:
 
 def compare(actual: Array, expected: Array, precision: str) -> Array:
     """Give the cosine of each pair of rows, or raise `ValueError` if the two models disagree."""
-    actual, expected = _unit(actual), _unit(expected)
+    actual, expected = unit_rows(actual), unit_rows(expected)
     cosines = (actual * expected).sum(axis=1)
     # Where all embeddings point much the same way, even a constant output has a high cosine.
     blurred = np.square(actual - expected).sum() > 0.5 * np.square(expected - expected.mean(axis=0)).sum()
@@ -135,7 +145,8 @@ def _pictures(
     """Give pictures to calibrate on and pictures to check on. The first of those is the folder's reference."""
     drawn = reference_picture(preprocessing.height, preprocessing.width)
     if not photos:
-        return [], [drawn, drawn[::-1, :, ::-1].copy(), 255 - drawn[:, ::-1], np.roll(drawn, 1, axis=2) // 2]
+        others = [reference_picture(*drawn.shape[:2], seed) for seed in range(1, 1 + DRAWN_PICTURES)]
+        return others, [drawn, drawn[::-1, :, ::-1].copy(), 255 - drawn[:, ::-1], np.roll(drawn, 1, axis=2) // 2]
     # Photos come sorted by label, so draw from all over the list.
     shuffled = (photos[index] for index in np.random.default_rng(0).permutation(len(photos)))
     pictures = []
@@ -153,12 +164,8 @@ def _pictures(
 def _check_source(embeddings: Array, layer: str) -> None:
     if not np.isfinite(embeddings).all():
         raise ExportError(f"The model gives NaN or infinity at {layer}. Check its weights and --pixels.")
-    if np.ptp(_unit(embeddings), axis=0).max() < 1e-6:
+    if np.ptp(unit_rows(embeddings), axis=0).max() < 1e-6:
         raise ExportError(f"The model gives every picture the same embedding at {layer}. Check --layer and --pixels.")
-
-
-def _unit(rows: Array) -> Array:
-    return rows / np.linalg.norm(rows, axis=1, keepdims=True).clip(1e-30)
 
 
 @contextmanager

@@ -115,7 +115,7 @@ class Source(ABC):
 
     @abstractmethod
     def graphs(self, pictures: Sequence[Array]) -> list[tuple[Graph, bytes]]:
-        """Convert. `pictures` are for calibration."""
+        """Convert. `pictures` are for calibration. Afterwards, `embed` may no longer give the original's."""
 
 
 def need(module: str, extra: str) -> ModuleType:
@@ -128,6 +128,12 @@ def need(module: str, extra: str) -> ModuleType:
             f"environment of its own, run this in edge-cl's source folder: pip install '.[{extra}]'. "
             "A board needs only the folder that the export writes."
         ) from error
+
+
+def unit_rows(embeddings: Sequence[Array] | Array) -> Array:
+    """One row of length 1 for each embedding, whatever its shape."""
+    rows = np.array(embeddings, np.float64).reshape(len(embeddings), -1)
+    return rows / np.linalg.norm(rows, axis=1, keepdims=True).clip(1e-30)
 
 
 def first_line(error: BaseException) -> str:

@@ -11,6 +11,7 @@ from PIL import Image
 from benchmarks.data import files
 from edge_cl.backbones import open_backbone
 from edge_cl.devices import load_profile
+from edge_cl_export.custom.rounding import round_module
 from tests.export.no_torchvision import stand_in
 
 pytestmark = pytest.mark.torch
@@ -48,7 +49,7 @@ def trash(data, tmp_path_factory):
 
 
 def cosines(result, publisher, pictures):
-    """Each graph's mean cosine to `publisher`, which gets ImageNet-scaled pixels, prepared here independently."""
+    """Each graph's lowest cosine to `publisher`, which gets ImageNet-scaled pixels, prepared here independently."""
     import torch
 
     assert "error" not in result, result
@@ -60,7 +61,7 @@ def cosines(result, publisher, pictures):
     found = {}
     for profile in map(load_profile, ("desktop", "pi-32bit")):
         backbone = open_backbone(result["folder"], profile)
-        found[backbone.runtime] = np.mean([backbone.embed(x) @ y for x, y in zip(pixels, expected, strict=True)])
+        found[backbone.runtime] = min(backbone.embed(x) @ y for x, y in zip(pixels, expected, strict=True))
     return found
 
 
@@ -119,6 +120,21 @@ def test_an_own_module_is_cut_where_asked(export, tmp_path, photos, options, par
     net = names["Net"]().eval()
     assert min(cosines(result, lambda batch: part(net, batch), sorted(photos.glob("*.png"))).values()) > 0.99999
     assert not any(str(tmp_path).encode() in file.read_bytes() for file in tmp_path.glob("out/model/*"))
+
+
+def test_rounding_a_module_keeps_what_each_layer_takes_and_gives():
+    import torch
+    from torch import nn
+
+    torch.manual_seed(0)
+    net = nn.Sequential(nn.Conv2d(4, 8, 3, groups=2, padding="same"), nn.Flatten(), nn.Linear(72, 5))
+    net[0].bias.data[0] = 50
+    inputs, taken = torch.randn(20, 1, 4, 3, 3), []
+    net[2].register_forward_hook(lambda _, given, output: taken.append(torch.cat([given[0], output], 1).detach()))
+    net(inputs[0])
+    round_module(net, inputs[1:].numpy())
+    net(inputs[0])
+    assert 1e-5 < (taken[0] - taken[-1]).abs().max() < 0.1
 
 
 @pytest.mark.parametrize(

@@ -3,8 +3,9 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import onnx
 import pytest
-from onnx import numpy_helper
+from onnx import helper, numpy_helper
 from onnxruntime import quantization
 
 from edge_cl.backbones import open_backbone
@@ -60,6 +61,20 @@ def test_int8_is_calibrated_on_the_readable_photos(export, classifier, photos):
     result = export(classifier, SIGNED, "--int8", "--calibrate", photos)
     assert 1e-5 < np.abs(embed(result) - features(SCALED)).max() < 0.02
     assert result["pictures_checked"] == 5
+
+
+def test_first_layers_that_int8_would_ruin_stay_in_float(export, classifier, photos):
+    """The first adds a huge offset, beside which 256 steps cannot show the picture, and the second takes it away."""
+    model, source = onnx.load(classifier), "picture"
+    for number, offset in enumerate([1000, -1000, *[0] * 9]):
+        widths = (100 if number > 3 else 3), (100 if 2 < number < 10 else 3)
+        weights = {f"w{number}": np.eye(*widths[::-1])[..., None, None], f"b{number}": np.full(widths[1], offset)}
+        model.graph.initializer.extend(numpy_helper.from_array(np.float32(x), name) for name, x in weights.items())
+        model.graph.node.insert(number, helper.make_node("Conv", [source, *weights], [source := f"x{number}"]))
+    model.graph.node[11].input[0] = source
+    onnx.save(model, classifier)
+    result = export(classifier, SIGNED, "--int8", "--calibrate", photos)
+    assert 1e-5 < np.abs(embed(result) - features(SCALED)).max() < 0.02
 
 
 @pytest.mark.parametrize(
