@@ -9,10 +9,13 @@ import statistics
 import tempfile
 import time
 from pathlib import Path
+from typing import Any
 from urllib.parse import urlsplit
 
+import httpx
 import numpy as np
 from PIL import Image
+from pillow_heif import register_heif_opener
 
 from benchmarks.data import files
 from edge_cl import Client
@@ -21,6 +24,14 @@ from edge_cl.devices import Profile, load_profile
 from tests.servers import serve
 
 IDLE_SECONDS = 10
+LARGE: dict[str, tuple[str, dict[str, Any]]] = {
+    "JPEG": ("RGB", {"format": "JPEG", "quality": 92}),
+    "Progressive JPEG": ("RGB", {"format": "JPEG", "quality": 92, "progressive": True}),
+    "PNG": ("RGB", {"format": "PNG", "compress_level": 1}),
+    "PNG with alpha": ("RGBA", {"format": "PNG", "compress_level": 1}),
+    "HEIC": ("RGB", {"format": "HEIF", "quality": 50, "enc_params": {"preset": "ultrafast"}}),
+    "WebP": ("RGB", {"format": "WebP", "method": 0}),
+}
 
 
 def main() -> None:
@@ -32,10 +43,18 @@ def main() -> None:
     paths, labels, _ = files("trashnet")
     chosen = np.random.default_rng(0).permutation(len(paths))[: options.photos]
     photos = [(paths[index].read_bytes(), str(labels[index])) for index in chosen]
-    print("| Profile | Backbone | Peak MiB | Progressive | Idle CPU | Bare ms | HTTP ms | HTTP ÷ bare | In CPU time |")
-    print("|---|---|---|---|---|---|---|---|---|")
-    for name in options.profiles:
-        print(f"| {' | '.join(measure(load_profile(name), photos))} |", flush=True)
+    print("| Profile | Backbone | Peak MiB | Idle CPU | Bare ms | HTTP ms | HTTP ÷ bare | In CPU time |")
+    print("|---|---|---|---|---|---|---|---|")
+    profiles = [load_profile(name) for name in options.profiles]
+    for profile in profiles:
+        print(f"| {' | '.join(measure(profile, photos))} |", flush=True)
+
+    register_heif_opener()
+    print(f"\n| 12 megapixels as | File, MB | {' | '.join(options.profiles)} |\n|---|---|{'---|' * len(profiles)}")
+    for kind in LARGE:
+        large = twelve_megapixels(photos[0][0], kind)
+        peaks = (f"{peak_with(profile, photos[:12], large):.0f}" for profile in profiles)
+        print(f"| {kind} | {len(large) / 1e6:.1f} | {' | '.join(peaks)} |", flush=True)
 
 
 def measure(profile: Profile, photos: list[tuple[bytes, str]]) -> list[str]:
@@ -50,7 +69,7 @@ def measure(profile: Profile, photos: list[tuple[bytes, str]]) -> list[str]:
         pid = server.process.pid
         for photo, label in photos:
             learner.learn(photo, label)
-        learner.learn(twelve_megapixels(photos[0][0], progressive=False), photos[0][1])
+        learner.learn(twelve_megapixels(photos[0][0], "JPEG"), photos[0][1])
 
         # The standard library's client, so that the time is the server's.
         connection = http.client.HTTPConnection(urlsplit(server.url).netloc)
@@ -74,15 +93,11 @@ def measure(profile: Profile, photos: list[tuple[bytes, str]]) -> list[str]:
         time.sleep(IDLE_SECONDS)
         idle += cpu_seconds(pid)
         peak = peak_mib(pid)
-        # Unlike a camera's JPEG, this kind must be held at full size while it is decoded.
-        learner.learn(twelve_megapixels(photos[0][0], progressive=True), photos[0][1])
-        progressive_peak = peak_mib(pid)
     bare_ms, http_ms = (1000 * statistics.median(times) for times in (bare_times, http_times))
     return [
         profile.name,
         f"{profile.picture_backbone}, {profile.runtime}",
         f"{peak:.0f}",
-        f"{progressive_peak:.0f}",
         f"{idle / IDLE_SECONDS:.1%}",
         f"{bare_ms:.1f}",
         f"{http_ms:.1f}",
@@ -91,13 +106,28 @@ def measure(profile: Profile, photos: list[tuple[bytes, str]]) -> list[str]:
     ]
 
 
-def twelve_megapixels(photo: bytes, progressive: bool) -> bytes:
+def peak_with(profile: Profile, photos: list[tuple[bytes, str]], large: bytes) -> float:
+    """A new server's peak, once it has been taught the photos and the large one, as a raw body and in a form."""
+    with (
+        tempfile.TemporaryDirectory() as home,
+        serve(home, "--device", profile.name) as server,
+        Client(server.url, "bins", backbone=profile.picture_backbone) as learner,
+        httpx.Client(base_url=f"{server.url}/v1/learners/bins", timeout=None, trust_env=False) as web,
+    ):
+        learner.learn_many(photos)
+        web.post("/learn", params={"label": "large"}, content=large).raise_for_status()
+        web.post("/learn", data={"label": "large"}, files={"file": large}).raise_for_status()
+        return peak_mib(server.process.pid)
+
+
+def twelve_megapixels(photo: bytes, kind: str) -> bytes:
     """Enlarge a photo, with a sensor's noise so that its file is as large as a phone's."""
     pixels = np.asarray(Image.open(io.BytesIO(photo)).resize((4000, 3000))).clip(0, 243)
-    noisy = pixels + np.random.default_rng(0).integers(0, 12, (3000, 4000, 1), np.uint8)
-    jpeg = io.BytesIO()
-    Image.fromarray(noisy).save(jpeg, "JPEG", quality=92, progressive=progressive)
-    return jpeg.getvalue()
+    noisy = pixels + np.random.default_rng(0).integers(0, 12, (3000, 4000, 3), np.uint8)
+    mode, options = LARGE[kind]
+    file = io.BytesIO()
+    Image.fromarray(noisy).convert(mode).save(file, **options)
+    return file.getvalue()
 
 
 def cpu_seconds(pid: int) -> float:

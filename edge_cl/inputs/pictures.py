@@ -1,11 +1,14 @@
 """A picture, however it was saved, becomes upright RGB pixels of the size that a backbone wants."""
 
 import os
+import re
 import threading
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext, suppress
+from functools import partial
 from importlib import import_module
+from pathlib import Path
 from typing import BinaryIO, NamedTuple, TypeAlias
 
 import numpy as np
@@ -14,10 +17,12 @@ from PIL import ExifTags, Image
 
 from edge_cl import limits
 from edge_cl.errors import InputError
+from edge_cl.inputs import png
 from edge_cl.inputs.kinds import open_sample
 from edge_cl.types import Sample
 
 Pixels: TypeAlias = NDArray[np.uint8]
+_Extent: TypeAlias = tuple[float, float]
 
 _TURNS = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
@@ -31,8 +36,11 @@ _TURNS = {
 _SIDEWAYS = {5, 6, 7, 8}
 # The fast, coarse ways to shrink stop at this many times the final size, so they leave no trace in it.
 _MARGIN = 2
-_STRIP_PIXELS = 500_000
+_STRIP_PIXELS = 200_000
 _LARGE_PIXELS = 2_500_000
+# At the peak of decoding a picture whole, as measured. Other formats take 4.
+_BYTES_A_PIXEL = {"WebP": 16, "AVIF": 10, "HEIC": 8, "JPEG": 6}
+_MEMORY_REPORT = Path("/proc/meminfo")
 _one_large_picture = threading.Lock()
 
 # Damaged EXIF is ignored on purpose. `catch_warnings` is not safe among threads.
@@ -43,7 +51,7 @@ class _Shrunk(NamedTuple):
     """A picture in RGB that is yet to be turned. Its last row and column may be only partly within its extent."""
 
     image: Image.Image
-    extent: tuple[float, float]
+    extent: _Extent
     orientation: int
 
 
@@ -83,6 +91,11 @@ def _open(sample: Sample, side: int) -> _Shrunk:
         # Many clients at once must not multiply the peak of memory.
         with _one_large_picture if pixels > _LARGE_PIXELS else nullcontext():
             try:
+                if name == "PNG" and pixels > _LARGE_PIXELS and png.has_strips(image, file):
+                    small = _shrink(image.size, partial(png.strips, image, file), side)
+                    return _Shrunk(*small, _orientation(png.metadata(file)))
+                if pixels > _LARGE_PIXELS and not streams:
+                    _check_memory(pixels * _BYTES_A_PIXEL.get(name, 4))
                 return _decode(image, side, drafted[1][2:] if drafted else None)
             finally:
                 image.close()
@@ -146,18 +159,36 @@ def _check_size(width: int, height: int, limit: int) -> None:
         )
 
 
-def _decode(image: Image.Image, side: int, extent: tuple[float, float] | None = None) -> _Shrunk:
+def _check_memory(needed: int) -> None:
+    """Linux grants memory that it does not have, and then kills the whole server."""
+    with suppress(OSError):
+        available = re.search(r"MemAvailable:\s*(\d+) kB", _MEMORY_REPORT.read_text())
+        if available and needed > 1024 * int(available[1]):
+            raise MemoryError
+
+
+def _decode(image: Image.Image, side: int, extent: _Extent | None = None) -> _Shrunk:
     _check_size(*image.size, limits.PICTURE_PIXELS)
     image.load()
-    factor = max(1, min(image.size) // side)
-    small = Image.new("RGB", (-(-image.width // factor), -(-image.height // factor)))
-    # Strip by strip, as each conversion of the whole would need its memory again.
-    rows = factor * max(1, _STRIP_PIXELS // (factor * image.width))
-    for top in range(0, image.height, rows):
-        strip = image.crop((0, top, image.width, min(top + rows, image.height)))
-        small.paste(_as_rgb(strip).reduce(factor), (0, top // factor))
-    across, down = extent or image.size
-    return _Shrunk(small, (across / factor, down / factor), _orientation(image))
+
+    def strips(rows: int) -> Iterator[Image.Image]:
+        for top in range(0, image.height, rows):
+            yield image.crop((0, top, image.width, min(top + rows, image.height)))
+
+    return _Shrunk(*_shrink(image.size, strips, side, extent), _orientation(image))
+
+
+def _shrink(
+    size: tuple[int, int], strips: Callable[[int], Iterator[Image.Image]], side: int, extent: _Extent | None = None
+) -> tuple[Image.Image, _Extent]:
+    """Strip by strip, as each conversion of the whole would need its memory again."""
+    (width, height), factor = size, max(1, min(size) // side)
+    small = Image.new("RGB", (-(-width // factor), -(-height // factor)))
+    rows = max(1, _STRIP_PIXELS // (factor * width))
+    for number, strip in enumerate(strips(factor * rows)):
+        small.paste(_as_rgb(strip).reduce(factor), (0, number * rows))
+    across, down = extent or size
+    return small, (across / factor, down / factor)
 
 
 def _as_rgb(image: Image.Image) -> Image.Image:
