@@ -143,9 +143,10 @@ def _pictures(
     photos: Sequence[Path], preprocessing: Preprocessing, product: Product
 ) -> tuple[list[Array], list[Array]]:
     """Give pictures to calibrate on and pictures to check on. The first of those is the folder's reference."""
-    drawn = reference_picture(preprocessing.height, preprocessing.width)
+    height, width = preprocessing.height, preprocessing.width
+    drawn = reference_picture(height, width)
     if not photos:
-        others = [reference_picture(*drawn.shape[:2], seed) for seed in range(1, 1 + DRAWN_PICTURES)]
+        others = [reference_picture(height, width, seed) for seed in range(1, 1 + DRAWN_PICTURES)]
         return others, [drawn, drawn[::-1, :, ::-1].copy(), 255 - drawn[:, ::-1], np.roll(drawn, 1, axis=2) // 2]
     # Photos come sorted by label, so draw from all over the list.
     shuffled = (photos[index] for index in np.random.default_rng(0).permutation(len(photos)))
