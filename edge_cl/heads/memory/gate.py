@@ -6,11 +6,11 @@ from edge_cl.heads.memory.part import Dial, Part
 from edge_cl.heads.memory.slots import Neighbours
 from edge_cl.types import Vector
 
-REACH = 9.0  # The fall of the gate's logit from a lesson's usual nearest slot to an unrelated one.
+REACH = 8.0  # The fall of the gate's logit from a lesson's usual nearest slot to an unrelated one.
 CALM = 0.01  # The least share of lessons that is expected to come from a changed world.
 MEMORY = 0.02  # The running means below are of about 1 / MEMORY lessons.
 SUSPICION = 10.0  # The gate takes a change to be this much likelier than it has been; θ corrects for it.
-STEP = 0.2  # The meta-step of θ.
+STEP = 0.1  # The meta-step of θ. At twice this, a spell of random labels flings the gate open.
 NOVICE = 1.5  # A surprise counts half if its label has this much mass.
 
 

@@ -7,8 +7,7 @@ import numpy as np
 from edge_cl.heads.memory.part import Indices, Part, padded, without
 from edge_cl.types import Vector
 
-HEAD_START = 5.0  # In logits, over a rival that was taught wholly since the protection began.
-CAUTION = 0.3  # In judging a lesson, its own label counts for only this share of its chance.
+HEAD_START = 7.0  # In logits, over a rival that was taught wholly since the protection began.
 
 
 class Protection(Part):
@@ -42,8 +41,6 @@ class Protection(Part):
 
     def victim(self, belief: Vector, label: int) -> int | None:
         """The protected label that is believed in, if a lesson says otherwise."""
-        belief = belief.copy()
-        belief[label : label + 1] *= CAUTION
         best = int(belief.argmax())
         return best if best != label and best in self.labels else None
 
