@@ -97,11 +97,11 @@ class OnnxFile(Source):
         nodes = self._model.graph.node
         for node in nodes:
             if node.input[:1] == [tensor] and node.op_type.startswith(("QLinear", "QGemm", "DequantizeLinear")):
-                nodes.append(helper.make_node("DequantizeLinear", node.input[:3], ["edge_cl_dequantised"]))
-                tensor = "edge_cl_dequantised"
+                nodes.append(helper.make_node("DequantizeLinear", node.input[:3], [self._own("dequantised")]))
+                tensor = self._own("dequantised")
                 break
-        nodes.append(helper.make_node("Cast", [tensor], ["edge_cl_features"], to=TensorProto.FLOAT))
-        return "edge_cl_features"
+        nodes.append(helper.make_node("Cast", [tensor], [self._own("features")], to=TensorProto.FLOAT))
+        return self._own("features")
 
     def _cut(self) -> Any:
         """Keep the nodes and weights that the embedding needs, and average over places if any are left."""
@@ -122,14 +122,18 @@ class OnnxFile(Source):
         rank = self._features(blank).ndim
         places = self._places(rank)
         if max(opset.version for opset in model.opset_import if opset.domain in ("", "ai.onnx")) >= 18:
-            weights.append(numpy_helper.from_array(np.array(places, np.int64), "edge_cl_places"))
-            nodes.append(helper.make_node("ReduceMean", [self._tapped, "edge_cl_places"], ["edge_cl_embedding"]))
+            weights.append(numpy_helper.from_array(np.array(places, np.int64), self._own("places")))
+            nodes.append(helper.make_node("ReduceMean", [self._tapped, self._own("places")], [self._own("embedding")]))
         else:
-            nodes.append(helper.make_node("ReduceMean", [self._tapped], ["edge_cl_embedding"], axes=places))
-        output = helper.make_tensor_value_info("edge_cl_embedding", TensorProto.FLOAT, [None] * rank)
+            nodes.append(helper.make_node("ReduceMean", [self._tapped], [self._own("embedding")], axes=places))
+        output = helper.make_tensor_value_info(self._own("embedding"), TensorProto.FLOAT, [None] * rank)
         graph.CopyFrom(helper.make_graph(nodes, graph.name, [self._input], [output], weights))
         model.ir_version = max(model.ir_version, 4)  # from which on weights need not be inputs
         return model
+
+    def _own(self, name: str) -> str:
+        """Name an added tensor. The file may be an earlier export, which has such tensors already."""
+        return f"{name}_{self.weights[-8:]}"
 
     def _places(self, rank: int) -> tuple[int, ...]:
         """The axes to average over: the batch, and the tokens or the rows and columns."""

@@ -1,11 +1,7 @@
 """A PyTorch model as a source, converted to either runtime."""
 
-import io
-import logging
 import tempfile
-import warnings
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, redirect_stderr, redirect_stdout
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -53,12 +49,11 @@ class TorchModel(Source):
         depth = len(self.preprocessing.mean)
         example = torch.zeros(1, depth, self.preprocessing.height, self.preprocessing.width)
         runtimes = dict.fromkeys(self.request.runtimes or ["onnx"])
-        with _quiet():
-            if self.request.int8:
-                if "onnx" in runtimes:  # which refuses before the slow part
-                    is_static([(weight.ndim, weight.numel()) for weight in self.module.parameters()], self.request)
-                round_module(self.module, [self.preprocessing.tensor(picture) for picture in pictures])
-            return [(self._onnx if name == "onnx" else self._tflite)(example, pictures) for name in runtimes]
+        if self.request.int8:
+            if "onnx" in runtimes:  # which refuses before the slow part
+                is_static([(weight.ndim, weight.numel()) for weight in self.module.parameters()], self.request)
+            round_module(self.module, [self.preprocessing.tensor(picture) for picture in pictures])
+        return [(self._onnx if name == "onnx" else self._tflite)(example, pictures) for name in runtimes]
 
     def _onnx(self, example: Any, pictures: Sequence[Array]) -> tuple[Graph, bytes]:
         import torch
@@ -86,14 +81,3 @@ class TorchModel(Source):
         if self.request.int8:
             data = quantise_tflite(data, [self.preprocessing.tensor(picture, "nhwc") for picture in pictures])
         return Graph("tflite", "model.tflite", "int8" if self.request.int8 else "float", "nhwc"), data
-
-
-@contextmanager
-def _quiet() -> Iterator[None]:
-    """The converters print pages of advice meant for their own developers, some of it on standard output."""
-    logging.disable(logging.WARNING)
-    try:
-        with warnings.catch_warnings(action="ignore"), redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()):
-            yield
-    finally:
-        logging.disable(logging.NOTSET)

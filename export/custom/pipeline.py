@@ -1,8 +1,11 @@
 """Source → graphs → a draft folder, which is kept only if it embeds as the source does."""
 
+import io
+import logging
 import tempfile
+import warnings
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Protocol
@@ -77,7 +80,7 @@ def export_model(request: Request, product: Product) -> Exported:
         _check_source(expected, source.layer)
 
         product.report("Converting")
-        with _explained(f"{request.model} cannot be converted"):
+        with _explained(f"{request.model} cannot be converted"), _quiet():
             graphs = source.graphs(calibration)
         licence = request.licence or source.licence or "unknown"
         write_folder(
@@ -192,3 +195,14 @@ def _explained(what: str) -> Iterator[None]:
         raise
     except Exception as error:
         raise ExportError(f"{what}: {first_line(error)}.") from error
+
+
+@contextmanager
+def _quiet() -> Iterator[None]:
+    """The converters print pages of advice meant for their own developers, some of it on standard output."""
+    logging.disable(logging.WARNING)
+    try:
+        with warnings.catch_warnings(action="ignore"), redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()):
+            yield
+    finally:
+        logging.disable(logging.NOTSET)

@@ -1,6 +1,5 @@
 """Float → int8, by the route that keeps each kind of model both accurate and fast."""
 
-import logging
 import re
 import tempfile
 from collections.abc import Callable, Iterable, Sequence
@@ -61,7 +60,6 @@ def quantise_onnx(model: Any, tensors: Sequence[Array], request: Request) -> byt
     if next(opset.version for opset in model.opset_import if opset.domain in ("", "ai.onnx")) < 13:
         model = onnx.version_converter.convert_version(model, 13)
     model.graph.ClearField("value_info")
-    logging.getLogger().addHandler(logging.NullHandler())  # or the quantiser's advice goes to the terminal
 
     weights = {weight.name: (len(weight.dims), int(np.prod(weight.dims))) for weight in model.graph.initializer}
     static, nodes = is_static(weights.values(), request), model.graph.node

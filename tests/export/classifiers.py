@@ -77,8 +77,8 @@ def write_tflite(path, dtype=np.float32, pooled=True):
 
     def convolve(name, source, scale, weights, size, activation):
         depth = len(weights)
-        kernel = tensor("kernel", [depth, 1, 1, weights.shape[1]], 1 / 32, weights)
-        bias = tensor("bias", [depth], scale / 32, np.zeros(depth), np.int32 if integer else np.float32, zero=0)
+        kernel = tensor(f"{name} kernel", [depth, 1, 1, weights.shape[1]], 1 / 32, weights)
+        bias = tensor(f"{name} bias", [depth], scale / 32, np.zeros(depth), np.int32 if integer else np.float32, zero=0)
         options = schema.Conv2DOptionsT(strideW=1, strideH=1, fusedActivationFunction=activation)
         return run("CONV_2D", [source, kernel, bias], tensor(name, [1, *size, depth], 1 / 32), options)
 

@@ -12,6 +12,7 @@ from benchmarks.data import files
 from edge_cl.backbones import open_backbone
 from edge_cl.devices import load_profile
 from edge_cl_export.custom.rounding import round_module
+from tests.export.classifiers import write_tflite
 from tests.export.no_torchvision import stand_in
 
 pytestmark = pytest.mark.torch
@@ -120,6 +121,11 @@ def test_an_own_module_is_cut_where_asked(export, tmp_path, photos, options, par
     net = names["Net"]().eval()
     assert min(cosines(result, lambda batch: part(net, batch), sorted(photos.glob("*.png"))).values()) > 0.99999
     assert not any(str(tmp_path).encode() in file.read_bytes() for file in tmp_path.glob("out/model/*"))
+
+
+def test_a_float_tflite_file_becomes_int8_and_only_the_result_is_printed(export, tmp_path):
+    result = export(write_tflite(tmp_path / "a.tflite"), "--pixels=-1..1", "--int8")
+    assert [(graph["precision"], graph["worst_cosine"] > 0.99) for graph in result["graphs"]] == [("int8", True)]
 
 
 def test_rounding_a_module_keeps_what_each_layer_takes_and_gives():

@@ -63,6 +63,12 @@ def test_int8_is_calibrated_on_the_readable_photos(export, classifier, photos):
     assert result["pictures_checked"] == 5
 
 
+def test_an_exported_file_can_be_exported_again_in_int8(export, classifier, photos, tmp_path):
+    first = Path(export(classifier, SIGNED, folder=tmp_path / "float")["folder"])
+    result = export(first / "model.onnx", SIGNED, "--int8", "--calibrate", photos)
+    np.testing.assert_allclose(embed(result), features(SCALED), atol=0.02)
+
+
 def test_first_layers_that_int8_would_ruin_stay_in_float(export, classifier, photos):
     """The first adds a huge offset, beside which 256 steps cannot show the picture, and the second takes it away."""
     model, source = onnx.load(classifier), "picture"
