@@ -57,15 +57,22 @@ def plot(names: tuple[str, ...], scores: dict[str, dict[str, list[float]]], path
 
 
 def held_out(options: argparse.Namespace) -> None:
-    """EMNIST's pixels, which had no part in choosing any constant. The specialists are tuned on the spot."""
-    pixels, y = data.emnist()
-    x, is_test = pixels.astype(np.float32), np.arange(len(y)) % 4 == 0
-    runs = streams(
-        Embeddings(x[~is_test], y[~is_test], x[is_test], y[is_test]), 1, *((4, 8) if options.quick else (15, 40))
-    )
-    scores = ((name, accuracy(EdgeCL(), run), max(specialists.tuned(run).values())) for name, run in runs.items())
-    rows = ((name, ours, best, ours - best) for name, ours, best in scores)
-    show("EMNIST pixels", ("", "fade-memory", "best specialist", "margin"), rows)
+    """Short streams of sets whose accuracy chose no constant. The specialists are tuned on the spot."""
+
+    def margins(source: Embeddings, classes: int) -> list[str]:
+        seeds, size = ((1,), (4, 8)) if options.quick else (specialists.SEEDS, (classes, 40))
+        runs = (streams(source, seed, *size).values() for seed in seeds)
+        cells = [[accuracy(EdgeCL(), run) - max(specialists.tuned(run).values()) for run in cut] for cut in runs]
+        return [f"{margin:+.1f}" for margin in (*np.mean(cells, axis=0), np.mean(cells))]
+
+    def rows() -> Iterator[Row]:
+        pixels, y = data.emnist()
+        x, is_test = pixels.astype(np.float32), np.arange(len(y)) % 4 == 0
+        yield "EMNIST pixels", *margins(Embeddings(x[~is_test], y[~is_test], x[is_test], y[is_test]), 15)
+        if not options.quick:
+            yield "office_caltech10, resnet18", *margins(teaching.recorded("office_caltech10", "resnet18"), 10)
+
+    show("Held out, against the best tuned specialist", ("", *NAMES, "mean"), rows())
 
 
 def peers(options: argparse.Namespace) -> None:
@@ -141,12 +148,19 @@ def imbalance(options: argparse.Namespace) -> None:
 
 def unknown(options: argparse.Namespace) -> None:
     def rows() -> Iterator[Row]:
-        yield "Banking77", *teaching.strangers(data.embeddings("banking77-minilm"), 50, 1 if options.quick else 3)
+        sources = {"Banking77": (data.embeddings("banking77-minilm"), 50)}
         if not options.quick:
-            for name, backbone in ("office_caltech10", "dinov2-small"), ("esc10", "whisper-tiny"):
-                yield f"{name}, {backbone}", *teaching.strangers(teaching.recorded(name, backbone), 5)
+            sources["CIFAR-100"] = data.embeddings("cifar100-dinov2"), 10
+            photos = "office_caltech10"
+            for name, backbone in (photos, "dinov2-small"), (photos, "resnet18"), ("esc10", "whisper-tiny"):
+                sources[f"{name}, {backbone}"] = teaching.recorded(name, backbone), 5
+        seeds = 1 if options.quick else 20
+        for name, (source, known) in sources.items():
+            first, drawn = (teaching.strangers(source, known, seeds, at_random) for at_random in (False, True))
+            yield name, *first, *drawn
 
-    show("Refused, after 10 lessons a label", ("", "known", "strangers"), rows())
+    columns = "", "first labels: known", "strangers", "random labels: known", "strangers"
+    show("Refused, after 10 lessons a label", columns, rows())
     if not options.quick:
         cameras = [(name, "dinov2-small") for name in ("office_caltech10", "trashnet")]
         still: Iterator[Row] = (

@@ -77,15 +77,16 @@ def refused(learner: Learner, samples: Iterable[Sample]) -> np.ndarray:
     return 100 * np.array([learner.predict(sample, remember=False).label is None for sample in samples])
 
 
-def strangers(source: Embeddings, known: int, seeds: int = 3) -> tuple[float, float]:
-    """How many known samples and how many strangers are refused, after 10 lessons each of the first labels."""
+def strangers(source: Embeddings, known: int, seeds: int = 3, at_random: bool = False) -> np.ndarray:
+    """How many known samples and how many strangers are refused, after 10 lessons each of the first or any labels."""
     refusals = []
     for seed in range(seeds):
         rng = np.random.default_rng(seed)
-        model = taught(source, np.concatenate([some(source, label, 10, rng) for label in range(known)]))
-        refusals.append(refused(model.learner, source.test_x))
-    share, is_known = np.mean(refusals, axis=0), source.test_y < known
-    return float(share[is_known].mean()), float(share[~is_known].mean())
+        labels = rng.permutation(np.unique(source.y))[:known] if at_random else np.arange(known)
+        model = taught(source, np.concatenate([some(source, label, 10, rng) for label in labels]))
+        share, is_known = refused(model.learner, source.test_x), np.isin(source.test_y, labels)
+        refusals.append([share[is_known].mean(), share[~is_known].mean()])
+    return np.mean(refusals, axis=0)
 
 
 def frames(photo: Path, rng: np.random.Generator) -> Iterator[Image.Image]:
