@@ -134,8 +134,10 @@ def _effect(folds: list[Vector]) -> Effect:
     return Effect(change, abs(change) >= max(LEAST_EFFECT, 2 * error) and 2 * agreeing > len(folds))
 
 
-def _verdict(*effects: Effect) -> Verdict:
-    gains = {effect.change > 0 for effect in effects if effect.clear}
+def _verdict(early: Effect, settled: Effect) -> Verdict:
+    """The early effect passes, so it does not count against a settled one that is larger."""
+    is_outweighed = settled.clear and abs(settled.change) > abs(early.change)
+    gains = {effect.change > 0 for effect in ([settled] if is_outweighed else [early, settled]) if effect.clear}
     if len(gains) == 1:
         return "helps" if True in gains else "harms"
     return "mixed" if gains else "neutral"

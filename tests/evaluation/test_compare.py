@@ -8,6 +8,7 @@ import pytest
 from benchmarks import interference
 from edge_cl import Learner
 from edge_cl.backbones.plain import VectorBackbone
+from edge_cl.evaluation import groups
 from edge_cl.evaluation.comparison import compare_heads
 from edge_cl.evaluation.lessons import Example, ordered, split
 from edge_cl.evaluation.trial import contenders
@@ -151,7 +152,17 @@ def test_bad_options_are_explained(run, write, monkeypatch, tmp_path, options, m
 
 
 @pytest.mark.slow
-def test_interference_on_photos(data):
-    verdicts = {(pair.source, pair.target): pair.verdict for pair in interference.measure("amazon")}
+@pytest.mark.parametrize("domain", interference.DOMAINS)
+def test_interference_on_photos(data, domain):
+    verdicts = {(pair.source, pair.target): pair.verdict for pair in interference.measure(domain)}
     assert verdicts["second half", "first half"] == "helps"
     assert verdicts["relabelled copy", "first half"] == "harms"
+
+
+@pytest.mark.parametrize(
+    ("early", "settled", "verdict"),
+    [(0.3, -0.1, "mixed"), (0.1, -0.3, "harms"), (-0.1, 0.3, "helps"), (0.1, 0.0, "helps"), (0.0, 0.0, "neutral")],
+)
+def test_a_passing_effect_does_not_offset_a_larger_lasting_one(early, settled, verdict):
+    fold = {("source", "target"): (np.full(10, early), np.full(10, settled))}
+    assert [pair.verdict for pair in groups.interference([fold] * 4)] == [verdict]
