@@ -7,20 +7,20 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias, cast
 from urllib.parse import quote as percent_encode
 
+from edge_cl.cli import options
 from edge_cl.cli.output import downloading
 from edge_cl.errors import EdgeCLError, InputError, NotFoundError, quote
 
 if TYPE_CHECKING:
     from edge_cl.client import Client
+    from edge_cl.client.connection import Connection
     from edge_cl.home import RunningServer
     from edge_cl.learner import Learner
 
 AnyLearner: TypeAlias = "Learner | Client"
 
 _POLL_SECONDS = 0.25
-_SETTINGS = (
-    "backbone", "task", "head", "max_decay", "sequential", "unknown_threshold", "on_drift", "undo_depth", "device",
-)  # fmt: skip
+_SETTINGS = ("backbone", "task", "head", *options.SETTINGS)
 
 
 class Place:
@@ -72,12 +72,8 @@ class Place:
 
     def load_backbone(self, learner: AnyLearner) -> None:
         """Show the download that a learner from another machine would else make silently, at its first sample."""
-        if self._server:
-            from edge_cl.client.connection import Connection
-
-            server = self._server
-            connection = Connection(server.url, server.token, server.certificate)
-            with closing(connection), _showing_download(server, learner.status().backbone):
+        if server := self._server:
+            with _connect(server) as connection, _showing_download(server, learner.status().backbone):
                 connection.ask("PUT", f"/v1/learners/{percent_encode(self.name)}")
         else:
             from edge_cl.learner import backbone_of
@@ -124,16 +120,19 @@ class Place:
         return Client(server.url, self.name, server.token, certificate=server.certificate, **settings)
 
 
+def _connect(server: "RunningServer") -> "closing[Connection]":
+    from edge_cl.client.connection import Connection
+
+    return closing(Connection(server.url, server.token, server.certificate))
+
+
 @contextmanager
 def _showing_download(server: "RunningServer", backbone: str) -> Iterator[None]:
     """Show how far the server is with a first download, while a request waits for it."""
-    from edge_cl.client.connection import Connection
-
     answered = threading.Event()
 
     def follow() -> None:
-        connection = Connection(server.url, server.token, server.certificate)
-        with closing(connection), suppress(EdgeCLError):  # the waiting request reports any failure
+        with _connect(server) as connection, suppress(EdgeCLError):  # the waiting request reports any failure
             while not answered.wait(_POLL_SECONDS):
                 for offered in connection.ask("GET", "/v1/backbones"):
                     if offered["name"] == backbone and (now := offered["download"]) and not answered.is_set():
