@@ -1,8 +1,16 @@
 """Every error that edge-cl raises on purpose. A message says what arrived, what was expected and what to do."""
 
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from edge_cl.results import Imported
+
 
 class EdgeCLError(Exception):
-    """The base of all of them."""
+    """The base of all of them. One that ended an import has what was `imported`, and the bare `cause_text`."""
+
+    imported: "Imported | None" = None
+    cause_text: str | None = None
 
 
 class InputError(EdgeCLError):
@@ -35,6 +43,19 @@ class HeldError(StateError):
 
 class StorageError(StateError):
     """The disk is full or failing, or the file is damaged."""
+
+
+def interrupted(cause: EdgeCLError, imported: "Imported") -> EdgeCLError:
+    """The same error, saying how much of an import was taught before it."""
+    text = cause.cause_text or str(cause)
+    error = type(cause)(f"{stopped_after(imported)} {text}" if imported.lessons else text)
+    error.imported, error.cause_text = imported, text
+    return error
+
+
+def stopped_after(imported: "Imported") -> str:
+    items = imported.lessons + len(imported.skipped)
+    return f"The import stopped after {imported.lessons:,} lessons; to go on, leave out its first {items:,} items."
 
 
 def quote(value: object, width: int = 60) -> str:

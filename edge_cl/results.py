@@ -7,27 +7,65 @@ from edge_cl.types import Kind, Label, OnDrift, Task
 
 EventKind = Literal[
     "lesson", "rename", "protect", "unprotect", "unlearn", "forget",
+    "unknown", "merge_labels", "withdraw", "merge", "crop",
     "undo", "retract", "snapshot", "rollback", "alarm", "resume",
 ]  # fmt: skip
-Cause = Literal["import", "burst", "drift", "rollback"]
+Doubt = Literal["untaught", "blank", "unfamiliar", "ambiguous"]
+Cause = Literal["import", "burst", "drift", "rollback", "merge"]
 
 
 @dataclass(frozen=True, slots=True)
 class Alarm:
-    """Lessons have begun to contradict what is known about `labels`. `snapshot` is from before they did."""
+    """Lessons have begun to contradict what is known about `labels`. `snapshot` is from before they did.
+
+    Rolling back to it loses this many `lessons`: those that contradict it. All other changes stay.
+    """
 
     labels: list[str]
     snapshot: str
     action: OnDrift
+    lessons: int = 0
 
 
 @dataclass(frozen=True, slots=True)
 class Lesson:
-    """A lesson that is on disk. A `repeated` one had been learned before, and changed nothing now."""
+    """A lesson that is on disk. A `repeated` one had been learned before, and changed nothing now.
+
+    `advice` is set if the backbone does not suit the sample, as for text in a language that it does not read.
+    """
 
     id: str
     repeated: bool = False
     alarm: Alarm | None = None
+    group: str | None = None
+    advice: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Taught:
+    """A lesson that stands, under its label's present name. That is None for one of `learn_unknown`.
+
+    `number` is its place in the history. `sample` is the media type of its kept sample, if it has one. An `editable`
+    lesson can be retracted or relabelled.
+    """
+
+    number: int
+    id: str
+    label: Label | None
+    time: float
+    origin: str | None
+    group: str | None
+    region: str | None
+    sample: str | None
+    editable: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Kept:
+    """The small copy of a lesson's sample."""
+
+    content: bytes
+    media_type: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,21 +78,26 @@ class Skipped:
 
 @dataclass(frozen=True, slots=True)
 class Imported:
-    """The outcome of `learn_many`. Rolling back to `snapshot` takes all of it back."""
+    """The outcome of `learn_many`. Undoing its `group`, or rolling back to `snapshot`, takes all of it back."""
 
     lessons: int
     skipped: list[Skipped]
     snapshot: str | None
     alarms: list[Alarm]
+    group: str | None = None
+    advice: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
 class Answer:
     """What a learner makes of one sample.
 
-    `best` is the likeliest label. `label` is the same, or None if the sample is unlike anything taught; `reason`
-    then says why. `familiarity` is what `unknown_threshold` is compared with. `value` is the number of a `regress`
-    learner, and the chance of a like for `rank`. `id` is for `feedback`.
+    `best` is the likeliest label. `label` is the same, or None if the sample is unlike anything taught or the labels
+    cannot be told apart for it; `reason` then says why in words, and `doubt` for a program. `familiarity` is what
+    `unknown_threshold` is compared with. `value` is the number of a `regress` learner, and the chance of a like for
+    `rank`. `id` is for `feedback`. For a picture, `where` is rows of numbers from 0 to 1 over it: where the learner
+    looked or, if it has one label, what is unusual. A learner with regions gives an answer for each in `regions`,
+    and one for the whole only if it has a crop too.
     """
 
     label: str | bool | None = None
@@ -66,6 +109,35 @@ class Answer:
     value: float | None = None
     id: str | None = None
     familiarity: float | None = None
+    doubt: Doubt | None = None
+    where: list[list[float]] | None = None
+    regions: "dict[str, Answer] | None" = None
+
+
+@dataclass(frozen=True, slots=True)
+class Confusion:
+    """This `share` of the lessons of `label` would be taken for `taken_for`."""
+
+    label: str
+    taken_for: str
+    share: float
+
+
+@dataclass(frozen=True, slots=True)
+class Check:
+    """How well a learner knows its labels now, found by leaving each lesson out and asking about it.
+
+    `labels` has each label's recall. That and `accuracy` are None while too few lessons differ to tell. `suspects` are
+    the ids of lessons that look mislabelled, and `advice` says what to teach next; both start with the most pressing.
+    `warning` is set if the learner should not be relied on as it stands.
+    """
+
+    accuracy: float | None = None
+    labels: dict[str, float | None] = field(default_factory=dict)
+    confusions: list[Confusion] = field(default_factory=list)
+    suspects: list[str] = field(default_factory=list)
+    advice: list[str] = field(default_factory=list)
+    warning: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -93,12 +165,51 @@ class Unlearned:
 
 @dataclass(frozen=True, slots=True)
 class Snapshot:
-    """A state to roll back to. `time` is in seconds since 1970. `cause` is None if the user asked for it."""
+    """A state to roll back to. `cause` is None if the user asked for it.
+
+    `time` is the moment that it holds, in seconds since 1970. A `permanent` one stays until it is deleted.
+    """
 
     name: str
     time: float
     lessons: int
     cause: Cause | None
+    permanent: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Preview:
+    """What a rollback would do: leave this many `lessons`, with some of today's `lost` and others `regained`."""
+
+    lessons: int
+    lost: int
+    regained: int
+
+
+@dataclass(frozen=True, slots=True)
+class Disagreement:
+    """This `share` of what the other knows as `theirs` is `ours` here. Unless `taken`, it was left out."""
+
+    ours: str
+    theirs: str
+    share: float
+    taken: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Merged:
+    """The outcome of `merge`. Rolling back to `snapshot` takes it back.
+
+    `lessons` were new, and `labels` has them by label. `refused` are those left out, for a protected label or by
+    `cautious`.
+    """
+
+    lessons: int = 0
+    labels: dict[str, int] = field(default_factory=dict)
+    new_labels: list[str] = field(default_factory=list)
+    refused: int = 0
+    disagreements: list[Disagreement] = field(default_factory=list)
+    snapshot: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -112,6 +223,8 @@ class Event:
     label: Label | None = None
     detail: dict[str, Any] = field(default_factory=dict)
     undone: bool = False
+    group: str | None = None
+    origin: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -144,6 +257,8 @@ class Status:
     `accuracy` is test-then-train: how often the label was guessed before it was learned, with the last few hundred
     lessons counting most. `error` is the mean absolute error of a `regress` learner, likewise. `alarm` is the latest
     one that the owner has not yet answered with `resume` or `rollback`; if `held`, lessons are refused until then.
+    `samples` counts the kept ones of each label. `advice` is what the owner should know about the learner as a whole.
+    For motion, `window` is the usual number of readings in its lessons.
     """
 
     backbone: str
@@ -154,9 +269,14 @@ class Status:
     max_decay: float
     sequential: bool
     unknown_threshold: float | None
+    min_confidence: float | None
+    caution: float | None
     on_drift: OnDrift
     undo_depth: int
     device: str
+    keep_samples: bool
+    crop: dict[str, float] | None
+    regions: dict[str, dict[str, float]]
     lessons: int
     labels: dict[str, int]
     protected: list[str]
@@ -168,3 +288,18 @@ class Status:
     undoable: int
     alarm: Alarm | None
     held: bool
+    samples: dict[str, int] = field(default_factory=dict)
+    advice: list[str] = field(default_factory=list)
+    window: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Frozen:
+    """A learner that was written as one model file. `input` says what it takes, and `notes` what else to know."""
+
+    path: str
+    format: str
+    input: str
+    labels: list[str | bool]
+    bytes: int
+    notes: list[str]

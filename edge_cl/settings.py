@@ -7,10 +7,9 @@ from dataclasses import dataclass, field
 from numbers import Integral, Real
 from typing import Any, get_args
 
-import numpy as np
-
 from edge_cl import limits
 from edge_cl.errors import InputError, quote
+from edge_cl.regions import check_crop, check_regions
 from edge_cl.types import OnDrift, Task
 
 FIXED = ("backbone", "task", "head", "head_options")
@@ -27,9 +26,14 @@ class Settings:
     head_options: dict[str, float] = field(default_factory=dict)
     sequential: bool = False
     unknown_threshold: float | None = None
+    min_confidence: float | None = None
+    caution: float | None = None
     on_drift: OnDrift = "warn"
     undo_depth: int = 200
     device: str = "auto"
+    keep_samples: bool = False
+    crop: dict[str, float] | None = None
+    regions: dict[str, dict[str, float]] = field(default_factory=dict)
 
 
 def check_settings(given: Mapping[str, object]) -> dict[str, Any]:
@@ -90,7 +94,8 @@ def _threshold(name: str, value: object) -> float | None:
 
 
 def _switch(name: str, value: object) -> bool:
-    if not isinstance(value, bool | np.bool_):
+    is_numpys = getattr(value, "dtype", None) == "bool" and getattr(value, "ndim", None) == 0
+    if not (isinstance(value, bool) or is_numpys):
         raise _refusal(name, value, "true or false")
     return bool(value)
 
@@ -115,7 +120,12 @@ _CHECKS: dict[str, Callable[[str, object], Any]] = {
     "max_decay": _share,
     "sequential": _switch,
     "unknown_threshold": _threshold,
+    "min_confidence": _threshold,
+    "caution": _threshold,
     "on_drift": _one_of(get_args(OnDrift)),
     "undo_depth": lambda name, value: check_count(name, value, 0, limits.UNDO_DEPTH),
     "device": _name,
+    "keep_samples": _switch,
+    "crop": check_crop,
+    "regions": check_regions,
 }

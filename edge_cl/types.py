@@ -1,20 +1,41 @@
 """The types that pass between the parts."""
 
-from typing import Any, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
 
-import numpy as np
-from numpy.typing import NDArray
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
 
-Vector: TypeAlias = NDArray[np.floating[Any]]
-Matrix: TypeAlias = NDArray[np.floating[Any]]
-Mask: TypeAlias = NDArray[np.bool_]
-Arrays: TypeAlias = dict[str, NDArray[Any]]
+    Vector: TypeAlias = NDArray[np.floating[Any]]
+    Matrix: TypeAlias = NDArray[np.floating[Any]]
+    Mask: TypeAlias = NDArray[np.bool_]
+    Arrays: TypeAlias = dict[str, NDArray[Any]]
+    Grid: TypeAlias = NDArray[np.int8]
+    """What a picture shows where: (rows, columns, numbers a cell), with each cell of the length `CELL_LENGTH`."""
+else:  # Only annotations use them, and a command that asks a server starts sooner without NumPy.
+    Vector = Matrix = Mask = Arrays = Grid = Any
 
 Row: TypeAlias = dict[str, float | str | None] | list[float | str | None]
 """A checked table row, by column name or by position. A cell is a finite number, a category, or None for missing."""
 
-Embedding: TypeAlias = Vector | Row
-"""A finite float32 vector of unit length. A table row is its own embedding."""
+CELL_LENGTH = 127
+
+
+class GridEmbedding(NamedTuple):
+    """A picture's unit vector, with its grid."""
+
+    vector: Vector
+    grid: Grid
+
+
+class Features(NamedTuple):
+    """Finite float32 measurements of any scale and of a fixed number, which are standardised like a row's columns."""
+
+    values: Vector
+
+
+Embedding: TypeAlias = Vector | GridEmbedding | Features | Row
+"""A plain vector is finite, float32 and of unit length. A table row is its own embedding."""
 
 Sample: TypeAlias = Any
 """Whatever a user hands over. The backbone checks it."""
@@ -22,6 +43,6 @@ Sample: TypeAlias = Any
 Label: TypeAlias = str | bool | float
 """Text for `classify`, true or false for `rank`, a number for `regress`."""
 
-Kind: TypeAlias = Literal["picture", "sound", "text", "vector", "row"]
+Kind: TypeAlias = Literal["picture", "sound", "text", "vector", "row", "motion"]
 Task: TypeAlias = Literal["classify", "rank", "regress"]
 OnDrift: TypeAlias = Literal["warn", "hold", "rollback"]

@@ -1,5 +1,6 @@
 """A vector from the user's own encoder."""
 
+import json
 import math
 from numbers import Real
 from typing import Any
@@ -9,6 +10,7 @@ from numpy.typing import NDArray
 
 from edge_cl import limits
 from edge_cl.errors import InputError, quote
+from edge_cl.kinds.base import SampleKind, Wire
 from edge_cl.types import Sample, Vector
 
 
@@ -68,3 +70,28 @@ def _rescaled(values: Vector) -> Vector:
     if largest == 0:
         raise InputError("The vector is all zeros, so it has no direction. Check the encoder that made it.")
     return values / largest
+
+
+class OwnVector(SampleKind):
+    name, noun, plural = "vector", "a vector", "vectors"
+    sent_as = 'as {"vector": [0.1, 0.2, …]}'
+    schema = {"type": "array", "items": {"type": "number"}, "minItems": 1, "maxItems": limits.DIMENSIONS}  # noqa: RUF012
+    backbone = "embedding"
+
+    def to_wire(self, sample: Sample) -> Wire:
+        read_vector(sample)  # its result is not sent, as scaling twice changes the last bits
+        return {"vector": np.asarray(sample).astype(np.float64).ravel().tolist()}
+
+    def from_option(self, text: str) -> Sample:
+        try:
+            return (
+                json.loads(text) if text.lstrip().startswith("[") else list(map(float, text.replace(",", " ").split()))
+            )
+        except (ValueError, RecursionError):
+            raise InputError(f"--vector is {quote(text)}. Give JSON, or a list such as 0.1,0.9.") from None
+
+    def example(self, seed: int) -> Sample:
+        return np.random.default_rng(seed).normal(size=384).tolist()
+
+
+KIND = OwnVector()

@@ -1,5 +1,6 @@
 """One row of a table, by column name or by position."""
 
+import json
 import math
 import re
 from collections.abc import Sequence
@@ -10,11 +11,14 @@ import numpy as np
 
 from edge_cl import limits
 from edge_cl.errors import InputError, quote
+from edge_cl.kinds.base import SampleKind, Wire
+from edge_cl.tables.cells import without_unit
 from edge_cl.types import Row, Sample
 
 # Stricter than float(), which also reads "1_000".
 _NUMBER = re.compile(r"[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)", re.ASCII | re.IGNORECASE)
 _WORDS = {"": None, "nan": None, "na": None, "n/a": None, "null": None, "true": 1.0, "false": 0.0}
+_CELL = {"type": ["number", "string", "boolean", "null"]}
 
 
 def read_row(sample: Sample) -> Row:
@@ -79,3 +83,31 @@ def _storable(text: str, column: object) -> str:
     except UnicodeEncodeError:
         raise InputError(f"Column {quote(column)} has text that is not valid Unicode. Send it as UTF-8.") from None
     return text
+
+
+class TableRow(SampleKind):
+    name, noun, plural = "row", "a table row", "table rows"
+    sent_as = 'as {"row": {"column": 1.5, …}}'
+    schema = {"anyOf": [{"type": "object", "additionalProperties": _CELL}, {"type": "array", "items": _CELL}]}  # noqa: RUF012
+    backbone = "table"
+
+    def to_wire(self, sample: Sample) -> Wire:
+        return {"row": read_row(sample)}
+
+    def from_option(self, text: str) -> Sample:
+        try:
+            if text.lstrip().startswith(("{", "[")):
+                return json.loads(text)
+            if "=" not in text:
+                return list(map(without_unit, text.split(",")))
+            return {
+                name.strip(): without_unit(value) for name, value in (cell.split("=", 1) for cell in text.split(","))
+            }
+        except (ValueError, RecursionError):
+            raise InputError(f"--row is {quote(text)}. Give JSON, or a list such as temp=21.5,room=hall.") from None
+
+    def example(self, seed: int) -> Sample:
+        return np.random.default_rng(seed).normal(size=8).tolist()
+
+
+KIND = TableRow()

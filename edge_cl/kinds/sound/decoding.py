@@ -4,6 +4,7 @@ import struct
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from io import BytesIO
+from itertools import chain
 from numbers import Real
 from typing import Any, BinaryIO
 
@@ -12,7 +13,8 @@ import soundfile
 
 from edge_cl import limits
 from edge_cl.errors import BlankSampleError, InputError, quote
-from edge_cl.inputs.kinds import open_sample
+from edge_cl.kinds.files import VIDEO_REMEDY
+from edge_cl.kinds.sound import KIND
 from edge_cl.types import Matrix, Sample, Vector
 
 RATE = 16_000
@@ -21,8 +23,7 @@ SILENCE = 10 ** (-60 / 20)
 
 _BLOCK_FRAMES = 2**16
 _LOUDNESS_FRAMES = round(RATE * limits.SOUND_MIN_SECONDS)
-_UNREADABLE = {"M4A", "AAC", "WebM"}
-_CONVERT = "Convert it to WAV, for example with `ffmpeg -i FILE sound.wav`."
+_CONVERT = "Save or record it as WAV, FLAC or MP3."
 
 
 def read_sound(sample: Sample) -> Vector:
@@ -30,7 +31,7 @@ def read_sound(sample: Sample) -> Vector:
     if isinstance(sample, tuple | list) and len(sample) == 2:
         sound = _from_frames(*read_frames(*sample))
     else:
-        with open_sample(sample, "sound") as (file, name):
+        with KIND.open(sample) as (file, name):
             sound = _from_file(file, name)
     if len(sound) < _LOUDNESS_FRAMES:
         raise InputError(
@@ -79,8 +80,10 @@ def _from_frames(frames: Matrix, rate: int) -> Vector:
 
 
 def _from_file(file: BinaryIO, name: str) -> Vector:
-    if name in _UNREADABLE:
-        raise InputError(f"{name} sounds cannot be read. {_CONVERT}")
+    if name == "WebM":
+        raise InputError(f"A WebM video or recording cannot be read. {_CONVERT}")
+    if name in ("M4A", "MP4", "AAC"):
+        return _from_mpeg(file, name)
     try:
         with _Stream(_Source(_mend_wav(file) if name == "WAV" else file)) as stream:
             # A file that was written to a pipe states no length, which reads as an absurd one.
@@ -90,6 +93,30 @@ def _from_file(file: BinaryIO, name: str) -> Vector:
         raise InputError(
             f"The {name} sound is damaged or of an unusual type ({error.error_string}) {_CONVERT}"
         ) from None
+
+
+def _from_mpeg(file: BinaryIO, name: str) -> Vector:
+    """A phone's recording, which libsndfile cannot read."""
+    try:
+        import av
+    except ImportError:
+        what = "This is a video, or a recording in M4A, which needs" if name == "MP4" else f"{name} sounds need"
+        raise InputError(f"{what} edge-cl's `video` extra. {_CONVERT}") from None
+    try:
+        # The format is named, because a file that FFmpeg took for a playlist could make it open others.
+        with av.open(file, "r", format="aac" if name == "AAC" else "mp4") as container:
+            moving = [video for video in container.streams.video if video.frames > 1]  # and not a cover picture
+            if moving or not container.streams.audio:
+                raise InputError(f"This is a video. {VIDEO_REMEDY}")
+            as_floats = av.AudioResampler("fltp", frame_size=_BLOCK_FRAMES)
+            frames = chain.from_iterable(map(as_floats.resample, chain(container.decode(audio=0), [None])))
+            if (first := next(frames, None)) is None:
+                return np.zeros(0, np.float32)
+            blocks = (frame.to_ndarray().T.astype(np.float32) for frame in chain([first], frames))
+            _check_layout(0, len(first.layout.channels), first.sample_rate)
+            return _mono(blocks, len(first.layout.channels), first.sample_rate)
+    except (av.FFmpegError, ValueError, OSError):
+        raise InputError(f"The {name} sound is damaged or of an unusual type. Record or save it again.") from None
 
 
 class _Source:

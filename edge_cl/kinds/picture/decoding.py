@@ -2,12 +2,13 @@
 
 import os
 import re
+import sys
 import threading
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, suppress
-from functools import partial
 from importlib import import_module
+from io import BytesIO
 from pathlib import Path
 from typing import BinaryIO, NamedTuple, TypeAlias
 
@@ -17,8 +18,7 @@ from PIL import ExifTags, Image
 
 from edge_cl import limits
 from edge_cl.errors import InputError
-from edge_cl.inputs import png
-from edge_cl.inputs.kinds import open_sample
+from edge_cl.kinds.picture import KIND
 from edge_cl.types import Sample
 
 Pixels: TypeAlias = NDArray[np.uint8]
@@ -76,13 +76,26 @@ def open_picture(sample: Sample, side: int) -> Image.Image:
     return _upright(image, orientation)
 
 
+def lossless_file(sample: Sample) -> bytes:
+    """A file from which `read_picture` gets the very pixels that it gets from this array or Pillow image."""
+    image, _, orientation = _open(sample, sys.maxsize)
+    file, exif = BytesIO(), Image.Exif()
+    if orientation in _TURNS:  # not turned yet, as shrinking first gives other pixels
+        exif[ExifTags.Base.Orientation] = orientation
+    if exif or image.width * image.height > _LARGE_PIXELS:
+        image.save(file, "PNG", compress_level=1, exif=exif)
+    else:
+        image.save(file, "PPM")
+    return file.getvalue()
+
+
 def _open(sample: Sample, side: int) -> _Shrunk:
     if isinstance(sample, np.ndarray):
         return _decode(_from_array(sample), side)
     if isinstance(sample, Image.Image):
         with _damage_refused("given"):
             return _decode(sample, side)
-    with open_sample(sample, "picture") as (file, name), _damage_refused(name):
+    with KIND.open(sample) as (file, name), _damage_refused(name):
         image = _identify(file, name)
         streams = name == "JPEG" and _is_one_scan(image, file)
         _check_size(*image.size, limits.JPEG_PIXELS if streams else limits.PICTURE_PIXELS)
@@ -91,9 +104,6 @@ def _open(sample: Sample, side: int) -> _Shrunk:
         # Many clients at once must not multiply the peak of memory.
         with _one_large_picture if pixels > _LARGE_PIXELS else nullcontext():
             try:
-                if name == "PNG" and pixels > _LARGE_PIXELS and png.has_strips(image, file):
-                    small = _shrink(image.size, partial(png.strips, image, file), side)
-                    return _Shrunk(*small, _orientation(png.metadata(file)))
                 if pixels > _LARGE_PIXELS and not streams:
                     _check_memory(pixels * _BYTES_A_PIXEL.get(name, 4))
                 return _decode(image, side, drafted[1][2:] if drafted else None)
@@ -170,25 +180,23 @@ def _check_memory(needed: int) -> None:
 def _decode(image: Image.Image, side: int, extent: _Extent | None = None) -> _Shrunk:
     _check_size(*image.size, limits.PICTURE_PIXELS)
     image.load()
-
-    def strips(rows: int) -> Iterator[Image.Image]:
-        for top in range(0, image.height, rows):
-            yield image.crop((0, top, image.width, min(top + rows, image.height)))
-
-    return _Shrunk(*_shrink(image.size, strips, side, extent), _orientation(image))
+    factor = max(1, min(image.size) // side)
+    across, down = extent or image.size
+    return _Shrunk(_shrink(image, factor), (across / factor, down / factor), _orientation(image))
 
 
-def _shrink(
-    size: tuple[int, int], strips: Callable[[int], Iterator[Image.Image]], side: int, extent: _Extent | None = None
-) -> tuple[Image.Image, _Extent]:
-    """Strip by strip, as each conversion of the whole would need its memory again."""
-    (width, height), factor = size, max(1, min(size) // side)
-    small = Image.new("RGB", (-(-width // factor), -(-height // factor)))
-    rows = max(1, _STRIP_PIXELS // (factor * width))
-    for number, strip in enumerate(strips(factor * rows)):
-        small.paste(_as_rgb(strip).reduce(factor), (0, number * rows))
-    across, down = extent or size
-    return small, (across / factor, down / factor)
+def _shrink(image: Image.Image, factor: int) -> Image.Image:
+    """A new picture in RGB. Other modes are converted strip by strip, as the whole would need its memory again."""
+    if image.mode == "RGB" and "transparency" not in image.info:
+        small = image.reduce(factor)
+        small.info = {}  # an orientation must not be applied twice
+        return small
+    small = Image.new("RGB", (-(-image.width // factor), -(-image.height // factor)))
+    rows = factor * max(1, _STRIP_PIXELS // (factor * image.width))
+    for top in range(0, image.height, rows):
+        strip = image.crop((0, top, image.width, min(top + rows, image.height)))
+        small.paste(_as_rgb(strip).reduce(factor), (0, top // factor))
+    return small
 
 
 def _as_rgb(image: Image.Image) -> Image.Image:

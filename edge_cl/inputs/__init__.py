@@ -1,1 +1,0 @@
-"""Internal: bytes, files, folders and tables become checked samples."""
