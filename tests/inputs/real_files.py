@@ -11,7 +11,9 @@ from benchmarks.data import DATA
 _CAPPED = """
 import json, re, resource, sys
 from edge_cl.errors import InputError
-from edge_cl.inputs import kinds, pictures, sounds
+from edge_cl.kinds import files as kinds
+from edge_cl.kinds.picture import decoding as pictures
+from edge_cl.kinds.sound import decoding as sounds
 
 size = int(re.search(r"VmSize:\\s*(\\d+)", open("/proc/self/status").read())[1]) * 1024
 resource.setrlimit(resource.RLIMIT_AS, (size + int(sys.argv[1]) * 2**20,) * 2)

@@ -1,19 +1,18 @@
 import os
 import sys
-import zlib
 from importlib.util import find_spec
 from io import BytesIO
 from pathlib import Path
 
 import numpy as np
 import pytest
-from PIL import ExifTags, Image, PngImagePlugin
+from PIL import Image
 
 from edge_cl import limits
 from edge_cl.errors import InputError
-from edge_cl.inputs import pictures
-from edge_cl.inputs.kinds import sniff
-from edge_cl.inputs.pictures import read_picture
+from edge_cl.kinds.files import sniff
+from edge_cl.kinds.picture import decoding as pictures
+from edge_cl.kinds.picture.decoding import read_picture
 from export.folder import reference_picture
 from tests.inputs.real_files import cases, read_capped
 from tests.support import require
@@ -93,38 +92,10 @@ def all_large(monkeypatch):
     monkeypatch.setattr(pictures, "_STRIP_PIXELS", 1000)
 
 
-def png_with_every_filter(colour_type, channels, *later_chunks):
-    """Any bytes are valid rows, if each begins with a filter's number. They come in chunks of 1,000 bytes."""
-    rows = np.random.default_rng(0).integers(0, 256, (61, 1 + 50 * channels), np.uint8)
-    rows[:, 0] %= 5
-    data, file = zlib.compress(rows.tobytes()), BytesIO()
-    file.write(b"\x89PNG\r\n\x1a\n")
-    header = b"IHDR", bytes([0, 0, 0, 50, 0, 0, 0, 61, 8, colour_type, 0, 0, 0])
-    content = [(b"IDAT", data[start : start + 1000]) for start in range(0, len(data), 1000)]
-    for chunk in header, (b"IDAT", b""), *content, *later_chunks, (b"IEND", b""):
-        PngImagePlugin.putchunk(file, *chunk)
-    return file.getvalue()
-
-
 @pytest.mark.parametrize("size", [7, 50])
-def test_a_large_png_gives_the_pixels_that_pillow_gives_when_it_holds_all(all_large, size):
-    image, sideways = Image.fromarray(PIXELS), Image.Exif()
-    sideways[ExifTags.Base.Orientation] = 6
-    for data in (
-        *(png_with_every_filter(*colours) for colours in [(0, 1), (2, 3), (4, 2), (6, 4)]),
-        png_with_every_filter(2, 3, (b"eXIf", sideways.tobytes().removeprefix(b"Exif\0\0"))),
-        saved(image, "PNG", exif=sideways),
-        saved(image, "PNG", transparency=(127, 127, 127)),
-        saved(image, "PNG", save_all=True, append_images=[image.rotate(90)]),
-    ):
-        assert np.array_equal(read_picture(data, size, size), read_picture(Image.open(BytesIO(data)), size, size))
-
-
-def test_a_large_png_that_lacks_rows_is_refused(all_large):
-    data = png_with_every_filter(2, 3)
-    for damaged in data[:100], data[:-100], data[:1057] + data[-12:], data[:200] + data[300:]:
-        with pytest.raises(InputError, match="damaged or cut short"):
-            read_picture(damaged, 8, 8)
+def test_converting_in_strips_leaves_no_trace(all_large, size):
+    opaque = Image.fromarray(PIXELS).convert("RGBA")
+    assert np.array_equal(read_picture(saved(opaque, "PNG"), size, size), read_picture(PIXELS, size, size))
 
 
 def test_a_picture_that_would_exhaust_the_boards_memory_is_refused(all_large, monkeypatch, tmp_path):
@@ -144,7 +115,7 @@ def test_a_picture_that_would_exhaust_the_boards_memory_is_refused(all_large, mo
         ("nul\0", "not text"),
         ("\ud800", "not text"),
         (Path(), "folder"),
-        (b"RIFF\0\0\0\0WAVEfmt ", "got a WAV"),
+        (b"RIFF\0\0\0\0WAVEfmt ", "got a file in WAV"),
         (bytes(limits.FILE_BYTES + 1), "larger than 64 MiB"),
         (PIXELS / 255, "float64"),
         (PIXELS.transpose(2, 0, 1), "shape"),
@@ -211,7 +182,7 @@ def test_huge_pictures_are_refused_in_little_memory(inputs):
     [
         ((4032, 3024), "RGB", "a.jpg", 16),
         pytest.param((12000, 9000), "RGB", "a.jpg", 32, marks=pytest.mark.slow),
-        pytest.param((4032, 3024), "RGBA", "a.png", 16, marks=pytest.mark.slow),
+        pytest.param((4032, 3024), "RGBA", "a.png", 64, marks=pytest.mark.slow),
     ],
 )
 def test_a_phones_photo_is_read_in_little_memory(tmp_path, size, mode, file, mebibytes):

@@ -6,7 +6,7 @@ import pytest
 
 from edge_cl import limits
 from edge_cl.errors import InputError
-from edge_cl.inputs.rows import read_row
+from edge_cl.kinds.row import read_row
 
 
 @pytest.mark.parametrize(

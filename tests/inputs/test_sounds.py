@@ -7,15 +7,15 @@ import soundfile
 
 from edge_cl import limits
 from edge_cl.errors import BlankSampleError, InputError
-from edge_cl.inputs.kinds import sniff
-from edge_cl.inputs.sounds import RATE, read_frames, read_sound
+from edge_cl.kinds.files import sniff
+from edge_cl.kinds.sound.decoding import RATE, read_frames, read_sound
 from tests.inputs.real_files import cases, read_capped
 
 pytestmark = pytest.mark.filterwarnings("error")
 
 CAUSES = {
-    "memo.m4a": "M4A.*ffmpeg",
-    "browser.webm": "WebM.*ffmpeg",
+    "memo.m4a": "M4A.*WAV, FLAC or MP3",
+    "browser.webm": "WebM.*WAV, FLAC or MP3",
     "silent.wav": "silence",
     "zero_frames.wav": "0 ms",
     "empty.wav": "empty",
@@ -41,7 +41,8 @@ def test_a_sound_as_people_save_it_gives_the_right_samples(inputs, file, referen
 
 
 @pytest.mark.parametrize(("file", "_"), cases("sound", "refuse"))
-def test_a_bad_sound_is_refused_with_the_cause(inputs, file, _):
+def test_a_bad_sound_is_refused_with_the_cause(inputs, monkeypatch, file, _):
+    monkeypatch.setitem(sys.modules, "av", None)  # with it, an M4A is read
     with pytest.raises(InputError, match=CAUSES[file]) as caught:
         read_sound(inputs / file)
     assert isinstance(caught.value, BlankSampleError) == (file == "silent.wav")
@@ -100,7 +101,7 @@ def test_a_faint_click_in_a_long_silence_is_a_sound():
         ((tone() * 1e39, RATE), "huge"),
         ((np.broadcast_to(0.0, RATE * limits.SOUND_SECONDS + 1), RATE), "longer than"),
         ("a dog barks", "not text"),
-        (b"\xff\xd8\xff\xe0", "got a JPEG"),
+        (b"\xff\xd8\xff\xe0", "got a file in JPEG"),
         (b"RIFF\0\0\0\0WAVEfmt ", "damaged"),
     ],
 )

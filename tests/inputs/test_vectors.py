@@ -5,7 +5,7 @@ import pytest
 
 from edge_cl import limits
 from edge_cl.errors import InputError
-from edge_cl.inputs.vectors import read_vector
+from edge_cl.kinds.vector import read_vector
 
 pytestmark = pytest.mark.filterwarnings("error")
 

@@ -1,0 +1,1 @@
+"""Internal: text as people and loggers save it becomes records. Start at `reader.py`."""
