@@ -8,13 +8,16 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from io import BytesIO
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 FORMAT = 1
 MANIFEST = "model.json"
+PICTURE_STEPS = {"preprocessing": "pixels", "pooling": "none"}
+
+Precision: TypeAlias = Literal["float", "int8"]
 
 
 @dataclass(frozen=True)
@@ -23,13 +26,22 @@ class Graph:
 
     runtime: Literal["onnx", "tflite"]
     file: str
-    precision: Literal["float", "int8"]
+    precision: Precision
     layout: Literal["nchw", "nhwc"] = "nchw"
     output: str | None = None
     """The name of the output that is the embedding, if that is not the first."""
-    input_quantisation: tuple[float, int] | None = None
-    """Scale and zero point of an integer input. A TFLite file states its own."""
-    output_quantisation: tuple[float, int] | None = None
+    grid_output: str | None = None
+    """The name of the output that ends with the grid layer's tokens: one a place, row by row."""
+
+
+@dataclass(frozen=True)
+class GridLayer:
+    """The feature map or patch tokens that a picture's grid is made from."""
+
+    layer: str
+    height: int
+    width: int
+    channels: int
 
 
 def write_folder(
@@ -39,17 +51,22 @@ def write_folder(
     kind: Literal["picture", "sound", "text"],
     licence: str,
     identity: Mapping[str, Any],
+    steps: Mapping[str, str],
     graphs: Sequence[Graph],
-    files: Mapping[str, bytes],
+    files: Mapping[str, bytes | memoryview],
     reference_input: NDArray[Any],
-    reference_output: NDArray[Any],
+    reference_outputs: Sequence[NDArray[Any]],
+    grid: GridLayer | None = None,
 ) -> None:
     """Create `folder`, which must be absent or empty, whole or not at all.
 
-    `reference_output` must come from the source model, never from one of `graphs`: it is what they are judged by.
+    `reference_outputs` are the embedding, and the tokens of `grid`. They must come from the source model, never from
+    one of `graphs`: they are what those are judged by.
     """
     reference = BytesIO()
-    np.savez_compressed(reference, input=reference_input, output=np.asarray(reference_output, np.float32).ravel())
+    outputs = zip(("output", "grid"), reference_outputs, strict=False)
+    arrays: dict[str, Any] = {name: np.asarray(values, np.float32).ravel() for name, values in outputs}
+    np.savez_compressed(reference, input=reference_input, **arrays)
     contents = {**files, "reference.npz": reference.getvalue()}
     manifest = {
         "format": FORMAT,
@@ -57,6 +74,8 @@ def write_folder(
         "kind": kind,
         "licence": licence,
         "identity": identity,
+        "steps": steps,
+        **({"grid": asdict(grid)} if grid else {}),
         "graphs": [{key: value for key, value in asdict(graph).items() if value is not None} for graph in graphs],
         "checksums": {file: hashlib.sha256(data).hexdigest() for file, data in contents.items()},
     }

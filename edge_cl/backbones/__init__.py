@@ -1,20 +1,31 @@
 """Internal: a sample becomes an embedding. See docs/backbones.md."""
 
 import os
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from pathlib import Path
 
-from edge_cl.backbones.base import Backbone, Identity, Report
+from edge_cl.backbones.base import Backbone, Identity, Report, without_grid
 from edge_cl.backbones.cache import MANIFEST, cached_folder, models_folder
 from edge_cl.backbones.catalogue import CATALOGUE, Entry
+from edge_cl.backbones.motion import MotionBackbone
 from edge_cl.backbones.plain import TableBackbone, VectorBackbone
 from edge_cl.backbones.runtimes import choose_runtime, installed_runtimes
 from edge_cl.devices import Profile
 from edge_cl.errors import BackboneError, InputError, StateError, quote
+from edge_cl.types import Kind, Sample
 
-__all__ = ["CATALOGUE", "Entry", "installed_runtimes", "is_cached", "models_folder", "open_backbone", "pull"]
+__all__ = [
+    "CATALOGUE",
+    "Entry",
+    "fitting_backbone",
+    "installed_runtimes",
+    "is_cached",
+    "models_folder",
+    "open_backbone",
+    "pull",
+]
 
-_PLAIN: dict[str, Backbone] = {"embedding": VectorBackbone(), "table": TableBackbone()}
+_PLAIN: dict[str, Backbone] = {"embedding": VectorBackbone(), "table": TableBackbone(), "motion": MotionBackbone()}
 _shared: dict[Hashable, Backbone] = {}
 
 
@@ -24,7 +35,7 @@ def open_backbone(name: str | os.PathLike[str], profile: Profile, identity: Iden
     All who ask for the same one share it. Given a learner's `identity`, it is exactly that one, or `StateError`.
     """
     if not isinstance(name, str) or name not in CATALOGUE:
-        backbone = _open_folder(name, profile, known=identity is not None)
+        backbone = _open_folder(name, profile, identity)
     else:
         backbone = _PLAIN.get(name) or _open_builtin(CATALOGUE[name], profile, identity)
     if identity is not None and identity != backbone.identity:
@@ -34,6 +45,21 @@ def open_backbone(name: str | os.PathLike[str], profile: Profile, identity: Iden
             f"{quote(backbone.identity.get(part), 200)}. Put the original model back, or start a new learner."
         )
     return backbone
+
+
+def fitting_backbone(kind: Kind, samples: Sequence[Sample], profile: Profile, report: Report | None = None) -> str:
+    """For a new learner whose owner named no backbone: the profile's, unless it cannot read these first samples."""
+    name = profile.backbone_for(kind)
+    if name not in CATALOGUE or not (other := CATALOGUE[name].other_languages):
+        return name
+    english = open_backbone(name, profile)
+    try:
+        english.load(report)
+    except BackboneError:
+        if is_cached(other, profile):  # a board with no network, which was given only that one
+            return other
+        raise
+    return other if english.advice(samples) else name
 
 
 def is_cached(name: str, profile: Profile) -> bool:
@@ -72,21 +98,27 @@ def _open_builtin(entry: Entry, profile: Profile, stored: Identity | None) -> Ba
     from edge_cl.backbones.model import BuiltinBackbone
 
     size = (stored or {}).get("preprocessing", {}).get("height", profile.input_size)
-    identity = entry.identity(size)
-    key = cached_folder(entry, identity, profile.runtime), profile.threads
-    return _shared.setdefault(key, BuiltinBackbone(entry, identity, profile))
+    backbone = BuiltinBackbone(entry, _as_taught(entry.identity(size), stored), profile, new=stored is None)
+    folder = cached_folder(entry, backbone.identity, profile.runtime)
+    return _shared.setdefault((folder, profile.threads, "grid" in backbone.identity, backbone.may_lack_grid), backbone)
 
 
-def _open_folder(name: object, profile: Profile, known: bool) -> Backbone:
+def _open_folder(name: object, profile: Profile, stored: Identity | None) -> Backbone:
     from edge_cl.backbones.folder import read_folder
     from edge_cl.backbones.model import FolderBackbone
 
     path = os.path.expanduser(name) if isinstance(name, str | os.PathLike) else ""  # noqa: PTH111
-    if not (known or os.path.isdir(path)):  # noqa: PTH112  (unlike Path's, these never raise)
+    if not (stored or os.path.isdir(path)):  # noqa: PTH112  (unlike Path's, these never raise)
         raise InputError(
             f"There is no backbone called {quote(name, 200)}. Choose one of {', '.join(CATALOGUE)}, "
             "or give a model folder that `edge-cl export` made."
         )
     folder = read_folder(Path(path).resolve())
-    key = folder.path, folder.digest, profile.runtime, profile.threads
-    return _shared.setdefault(key, FolderBackbone(folder, profile))
+    identity = _as_taught(folder.identity, stored)
+    key = folder.path, folder.digest, profile.runtime, profile.threads, "grid" in identity
+    return _shared.setdefault(key, FolderBackbone(folder, identity, profile))
+
+
+def _as_taught(identity: Identity, stored: Identity | None) -> Identity:
+    """A learner that was taught without grids never gets any."""
+    return without_grid(identity) if stored and "grid" not in stored else identity

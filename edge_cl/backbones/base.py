@@ -1,16 +1,24 @@
 """What every backbone offers."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 from edge_cl.types import Embedding, Kind, Sample
 
 Identity: TypeAlias = dict[str, Any]
-"""JSON that fixes what embeddings mean: weights, input size, preprocessing and pooling, never runtime or precision."""
+"""JSON that fixes what embeddings mean, never the runtime or precision.
+
+It has `weights`, `preprocessing` and `pooling`, and the layer that gives the `grid` if embeddings have one.
+"""
 
 Report: TypeAlias = Callable[[str, int, int | None], None]
 """Told how a download or build is going: the stage in plain words, the bytes done, and their total if known."""
+
+
+def without_grid(identity: Identity) -> Identity:
+    """The identity of the same backbone's vector alone."""
+    return {key: value for key, value in identity.items() if key != "grid"}
 
 
 class Backbone(ABC):
@@ -20,9 +28,14 @@ class Backbone(ABC):
     """What opens it again: a catalogue name, or the absolute path of a model folder."""
     kind: Kind
     identity: Identity
+    """A new learner stores it after `load`, which may have to settle for a model without a grid."""
 
     def load(self, report: Report | None = None) -> None:  # noqa: B027
         """Fetch, build and load the model unless that is done, or raise `BackboneError`. `embed` calls it too."""
+
+    def advice(self, samples: Sequence[Sample]) -> str | None:
+        """What whoever teaches these samples must be told, if this backbone reads them badly."""
+        return None
 
     @abstractmethod
     def embed(self, sample: Sample) -> Embedding:

@@ -34,17 +34,18 @@ def cached_folder(entry: Entry, identity: Identity, runtime: str) -> Path:
     return models_folder() / f"{entry.name}{size}-{runtime}"
 
 
-def ensure(entry: Entry, identity: Identity, runtime: str, report: Report | None, replace: bool = False) -> Path:
-    """Return the model's folder, after downloading and building it if it is missing or must be replaced."""
+def build(entry: Entry, identity: Identity, runtime: str, report: Report | None) -> Path:
+    """Download and build the model, and return its folder. What was there stays until the new one is whole."""
     folder = cached_folder(entry, identity, runtime)
-    if replace or not (folder / MANIFEST).exists():
-        recipe = asdict(entry) | {"identity": identity, "runtime": runtime, "folder": str(folder), "replace": replace}
-        try:
-            failure = _run_builder(recipe, report)
-        except OSError as error:
-            failure = f"its builder cannot be started ({error}). Copy {folder.name} from another machine."
-        if failure:
-            raise BackboneError(f"The model {entry.name} is {'damaged' if replace else 'not here yet'}, and {failure}")
+    replace = (folder / MANIFEST).exists()
+    recipe = asdict(entry) | {"identity": identity, "runtime": runtime, "folder": str(folder), "replace": replace}
+    try:
+        failure = _run_builder(recipe, report)
+    except OSError as error:
+        failure = f"its builder cannot be started ({error}). Copy {folder.name} from another machine."
+    if failure:
+        problem = "damaged or out of date" if replace else "not here yet"
+        raise BackboneError(f"The model {entry.name} is {problem}, and {failure}")
     return folder
 
 
@@ -74,5 +75,5 @@ def _run_builder(recipe: dict[str, Any], report: Report | None) -> str | None:
         if child.wait() and not failure:
             log.seek(0)
             last = log.read().decode(errors="replace").strip().rpartition("\n")[2] or f"status {child.returncode}"
-            failure = f"its builder stopped ({last}). It needs about 200 MB of free memory; try again."
+            failure = f"its builder stopped ({last}). It needs 200 to 300 MB of free memory; try again."
     return failure

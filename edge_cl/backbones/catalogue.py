@@ -6,6 +6,7 @@ from typing import Any
 from edge_cl.backbones.base import Identity
 from edge_cl.types import Kind
 
+_PICTURE_STEPS = {"preprocessing": "pixels", "pooling": "none"}
 _PICTURE = {
     "crop": None,  # what matters in a camera's frame is often at its edge
     "resample": "bicubic",
@@ -29,10 +30,15 @@ class Entry:
     files: dict[str, str] = field(default_factory=dict)
     """Each published file's SHA-256."""
     download_bytes: int = 0
+    steps: dict[str, str] = field(default_factory=dict)
+    """The manifest's: what runs before and after the model. `pooling` and `grid` say in words what comes of that."""
     pooling: str = ""
+    grid: str = ""
     preprocessing: dict[str, Any] = field(default_factory=dict)
     patch: int | None = None
     """A picture model that takes any size takes the multiples of this."""
+    other_languages: str = ""
+    """For a model that reads English alone, the one to take instead."""
 
     def identity(self, input_size: int) -> Identity:
         """What embeddings mean, given the input size that is wished for."""
@@ -43,6 +49,7 @@ class Entry:
             "weights": f"{self.repository}@{self.revision}",
             "pooling": self.pooling,
             "preprocessing": preprocessing,
+            **({"grid": self.grid} if self.grid else {}),
         }
 
 
@@ -57,7 +64,9 @@ _ENTRIES = (
         revision="ed25f3a31f01632728cabb09d1542f84ab7b0056",
         files={"model.safetensors": "ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1"},
         download_bytes=88_249_960,
+        steps=_PICTURE_STEPS,
         pooling="class token",
+        grid="patch tokens after block 9, through the final norm",
         preprocessing=_PICTURE,
         patch=14,
     ),
@@ -71,7 +80,9 @@ _ENTRIES = (
         revision="491b427b45c94c7fb0e78b5474cc919aff584bbf",
         files={"model.safetensors": "80c49dee3da4822c009c5a7fe591e9223c5a2cfcf95a4067ca4dfb5a7b89c612"},
         download_bytes=46_807_446,
+        steps=_PICTURE_STEPS,
         pooling="mean of the last feature map",
+        grid="feature map of stage 3",
         preprocessing={**_PICTURE, "height": 224, "width": 224},
     ),
     Entry(
@@ -84,6 +95,7 @@ _ENTRIES = (
         revision="169d4a4341b33bc18d8881c4b69c2e104e1cc0af",
         files={"model.safetensors": "7ebd0e69e78190ffe1438491fa05cc1f5c1aa3a4c4db3bc1723adbb551ea2395"},
         download_bytes=151_061_672,
+        steps={"preprocessing": "log_mel", "pooling": "mean_and_spread"},
         pooling="centred mean and spread of block 2, weighted by loudness",
         preprocessing={"features": "whisper-log-mel-1"},
     ),
@@ -100,11 +112,31 @@ _ENTRIES = (
             "tokenizer.json": "da0e79933b9ed51798a3ae27893d3c5fa4a201126cef75586296df9b4d2c62a0",
         },
         download_bytes=23_684_031,
+        steps={"preprocessing": "wordpiece", "pooling": "mean"},
         pooling="mean of the tokens",
         preprocessing={"window": 256, "windows": 8},
+        other_languages="minilm-multilingual",
+    ),
+    Entry(
+        "minilm-multilingual",
+        "text",
+        "Sentences and short texts in fifty languages",
+        licence="Apache-2.0",
+        runtimes=("onnx",),
+        repository="sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
+        revision="e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
+        files={
+            "model.safetensors": "eaa086f0ffee582aeb45b36e34cdd1fe2d6de2bef61f8a559a1bbc9bd955917b",
+            "sentencepiece.bpe.model": "cfc8146abe2a0488e9e2a0c56de7952f7c11ab059eca145a0a727afce0db2865",
+        },
+        download_bytes=475_710_651,
+        steps={"preprocessing": "sentencepiece", "pooling": "mean"},
+        pooling="mean of the tokens",
+        preprocessing={"window": 128, "windows": 16},
     ),
     Entry("embedding", "vector", "Vectors from your own encoder"),
     Entry("table", "row", "Rows of numbers and categories, such as sensor readings"),
+    Entry("motion", "motion", "Windows of raw samples from an accelerometer or another sensor"),
 )
 
 CATALOGUE = {entry.name: entry for entry in _ENTRIES}

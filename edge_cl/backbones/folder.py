@@ -4,19 +4,19 @@ import hashlib
 import json
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, ValidationError, model_validator
 
-from edge_cl.backbones.base import Identity
+from edge_cl.backbones.base import Identity, without_grid
 from edge_cl.backbones.cache import MANIFEST
 from edge_cl.errors import BackboneError, quote
 
 FORMAT = 1
 REFERENCE = "reference.npz"
+CENTRE = "centre.npy"
 
 _MANIFEST_BYTES = 2**20
-_EXTRA_FILES = {"sound": ["centre.npy"], "text": ["tokenizer.json"]}
 _REMEDY = "Copy or export the model again."
 
 _FileName = Annotated[str, StringConstraints(pattern=r"^\w[\w. -]*$")]  # never a way out of the folder
@@ -33,11 +33,19 @@ class Graph(_Record):
     precision: Literal["float", "int8"]
     layout: Literal["nchw", "nhwc"] = "nchw"
     output: str | None = None
+    grid_output: str | None = None
     input_quantisation: tuple[_Positive, int] | None = None
     output_quantisation: tuple[_Positive, int] | None = None
 
 
-class PicturePreprocessing(_Record, extra="forbid"):
+class GridLayer(_Record):
+    layer: str
+    height: int = Field(gt=0, le=256)
+    width: int = Field(gt=0, le=256)
+    channels: int = Field(gt=0, le=2**14)
+
+
+class PictureSettings(_Record, extra="forbid"):
     height: int = Field(gt=0, le=2048)
     width: int = Field(gt=0, le=2048)
     crop: float | None = Field(None, ge=0.1, le=1)
@@ -53,20 +61,39 @@ class PicturePreprocessing(_Record, extra="forbid"):
         return self
 
 
-class SoundPreprocessing(_Record, extra="forbid"):
+class SoundSettings(_Record, extra="forbid"):
     features: Literal["whisper-log-mel-1"]
 
 
-class TextPreprocessing(_Record, extra="forbid"):
+class TextSettings(_Record, extra="forbid"):
     window: int = Field(gt=2)
     windows: int = Field(gt=0)
 
 
-_PREPROCESSING: dict[str, type[_Record]] = {
-    "picture": PicturePreprocessing,
-    "sound": SoundPreprocessing,
-    "text": TextPreprocessing,
+class _Needs(NamedTuple):
+    kind: str
+    settings: type[_Record]
+    files: tuple[str, ...] = ()
+
+
+_PREPROCESSING = {
+    "pixels": _Needs("picture", PictureSettings),
+    "log_mel": _Needs("sound", SoundSettings),
+    "wordpiece": _Needs("text", TextSettings, ("tokenizer.json",)),
+    "sentencepiece": _Needs("text", TextSettings, ("sentencepiece.model", "words.npy")),
 }
+_STEPS_IF_UNSAID = {
+    "picture": {"preprocessing": "pixels", "pooling": "none"},
+    "sound": {"preprocessing": "log_mel", "pooling": "mean_and_spread"},
+    "text": {"preprocessing": "wordpiece", "pooling": "mean"},
+}
+
+
+class Steps(_Record):
+    """What runs before and after the model: a module of `preprocessing`, and one of `pooling.POOLINGS`."""
+
+    preprocessing: Literal["pixels", "log_mel", "wordpiece", "sentencepiece"]
+    pooling: Literal["none", "mean", "mean_and_spread"]
 
 
 class _Manifest(_Record):
@@ -74,17 +101,29 @@ class _Manifest(_Record):
     kind: Literal["picture", "sound", "text"]
     licence: str
     identity: Identity
+    steps: Steps
+    grid: GridLayer | None = None
     graphs: list[Graph] = Field(min_length=1)
     checksums: dict[_FileName, str]
 
+    @model_validator(mode="before")
+    @classmethod
+    def _with_steps(cls, content: dict[str, Any]) -> dict[str, Any]:
+        return {"steps": _STEPS_IF_UNSAID.get(str(content.get("kind")))} | content
+
     @model_validator(mode="after")
     def _complete(self) -> Self:
-        needed = {REFERENCE, *(graph.file for graph in self.graphs), *_EXTRA_FILES.get(self.kind, ())}
+        kind, settings, files = _PREPROCESSING[self.steps.preprocessing]
+        if kind != self.kind or (kind == "picture") != (self.steps.pooling == "none"):
+            raise ValueError(f"its steps do not suit a {self.kind} model")
+        needed = {REFERENCE, *(graph.file for graph in self.graphs), *files}
         if missing := needed - self.checksums.keys():
             raise ValueError(f"there is no checksum of {min(missing)}")
+        if self.grid and not all(graph.grid_output for graph in self.graphs):
+            raise ValueError("a graph does not name its grid_output")
         if not isinstance(self.identity.get("weights"), str):
             raise ValueError("the identity does not name the weights")
-        _PREPROCESSING[self.kind].model_validate(self.identity.get("preprocessing"))
+        settings.model_validate(self.identity.get("preprocessing"))
         return self
 
 
@@ -96,6 +135,12 @@ class Folder:
     manifest: _Manifest
     digest: str
     """Of the manifest, and so of every file."""
+
+    @property
+    def identity(self) -> Identity:
+        """The manifest keeps the grid apart, as learners from before there were grids know the model by the rest."""
+        grid = self.manifest.grid
+        return without_grid(self.manifest.identity) | ({"grid": grid.layer} if grid else {})
 
     def verify(self) -> None:
         """Raise `BackboneError` unless every file is as it was written."""

@@ -1,21 +1,28 @@
 """The backbones that run a model."""
 
+import logging
 import threading
 from abc import abstractmethod
-from importlib import import_module
+from collections.abc import Hashable, Sequence
+from pathlib import Path
 from zipfile import BadZipFile
 
 from edge_cl.backbones import cache
-from edge_cl.backbones.base import Backbone, Identity, Report
+from edge_cl.backbones.base import Backbone, Identity, Report, without_grid
 from edge_cl.backbones.catalogue import Entry
-from edge_cl.backbones.encoders import Encoder
+from edge_cl.backbones.encoder import Encoder, preprocessing_named
 from edge_cl.backbones.folder import Folder, read_folder
+from edge_cl.backbones.language import is_foreign
 from edge_cl.backbones.reference import check_reference
-from edge_cl.backbones.runtimes import choose_runtime, open_model
+from edge_cl.backbones.runtimes import choose_runtime
 from edge_cl.devices import Profile
 from edge_cl.errors import BackboneError, InputError
-from edge_cl.inputs.vectors import read_vector
-from edge_cl.types import Sample, Vector
+from edge_cl.kinds.vector import read_vector
+from edge_cl.types import GridEmbedding, Sample, Vector
+
+_logger = logging.getLogger("edge_cl")
+_opening = threading.Lock()
+_encoders: dict[Hashable, Encoder] = {}
 
 
 class ModelBackbone(Backbone):
@@ -32,76 +39,122 @@ class ModelBackbone(Backbone):
         return choose_runtime(self.name, self._runtimes, self._profile.runtime)
 
     def load(self, report: Report | None = None) -> None:
-        self._loaded(report)
+        self.encoder(report)
 
-    def embed(self, sample: Sample) -> Vector:
-        output = self._loaded().encode(sample)
+    def embed(self, sample: Sample) -> Vector | GridEmbedding:
+        output, grid = self.encoder().encode(sample)
         try:
-            return read_vector(output)
+            vector = read_vector(output)
         except InputError:
             raise InputError("The model gives only zeros or NaN for this sample. Try another.") from None
+        return vector if grid is None or "grid" not in self.identity else GridEmbedding(vector, grid)
 
     @abstractmethod
-    def _verified_folder(self, report: Report | None) -> Folder: ...
+    def _verified_folder(self, runtime: str, report: Report | None) -> Folder: ...
 
-    def _loaded(self, report: Report | None = None) -> Encoder:
+    def encoder(self, report: Report | None = None) -> Encoder:
+        """The loaded model, with what surrounds it."""
         with self._loading:
             if self._encoder is None:
-                self._encoder = self._load(report)
+                runtime = self.runtime
+                self._encoder = _shared_encoder(self._verified_folder(runtime, report), runtime, self._profile.threads)
             return self._encoder
 
-    def _load(self, report: Report | None) -> Encoder:
-        runtime = self.runtime
-        try:  # before any download, which a board without these packages would only waste
-            module = import_module(f"edge_cl.backbones.encoders.{self.kind}")
-        except (ImportError, OSError) as error:
-            raise BackboneError(f"{self.name} needs a package that is missing ({error}). Install it.") from error
-        folder = self._verified_folder(report)
-        graph = next(graph for graph in folder.manifest.graphs if graph.runtime == runtime)
-        model = open_model(runtime, folder.path / graph.file, self._profile.threads, graph.output)
-        model.input_quantisation = graph.input_quantisation or model.input_quantisation
-        model.output_quantisation = graph.output_quantisation or model.output_quantisation
-        try:
-            encoder: Encoder = getattr(module, f"{self.kind.capitalize()}Encoder")(model, folder, graph)
-            check_reference(encoder, folder, graph)
-        except (ValueError, LookupError, OSError, BadZipFile) as error:
-            raise BackboneError(f"The files in {folder.path} do not fit together ({error}). Export again.") from error
-        return encoder
+    def encoder_on(self, runtime: str) -> Encoder:
+        """The same on a given runtime. If that is not the one in use, the model is the caller's to keep or drop."""
+        if runtime not in self._runtimes:
+            raise BackboneError(
+                f"The model in {self.name} has no {runtime} graph. Use {self._runtimes[0]}, "
+                f"or export it again with --runtime {runtime}."
+            )
+        if runtime == self.runtime:
+            return self.encoder()
+        return _open_encoder(self._verified_folder(runtime, None), runtime, self._profile.threads)
+
+
+def _shared_encoder(folder: Folder, runtime: str, threads: int) -> Encoder:
+    """Learners with grids and without have different backbones, but one model."""
+    key = folder.path, folder.digest, runtime, threads
+    with _opening:
+        if key not in _encoders:
+            _encoders[key] = _open_encoder(folder, runtime, threads)
+        return _encoders[key]
+
+
+def _open_encoder(folder: Folder, runtime: str, threads: int) -> Encoder:
+    try:
+        encoder = Encoder(folder, runtime, threads)
+        check_reference(encoder)
+    except (ValueError, LookupError, OSError, BadZipFile) as error:
+        raise BackboneError(f"The files in {folder.path} do not fit together ({error}). Export again.") from error
+    return encoder
 
 
 class FolderBackbone(ModelBackbone):
     """A model folder of the user's own."""
 
-    def __init__(self, folder: Folder, profile: Profile) -> None:
+    def __init__(self, folder: Folder, identity: Identity, profile: Profile) -> None:
         super().__init__([graph.runtime for graph in folder.manifest.graphs], profile)
-        self.name, self.kind, self.identity = str(folder.path), folder.manifest.kind, folder.manifest.identity
+        self.name, self.kind, self.identity = str(folder.path), folder.manifest.kind, identity
         self._folder = folder
 
-    def _verified_folder(self, report: Report | None) -> Folder:
+    def _verified_folder(self, runtime: str, report: Report | None) -> Folder:
         self._folder.verify()
         return self._folder
 
 
 class BuiltinBackbone(ModelBackbone):
-    """A model of the catalogue, which is pulled if it is missing or damaged."""
+    """A model of the catalogue, which is pulled if it is missing or damaged, or lacks a grid that is wanted."""
 
-    def __init__(self, entry: Entry, identity: Identity, profile: Profile) -> None:
+    def __init__(self, entry: Entry, identity: Identity, profile: Profile, new: bool) -> None:
         super().__init__(list(entry.runtimes), profile)
         self.name, self.kind, self.identity = entry.name, entry.kind, identity
         self._entry = entry
+        builds = (_read_build(cache.cached_folder(entry, identity, runtime)) for runtime in entry.runtimes)
+        self.may_lack_grid = new and "grid" in identity and any(build and not build.manifest.grid for build in builds)
+        """A board with no network may have only a build from before there were grids. A new learner then takes that."""
 
-    def _verified_folder(self, report: Report | None) -> Folder:
-        return verified_build(self._entry, self.identity, self.runtime, report)
+    def advice(self, samples: Sequence[Sample]) -> str | None:
+        texts = [sample for sample in samples if isinstance(sample, str)]
+        if not self._entry.other_languages or not is_foreign(texts, self.encoder().preprocessing.knows_word):
+            return None
+        return (
+            f"The backbone {self.name} reads only English, and knows few of these words. "
+            f"For other languages, create a learner with the backbone {self._entry.other_languages}."
+        )
+
+    def _verified_folder(self, runtime: str, report: Report | None) -> Folder:
+        preprocessing_named(self._entry.steps["preprocessing"])  # a board without its packages would waste a download
+        try:
+            return verified_build(self._entry, self.identity, runtime, report)
+        except BackboneError as error:
+            plain = without_grid(self.identity)
+            unused = self._encoder is None and runtime == self.runtime  # the identity must never change under a learner
+            if not (self.may_lack_grid and unused and (folder := _intact_build(self._entry, plain, runtime))):
+                raise
+            _logger.warning("%s Until then, new learners cannot learn where in a picture to look.", error)
+            self.identity = plain
+            return folder
 
 
 def verified_build(entry: Entry, identity: Identity, runtime: str, report: Report | None) -> Folder:
-    """Return the cached build. One that is damaged, or is not what its name says, is replaced."""
-    path = cache.ensure(entry, identity, runtime, report)
+    """Return the cached build, after pulling it unless it is there, intact, and what its name says."""
+    return _intact_build(entry, identity, runtime) or read_folder(cache.build(entry, identity, runtime, report))
+
+
+def _intact_build(entry: Entry, identity: Identity, runtime: str) -> Folder | None:
+    folder = _read_build(cache.cached_folder(entry, identity, runtime))
+    if not folder or identity not in (folder.identity, without_grid(folder.identity)):
+        return None
     try:
-        folder = read_folder(path)
         folder.verify()
-        if folder.manifest.identity == identity and folder.manifest.graphs[0].runtime == runtime:
-            return folder
     except BackboneError:
-        pass
-    return read_folder(cache.ensure(entry, identity, runtime, report, replace=True))
+        return None
+    return folder if folder.manifest.graphs[0].runtime == runtime else None
+
+
+def _read_build(path: Path) -> Folder | None:
+    try:
+        return read_folder(path)
+    except BackboneError:
+        return None

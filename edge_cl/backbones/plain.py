@@ -1,8 +1,8 @@
 """The backbones that need no model."""
 
 from edge_cl.backbones.base import Backbone
-from edge_cl.inputs.rows import read_row
-from edge_cl.inputs.vectors import read_vector
+from edge_cl.kinds.row import read_row
+from edge_cl.kinds.vector import read_vector
 from edge_cl.types import Embedding, Sample
 
 

@@ -10,30 +10,33 @@ import numpy as np
 
 from edge_cl import limits
 from edge_cl.backbones.cache import models_folder
-from edge_cl.backbones.encoders import Encoder
-from edge_cl.backbones.folder import REFERENCE, Folder, Graph
+from edge_cl.backbones.encoder import Encoder
+from edge_cl.backbones.folder import REFERENCE
 from edge_cl.errors import BackboneError
+from edge_cl.types import Matrix
 
 _LEAST_COSINE = {"float": 0.99, "int8": 0.95}
 
 
-def check_reference(encoder: Encoder, folder: Folder, graph: Graph) -> None:
+def check_reference(encoder: Encoder) -> None:
     """Compare the model's output with its source's, once for each build of a runtime and each kind of processor."""
+    folder, graph = encoder.folder, encoder.graph
     key = "\n".join([folder.digest, graph.file, encoder.model.build, _processor()])
     passed = models_folder() / ".checked" / hashlib.sha256(key.encode()).hexdigest()
     with suppress(OSError):
         if passed.exists():
             return
     with np.load(folder.path / REFERENCE, allow_pickle=False) as reference:
-        expected, actual = reference["output"].astype(float), encoder.run(reference["input"]).ravel().astype(float)
-    if folder.manifest.kind == "picture" and len(actual) > limits.DIMENSIONS:
+        expected = [reference[name] for name in ("output", "grid")[: 2 if folder.manifest.grid else 1]]
+        actual = encoder.run(reference["input"])
+    if folder.manifest.steps.pooling == "mean":  # its reference is stored pooled
+        actual[0] = actual[0].reshape(-1, actual[0].shape[-1]).mean(axis=0)
+    if folder.manifest.kind == "picture" and actual[0].size > limits.DIMENSIONS:
         raise BackboneError(
-            f"The model in {folder.path} gives {len(actual):,} numbers; the limit is {limits.DIMENSIONS:,}. "
+            f"The model in {folder.path} gives {actual[0].size:,} numbers; the limit is {limits.DIMENSIONS:,}. "
             "Export a pooled layer."
         )
-    with np.errstate(all="ignore"):
-        same_shape = actual.shape == expected.shape
-        cosine = actual @ expected / (np.linalg.norm(actual) * np.linalg.norm(expected)) if same_shape else 0
+    cosine = np.min(list(map(_cosine, actual, expected)))
     if not cosine >= _LEAST_COSINE[graph.precision]:
         raise BackboneError(
             f"{encoder.model.build} computes the model in {folder.path} wrongly: the cosine to its reference output is "
@@ -42,6 +45,12 @@ def check_reference(encoder: Encoder, folder: Folder, graph: Graph) -> None:
     with suppress(OSError):  # on a read-only disk the check is simply repeated
         passed.parent.mkdir(parents=True, exist_ok=True)
         passed.touch()
+
+
+def _cosine(actual: Matrix, expected: Matrix) -> float:
+    a, b = actual.ravel().astype(float), expected.ravel().astype(float)
+    with np.errstate(all="ignore"):
+        return a @ b / (np.linalg.norm(a) * np.linalg.norm(b)) if a.shape == b.shape else 0
 
 
 def _processor() -> str:

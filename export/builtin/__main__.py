@@ -49,9 +49,12 @@ def _pull(folder: Path, recipe: dict[str, Any]) -> int:
         return _fail(str(error))
     progress(recipe["download_bytes"])
     _tell(stage=f"Building {recipe['name']}", done=0, total=None)
-    for leftover in [folder, *folder.parent.glob(f".{folder.name}.*")]:
+    for leftover in folder.parent.glob(f".{folder.name}.*"):
         shutil.rmtree(leftover, ignore_errors=True)
-    build(folder, recipe, sources)
+    draft = folder.with_name(f".{folder.name}.new")
+    build(draft, recipe, sources)
+    shutil.rmtree(folder, ignore_errors=True)
+    draft.rename(folder)
     return 0
 
 

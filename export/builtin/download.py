@@ -1,7 +1,9 @@
 """Fetches a model's published files, and checks them."""
 
 import hashlib
+import time
 from collections.abc import Callable, Mapping
+from http import HTTPStatus
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +11,8 @@ from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url, t
 from tqdm import tqdm
 
 _PATIENCE_SECONDS = 8
+_PAUSES_SECONDS = 1, 2, 4, 8
+_LONGEST_PAUSE_SECONDS = 300  # the hub counts requests over five minutes
 
 
 class DownloadError(Exception):
@@ -39,16 +43,35 @@ def download(recipe: Mapping[str, Any], cache: Path, progress: Callable[[int], N
 
 
 def _fetch(repository: str, revision: str, file: str, cache: Path, bar: type[tqdm]) -> Path:
-    try:
-        # The download itself would go on retrying for half a minute on a board with no network.
-        get_hf_file_metadata(hf_hub_url(repository, file, revision=revision), token=False, timeout=_PATIENCE_SECONDS)
-        return Path(hf_hub_download(repository, file, revision=revision, cache_dir=cache, token=False, tqdm_class=bar))
-    except Exception as error:  # the hub's HTTP library, and so its errors, differ from version to version
-        reason = next(iter(str(error).splitlines()), type(error).__name__)
-        raise DownloadError(
-            f"{repository} could not be downloaded from Hugging Face ({reason[:200]}). Check the network, "
-            f"or run `edge-cl pull` on another machine and copy the model's folder into {cache.parent}."
-        ) from error
+    pauses, address = list(_PAUSES_SECONDS), hf_hub_url(repository, file, revision=revision)
+    while True:
+        try:
+            # The download itself would go on retrying for half a minute on a board with no network.
+            get_hf_file_metadata(address, token=False, timeout=_PATIENCE_SECONDS)
+            options = {"revision": revision, "cache_dir": cache, "token": False, "tqdm_class": bar}
+            return Path(hf_hub_download(repository, file, **options))  # type: ignore[call-overload]
+        except Exception as error:  # the hub's HTTP library, and so its errors, differ from version to version
+            asked = _pause_asked(error)
+            if pauses and asked is not None and asked <= _LONGEST_PAUSE_SECONDS:
+                time.sleep(max(asked, pauses.pop(0)))
+                continue
+            reason = next(iter(str(error).splitlines()), type(error).__name__)
+            raise DownloadError(
+                f"{repository} could not be downloaded from Hugging Face ({reason[:200]}). "
+                f"{'Check the network' if asked is None else 'Try again later'}, "
+                f"or run `edge-cl pull` on another machine and copy the model's folder into {cache.parent}."
+            ) from error
+
+
+def _pause_asked(error: BaseException) -> int | None:
+    """The seconds that a busy or failing server asks us to wait. None if waiting would not help."""
+    response = getattr(error, "response", None)
+    if response is None:
+        return _pause_asked(error.__cause__) if error.__cause__ else None
+    if response.status_code != HTTPStatus.TOO_MANY_REQUESTS and response.status_code < HTTPStatus.INTERNAL_SERVER_ERROR:
+        return None
+    seconds = response.headers.get("Retry-After", "")
+    return int(seconds) if seconds.isdecimal() else 0
 
 
 def _bar(start: int, progress: Callable[[int], None]) -> type[tqdm]:

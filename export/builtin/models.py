@@ -11,10 +11,10 @@ Weights: TypeAlias = Callable[[str], Array]
 Affine: TypeAlias = tuple[Array, Array]
 
 WHISPER_BLOCKS = 2
-_HEAD_FEATURES = 64
+DINOV2_GRID_BLOCKS = 9  # later tokens say less about their own place
 
 
-def resnet18(net: Network[T], weights: Weights, example: Array) -> T:
+def resnet18(net: Network[T], weights: Weights, example: Array) -> dict[str, T]:
     """The pooled features before the classifier (He et al., arXiv:1512.03385), with batch norm folded in."""
 
     def convolve(x: T, name: str, norm: str, stride: int = 1, relu: bool = False) -> T:
@@ -35,18 +35,20 @@ def resnet18(net: Network[T], weights: Weights, example: Array) -> T:
             if stride > 1:
                 x = convolve(x, f"{name}.downsample.0", f"{name}.downsample.1", stride)
             x = net.quantised(net.add(x, y, relu=True), name)
-    return net.mean(net.tokens(x))
+        if layer == 3:
+            grid = net.tokens(x)
+    return {"output": net.mean(net.tokens(x)), "grid": grid}
 
 
-def dinov2_small(net: Network[T], weights: Weights, example: Array) -> T:
+def dinov2_small(net: Network[T], weights: Weights, example: Array) -> dict[str, T]:
     """The class token of a ViT-S/14 (Oquab et al., arXiv:2304.07193), for a square picture."""
     positions = weights("embeddings.position_embeddings")[0]
     resize = _bicubic(37, len(example) // 14)
-    grid = np.einsum("ai,bj,ijf->abf", resize, resize, positions[1:].reshape(37, 37, -1), optimize=True)
+    places = np.einsum("ai,bj,ijf->abf", resize, resize, positions[1:].reshape(37, 37, -1), optimize=True)
     patches = net.convolve(
         net.input(example), *_affine(weights, "embeddings.patch_embeddings.projection"), (14, 14), (0, 0)
     )
-    patches = net.add(net.tokens(patches), net.constant(grid.reshape(-1, grid.shape[-1])))
+    patches = net.add(net.tokens(patches), net.constant(places.reshape(-1, places.shape[-1])))
     class_token = net.constant(weights("embeddings.cls_token")[0] + positions[:1])
     x = net.concatenate(class_token, patches)
 
@@ -58,17 +60,19 @@ def dinov2_small(net: Network[T], weights: Weights, example: Array) -> T:
         if block == 11:  # nothing reads the patches' last state
             x, asking = net.head(x, class_token), net.head(y, class_token)
         output = _scaled(_affine(weights, f"{name}.attention.output.dense"), weights(f"{name}.layer_scale1.lambda1"))
-        x = net.add(x, net.linear(_attention(net, asking, y, *projections), *output))
+        x = net.add(x, net.linear(_attention(net, 6, asking, y, *projections), *output))
 
         norm, hidden = _balanced(_affine(weights, f"{name}.norm2"), _affine(weights, f"{name}.mlp.fc1"))
         output = _scaled(_affine(weights, f"{name}.mlp.fc2"), weights(f"{name}.layer_scale2.lambda1"))
         exact = block == 0  # rounding here alone would take some photos' cosine to 0.94
         y = net.gelu(net.linear(net.layer_norm(x, *norm, 1e-6), *hidden, exact))
         x = net.add(x, net.linear(y, *output, exact))
-    return net.layer_norm(x, *_affine(weights, "layernorm"), 1e-6)
+        if block + 1 == DINOV2_GRID_BLOCKS:
+            grid = net.layer_norm(x, *_affine(weights, "layernorm"), 1e-6)
+    return {"output": net.layer_norm(x, *_affine(weights, "layernorm"), 1e-6), "grid": grid}
 
 
-def whisper_tiny(net: Network[T], weights: Weights, example: Array) -> T:
+def whisper_tiny(net: Network[T], weights: Weights, example: Array) -> dict[str, T]:
     """The encoder's state after its first blocks (Radford et al., arXiv:2212.04356), one token for each 20 ms.
 
     The input is a log-mel spectrogram of shape (1, frames, 80). The positions are cut to it, rather than it padded.
@@ -85,22 +89,43 @@ def whisper_tiny(net: Network[T], weights: Weights, example: Array) -> T:
         y = net.layer_norm(x, *_affine(weights, f"{name}.self_attn_layer_norm"), 1e-5)
         query, value, output = (_affine(weights, f"{name}.self_attn.{part}_proj") for part in ("q", "v", "out"))
         key = weights(f"{name}.self_attn.k_proj.weight"), np.zeros_like(query[1])
-        x = net.add(x, net.linear(_attention(net, y, y, query, key, value), *output))
+        x = net.add(x, net.linear(_attention(net, 6, y, y, query, key, value), *output))
         y = net.layer_norm(x, *_affine(weights, f"{name}.final_layer_norm"), 1e-5)
         y = net.gelu(net.linear(y, *_affine(weights, f"{name}.fc1")))
         x = net.add(x, net.linear(y, *_affine(weights, f"{name}.fc2")))
-    return x
+    return {"output": x}
 
 
-def _attention(net: Network[T], asking: T, asked: T, query: Affine, key: Affine, value: Affine) -> T:
-    """`softmax(Q Kᵀ / √d) V` for each head, side by side."""
+def bert(net: Network[T], weights: Weights, example: Array) -> dict[str, T]:
+    """The last states of a BERT of 12 blocks and 12 heads (Devlin et al., arXiv:1810.04805).
+
+    The input is its tokens' word vectors, of shape (1, tokens, features).
+    """
+    positions = weights("embeddings.position_embeddings.weight") + weights("embeddings.token_type_embeddings.weight")[0]
+    x = net.tokens(net.input(example, any_width=True))
+    x = net.add(x, net.head(net.constant(positions), x))
+    x = net.layer_norm(x, *_affine(weights, "embeddings.LayerNorm"), 1e-12)
+    for block in range(12):
+        name = f"encoder.layer.{block}"
+        projections = [_affine(weights, f"{name}.attention.self.{part}") for part in ("query", "key", "value")]
+        y = net.linear(_attention(net, 12, x, x, *projections), *_affine(weights, f"{name}.attention.output.dense"))
+        x, norm = net.add(x, y), _affine(weights, f"{name}.attention.output.LayerNorm")
+        balanced, hidden = _balanced(norm, _affine(weights, f"{name}.intermediate.dense"))
+        y = net.gelu(net.linear_by_token(net.layer_norm(x, *balanced, 1e-12), *hidden))
+        x, y = net.layer_norm(x, *norm, 1e-12), net.linear_by_token(y, *_affine(weights, f"{name}.output.dense"))
+        x = net.layer_norm(net.add(x, y), *_affine(weights, f"{name}.output.LayerNorm"), 1e-12)
+    return {"output": x}
+
+
+def _attention(net: Network[T], count: int, asking: T, asked: T, query: Affine, key: Affine, value: Affine) -> T:
+    """`softmax(Q Kᵀ / √d) V` for each of `count` heads, side by side."""
     features = len(query[1])
 
     def heads(x: T, projection: Affine, axes: list[int]) -> T:
-        shape = [-1, features // _HEAD_FEATURES, _HEAD_FEATURES]
+        shape = [-1, count, features // count]
         return net.transpose(net.reshape(net.linear(x, *projection), shape), axes)
 
-    queries = heads(asking, _scaled(query, np.full(features, _HEAD_FEATURES**-0.5, np.float32)), [1, 0, 2])
+    queries = heads(asking, _scaled(query, np.full(features, (features // count) ** -0.5, np.float32)), [1, 0, 2])
     shares = net.softmax(net.matmul(queries, heads(asked, key, [1, 2, 0])))
     mixed = net.matmul(shares, heads(asked, value, [1, 0, 2]))
     return net.reshape(net.transpose(mixed, [1, 0, 2]), [-1, features])

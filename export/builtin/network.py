@@ -46,6 +46,10 @@ class Network(ABC, Generic[T]):
     def linear(self, x: T, weight: Array, bias: Array, exact: bool = False) -> T:
         """`x Wᵀ + b`, in int8 unless `exact`. The range of `x` is measured as it passes, with no calibration."""
 
+    def linear_by_token(self, x: T, weight: Array, bias: Array) -> T:
+        """Like `linear`, with a range for each token, so that one token's outliers do not blur the others."""
+        return self.linear(x, weight, bias)
+
     @abstractmethod
     def layer_norm(self, x: T, weight: Array, bias: Array, epsilon: float) -> T: ...
 

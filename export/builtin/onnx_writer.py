@@ -1,6 +1,6 @@
 """Writes a model as an ONNX graph."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -21,11 +21,11 @@ class OnnxWriter(Network[str]):
         self._constants: list[TensorProto] = []
         self._quantisation: dict[str, tuple[np.float32, int]] = {}
 
-    def finish(self, output: str) -> bytes:
-        """Return the model file."""
-        self._nodes.append(helper.make_node("Identity", [output], ["output"]))
-        result = helper.make_tensor_value_info("output", TensorProto.FLOAT, ["tokens", "features"])
-        graph = helper.make_graph(self._nodes, "edge-cl", [self._input], [result], self._constants)
+    def finish(self, outputs: Mapping[str, str]) -> bytes:
+        """Return the model file, with these outputs by name."""
+        self._nodes += [helper.make_node("Identity", [tensor], [name]) for name, tensor in outputs.items()]
+        results = [helper.make_tensor_value_info(name, TensorProto.FLOAT, [None, None]) for name in outputs]
+        graph = helper.make_graph(self._nodes, "edge-cl", [self._input], results, self._constants)
         # Versions that every supported onnxruntime reads, whichever onnx is installed.
         return helper.make_model(graph, ir_version=8, opset_imports=[helper.make_opsetid("", 17)]).SerializeToString()
 
@@ -70,6 +70,12 @@ class OnnxWriter(Network[str]):
         product = self._node("MatMulInteger", values, rounded.T, zero, np.zeros(len(bias), np.int8))
         scaled = self._node("Mul", self._node("Cast", product, to=TensorProto.FLOAT), self._node("Mul", scale, scales))
         return self._node("Add", scaled, bias)
+
+    def linear_by_token(self, x: str, weight: Array, bias: Array) -> str:
+        """TFLite does this by itself, but ONNX measures one range for a whole tensor."""
+        peaks = self._node("Add", self._node("ReduceMax", self._node("Abs", x), axes=[1]), np.float32(1e-6))
+        product = self.linear(self._node("Div", x, peaks), weight, np.zeros_like(bias))
+        return self._node("Add", self._node("Mul", product, peaks), bias)
 
     def layer_norm(self, x: str, weight: Array, bias: Array, epsilon: float) -> str:
         return self._node("LayerNormalization", x, weight, bias, epsilon=epsilon)

@@ -1,7 +1,7 @@
 """Writes a model as a TFLite file, using only what tflite-runtime 2.14 computes rightly."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum
 from typing import Any
@@ -61,8 +61,9 @@ class TfliteWriter(Network[_Tensor]):
         self._codes: list[int] = []
         self._any_width = False
 
-    def finish(self, output: _Tensor) -> bytes:
-        """Return the model file."""
+    def finish(self, outputs: Mapping[str, _Tensor]) -> bytes:
+        """Return the model file, with these outputs by name."""
+        names = {tensor.index: name for name, tensor in outputs.items()}
         buffers: list[tuple[Array, ...]] = [()]
         tensors = []
         for tensor in self._tensors:
@@ -72,10 +73,11 @@ class TfliteWriter(Network[_Tensor]):
                 buffers.append((tensor.data.ravel().view(np.uint8),))
             if tensor.scales is not None:
                 quantisation = None, None, tensor.scales, np.full(len(tensor.scales), tensor.zero, np.int64)
-            fields = _ints(tensor.shape), _TYPES[tensor.type], np.uint32(buffer), f"tensor{tensor.index}", quantisation
+            name = names.get(tensor.index, f"tensor{tensor.index}")
+            fields = _ints(tensor.shape), _TYPES[tensor.type], np.uint32(buffer), name, quantisation
             tensors.append((*fields, None, None, _ints([-1, *tensor.shape[1:]]) if tensor.any_length else None))
         codes = [(np.int8(min(code, 127)), None, None, np.int32(code)) for code in self._codes]
-        graph = tensors, _ints([self._input.index]), _ints([output.index]), self._operators
+        graph = tensors, _ints([self._input.index]), _ints(list(names)), self._operators
         return pack((np.uint32(3), codes, [graph], "edge-cl", buffers), b"TFL3")
 
     def input(self, example: Array, any_width: bool = False) -> _Tensor:

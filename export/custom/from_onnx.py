@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from edge_cl_export.custom.grid import Operation, Places, between_blocks, first_with_places
 from edge_cl_export.custom.quantise import quantise_onnx
 from edge_cl_export.custom.source import OWN_OUTPUT, Array, ExportError, Request, Source, need
 from edge_cl_export.custom.wrapping import Step, as_input, before_classifier, digest, picture_input
-from edge_cl_export.folder import Graph
+from edge_cl_export.folder import Graph, GridLayer, Precision
 
 _CLASSIFIERS = {"Gemm", "MatMul", "Conv", "QGemm", "QLinearMatMul", "QLinearConv", "MatMulInteger", "ConvInteger"}
 _AFTER_CLASSIFIER = {
@@ -20,7 +21,7 @@ _QUANTISED = {"DequantizeLinear", "DynamicQuantizeLinear", "QuantizeLinear"}
 
 class OnnxFile(Source):
     def __init__(self, request: Request) -> None:
-        onnx, runtime = need("onnx", "export"), need("onnxruntime", "export")
+        onnx = need("onnx", "export")
         self._request = request
         self.weights = digest(request)
         self._model = onnx.load(request.model)
@@ -36,25 +37,30 @@ class OnnxFile(Source):
         shape = [size.dim_value for size in kind.shape.dim]
         self.preprocessing, self._layout = picture_input(request, shape, self._dtype)
 
+        self._computed = {self._input.name}
+        for node in graph.node:
+            if node.op_type != "Shape" and self._computed.intersection(node.input):
+                self._computed.update(node.output)
         self.layer = self._choose_layer()
-        self._tapped = self._as_float(self.layer)
-        del graph.output[:]
-        graph.output.add(name=self._tapped)
-        options = runtime.SessionOptions()
-        options.graph_optimization_level = runtime.GraphOptimizationLevel.ORT_DISABLE_ALL
-        options.log_severity_level = 4
-        self._session = runtime.InferenceSession(self._model.SerializeToString(), options, ["CPUExecutionProvider"])
+        tap = self._choose_grid()
+        self._tapped = self._as_float(self.layer, "features")
+        self._outputs = [self._tapped]
+        if tap:
+            self.grid = GridLayer(tap[0], *tap[1][:3])
+            self._outputs.append(self._as_tokens(*tap))
+        self._session = self._open(self._outputs)
 
-    def embed(self, picture: Array) -> Array:
-        features = self._features(picture)
-        return features.mean(axis=self._places(features.ndim))
+    def outputs(self, picture: Array) -> list[Array]:
+        features, *tokens = self._run(self._session, picture)
+        return [features.mean(axis=self._places(features.ndim)), *tokens]
 
     def graphs(self, pictures: Sequence[Array]) -> list[tuple[Graph, bytes]]:
         model = self._cut()
         quantised = any(
             node.op_type in _QUANTISED or node.op_type in ("QGemm", "QLinearConv") for node in model.graph.node
         )
-        built = Graph("onnx", "model.onnx", "int8" if quantised or self._request.int8 else "float", self._layout)
+        precision: Precision = "int8" if quantised or self._request.int8 else "float"
+        built = Graph("onnx", "model.onnx", precision, self._layout, *(output.name for output in model.graph.output))
         if self._request.int8 and not quantised:
             return [(built, quantise_onnx(model, [self._feed(picture) for picture in pictures], self._request))]
         return [(built, model.SerializeToString())]
@@ -69,15 +75,10 @@ class OnnxFile(Source):
         if wanted is not None:
             raise ExportError(f"The model has no tensor {wanted!r}. Its last ones are {', '.join(list(makers)[-8:])}.")
 
-        computed = {self._input.name}
-        for node in graph.node:
-            if node.op_type != "Shape" and computed.intersection(node.input):
-                computed.update(node.output)
-
         def maker(tensor: str) -> Step | None:
             if (node := makers.get(tensor)) is None:
                 return None
-            inputs = [name for name in node.input if name in computed]
+            inputs = [name for name in node.input if name in self._computed]
             # A sum of two computed tensors is a residual block. Dynamic int8 casts a product, then scales it.
             is_bias = node.op_type == "Add" and len(inputs) == 1
             is_scale = (
@@ -90,18 +91,44 @@ class OnnxFile(Source):
             return makers[layer].input[0]
         return layer
 
-    def _as_float(self, tensor: str) -> str:
+    def _choose_grid(self) -> tuple[str, Places] | None:
+        makers, padded = dict[str, Operation](), set()
+        for node in self._model.graph.node:
+            inputs = [name for name in node.input if name in self._computed]
+            # Attention also multiplies matrices, but has no weights.
+            is_layer = node.op_type in _CLASSIFIERS and not self._computed.issuperset(node.input[:2])
+            makers |= dict.fromkeys(node.output, Operation(inputs, is_layer))
+            if node.op_type == "Pad":
+                padded.update(node.output)
+        names = [name for name in between_blocks(self.layer, makers) if name not in padded]
+        tensors = self._run(self._open(names)) if names else []
+        shapes = zip(names, (tensor.shape for tensor in tensors), strict=True)
+        return first_with_places(shapes, self.preprocessing, channels_first=True)
+
+    def _as_float(self, tensor: str, name: str) -> str:
         """Add the nodes that make real numbers of a tensor. If it is quantised, its reader knows the scale."""
         from onnx import TensorProto, helper
 
         nodes = self._model.graph.node
         for node in nodes:
             if node.input[:1] == [tensor] and node.op_type.startswith(("QLinear", "QGemm", "DequantizeLinear")):
-                nodes.append(helper.make_node("DequantizeLinear", node.input[:3], [self._own("dequantised")]))
-                tensor = self._own("dequantised")
+                tensor = self._own(f"dequantised_{name}")
+                nodes.append(helper.make_node("DequantizeLinear", node.input[:3], [tensor]))
                 break
-        nodes.append(helper.make_node("Cast", [tensor], [self._own("features")], to=TensorProto.FLOAT))
-        return self._own("features")
+        nodes.append(helper.make_node("Cast", [tensor], [self._own(name)], to=TensorProto.FLOAT))
+        return self._own(name)
+
+    def _as_tokens(self, tensor: str, places: Places) -> str:
+        from onnx import helper
+
+        tensor = self._as_float(tensor, "map")
+        if places.channels_first:
+            self._model.graph.node.append(
+                helper.make_node("Transpose", [tensor], [self._own("moved")], perm=[0, 2, 3, 1])
+            )
+            tensor = self._own("moved")
+        self._model.graph.node.append(helper.make_node("Flatten", [tensor], [self._own("grid")], axis=0))
+        return self._own("grid")
 
     def _cut(self) -> Any:
         """Keep the nodes and weights that the embedding needs, and average over places if any are left."""
@@ -110,7 +137,7 @@ class OnnxFile(Source):
         model = ModelProto()
         model.CopyFrom(self._model)
         graph = model.graph
-        needed = {self._tapped}
+        needed = set(self._outputs)
         nodes: list[Any] = []
         for node in reversed(graph.node):
             if needed.intersection(node.output):
@@ -118,16 +145,16 @@ class OnnxFile(Source):
                 needed.update(node.input)
         weights = [weight for weight in graph.initializer if weight.name in needed]
 
-        blank = np.zeros((self.preprocessing.height, self.preprocessing.width, 3), np.uint8)
-        rank = self._features(blank).ndim
+        rank = self._run(self._session)[0].ndim
         places = self._places(rank)
         if max(opset.version for opset in model.opset_import if opset.domain in ("", "ai.onnx")) >= 18:
             weights.append(numpy_helper.from_array(np.array(places, np.int64), self._own("places")))
             nodes.append(helper.make_node("ReduceMean", [self._tapped, self._own("places")], [self._own("embedding")]))
         else:
             nodes.append(helper.make_node("ReduceMean", [self._tapped], [self._own("embedding")], axes=places))
-        output = helper.make_tensor_value_info(self._own("embedding"), TensorProto.FLOAT, [None] * rank)
-        graph.CopyFrom(helper.make_graph(nodes, graph.name, [self._input], [output], weights))
+        outputs = [helper.make_tensor_value_info(self._own("embedding"), TensorProto.FLOAT, [None] * rank)]
+        outputs += [helper.make_tensor_value_info(name, TensorProto.FLOAT, [1, None]) for name in self._outputs[1:]]
+        graph.CopyFrom(helper.make_graph(nodes, graph.name, [self._input], outputs, weights))
         model.ir_version = max(model.ir_version, 4)  # from which on weights need not be inputs
         return model
 
@@ -155,5 +182,17 @@ class OnnxFile(Source):
     def _feed(self, picture: Array) -> Array:
         return as_input(self.preprocessing.tensor(picture, self._layout), self._dtype)
 
-    def _features(self, picture: Array) -> Array:
-        return self._session.run(None, {self._input.name: self._feed(picture)})[0]
+    def _open(self, outputs: Sequence[str]) -> Any:
+        runtime, graph = need("onnxruntime", "export"), self._model.graph
+        del graph.output[:]
+        for name in outputs:
+            graph.output.add(name=name)
+        options = runtime.SessionOptions()
+        options.graph_optimization_level = runtime.GraphOptimizationLevel.ORT_DISABLE_ALL
+        options.log_severity_level = 4
+        return runtime.InferenceSession(self._model.SerializeToString(), options, ["CPUExecutionProvider"])
+
+    def _run(self, session: Any, picture: Array | None = None) -> list[Array]:
+        """Without a picture, on a black one."""
+        black = np.zeros((self.preprocessing.height, self.preprocessing.width, 3), np.uint8)
+        return session.run(None, {self._input.name: self._feed(black if picture is None else picture)})

@@ -22,7 +22,7 @@ from edge_cl_export.custom.source import (
     first_line,
     unit_rows,
 )
-from edge_cl_export.folder import reference_picture, write_folder
+from edge_cl_export.folder import PICTURE_STEPS, reference_picture, write_folder
 
 MIN_COSINE = {"float": 0.999, "int8": 0.98}
 CALIBRATION_PHOTOS = 100
@@ -37,7 +37,7 @@ class Product(Protocol):
         """Give a photo's pixels at the input size, or None if it is unreadable."""
 
     def load(self, folder: Path, runtime: Runtime) -> Callable[[Array], Array]:
-        """Load a model folder, and give its function from pixels to embedding."""
+        """Load a model folder, and give its function from pixels to vector."""
 
     def report(self, stage: str) -> None:
         """Tell the user what is being done."""
@@ -61,6 +61,8 @@ class Exported:
     folder: Path
     layer: str
     dimension: int
+    grid: str | None
+    """The layer that gives the grid, if the model has one."""
     preprocessing: Preprocessing
     licence: str
     pictures_checked: int
@@ -76,7 +78,8 @@ def export_model(request: Request, product: Product) -> Exported:
             source = _open_source(request)
         calibration, checks = _pictures(request.photos, source.preprocessing, product)
         with _explained(f"{request.model} does not run on a picture"):
-            expected = np.array([source.embed(picture).ravel() for picture in checks], np.float64)
+            expected = np.array([source.outputs(picture)[0].ravel() for picture in checks], np.float64)
+            reference_outputs = source.outputs(checks[0])
         _check_source(expected, source.layer)
 
         product.report("Converting")
@@ -93,10 +96,12 @@ def export_model(request: Request, product: Product) -> Exported:
                 "pooling": source.layer,
                 "preprocessing": asdict(source.preprocessing),
             },
+            steps=PICTURE_STEPS,
             graphs=[graph for graph, _ in graphs],
             files={graph.file: data for graph, data in graphs},
             reference_input=checks[0],
-            reference_output=expected[0],
+            reference_outputs=reference_outputs,
+            grid=source.grid,
         )
 
         product.report("Comparing with the source")
@@ -106,7 +111,8 @@ def export_model(request: Request, product: Product) -> Exported:
                 embed = product.load(draft, graph.runtime)
                 cosines = compare(np.array([embed(picture) for picture in checks]), expected, graph.precision)
             checked.append(Checked(graph.runtime, graph.precision, len(data), cosines.mean(), cosines.min()))
-    return Exported(folder, source.layer, expected.shape[1], source.preprocessing, licence, len(checks), checked)
+    grid = source.grid.layer if source.grid else None
+    return Exported(folder, source.layer, expected.shape[1], grid, source.preprocessing, licence, len(checks), checked)
 
 
 def compare(actual: Array, expected: Array, precision: str) -> Array:

@@ -99,8 +99,11 @@ def quantise_onnx(model: Any, tensors: Sequence[Array], request: Request) -> byt
     return sparing_first_layers(model.SerializeToString(), list(sizes.values()), build, run)
 
 
-def quantise_tflite(model: bytes, tensors: Sequence[Array]) -> bytes:
-    """Store the weights as int8. Activations are quantised as they come, so `tensors` serve only for trials."""
+def quantise_tflite(model: bytes, tensors: Sequence[Array], embedding: str | None = None) -> bytes:
+    """Store the weights as int8. Activations are quantised as they come, so `tensors` serve only for trials.
+
+    `embedding` names that output, if it is not the first.
+    """
     tools = need("ai_edge_quantizer", "export-tflite")
     recipe = need("ai_edge_quantizer.recipe", "export-tflite").dynamic_wi8_afp32()
     files = need("ai_edge_litert.tools.flatbuffer_utils", "tflite")
@@ -115,18 +118,19 @@ def quantise_tflite(model: bytes, tensors: Sequence[Array]) -> bytes:
     def build(spared: int) -> bytes:
         quantiser = tools.quantizer.Quantizer(bytearray(model))
         quantiser.load_quantization_recipe(recipe)
-        for output, _ in layers[:spared]:
-            quantiser.update_quantization_recipe(f"^{re.escape(output.decode())};?$", "*", algorithm_key="no_quantize")
+        for name, _ in layers[:spared]:
+            quantiser.update_quantization_recipe(f"^{re.escape(name.decode())};?$", "*", algorithm_key="no_quantize")
         return bytes(quantiser.quantize().quantized_model)
 
     def run(data: bytes) -> list[Array]:
         interpreter = need("ai_edge_litert.interpreter", "tflite").Interpreter(model_content=data)
         interpreter.allocate_tensors()
+        output = next(tensor for tensor in interpreter.get_output_details() if embedding in (None, tensor["name"]))
         embeddings = []
         for tensor in tensors[:_TRIAL_PICTURES]:
             interpreter.set_tensor(interpreter.get_input_details()[0]["index"], tensor)
             interpreter.invoke()
-            embeddings.append(interpreter.get_tensor(interpreter.get_output_details()[0]["index"]))
+            embeddings.append(interpreter.get_tensor(output["index"]))
         return embeddings
 
     return sparing_first_layers(model, [size for _, size in layers], build, run)

@@ -11,7 +11,7 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from edge_cl_export.folder import Graph
+from edge_cl_export.folder import Graph, GridLayer
 
 Array: TypeAlias = NDArray[Any]
 Layout: TypeAlias = Literal["nchw", "nhwc"]
@@ -107,11 +107,12 @@ class Source(ABC):
     layer: str
     """Where the embedding is taken."""
     preprocessing: Preprocessing
+    grid: GridLayer | None = None
     licence: str | None = None
 
     @abstractmethod
-    def embed(self, picture: Array) -> Array:
-        """The embedding according to the original, by which the graphs are judged."""
+    def outputs(self, picture: Array) -> list[Array]:
+        """The embedding and, with a grid, its tokens, according to the original. The graphs are judged by them."""
 
     @abstractmethod
     def graphs(self, pictures: Sequence[Array]) -> list[tuple[Graph, bytes]]:

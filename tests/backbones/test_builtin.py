@@ -16,7 +16,8 @@ from edge_cl import Learner, limits
 from edge_cl.backbones import CATALOGUE, open_backbone
 from edge_cl.devices import load_profile
 from edge_cl.errors import BlankSampleError, InputError, StateError
-from edge_cl.inputs.sounds import RATE
+from edge_cl.kinds.sound.decoding import RATE
+from edge_cl.types import CELL_LENGTH
 from export.folder import reference_picture
 
 ONNX = load_profile("desktop")
@@ -62,6 +63,9 @@ def test_another_backbones_identity_is_refused(name):
 )
 def test_both_runtimes_give_one_embedding(name, sample):
     first, second = (open_backbone(name, profile).embed(sample) for profile in (ONNX, TFLITE))
+    if name != "whisper-tiny":
+        assert (first.grid.astype(float) * second.grid).sum(axis=2).mean() > 0.97 * CELL_LENGTH**2
+        first, second = first.vector, second.vector
     assert first.dtype == second.dtype == np.float32
     assert np.linalg.norm(first) == pytest.approx(1)
     assert first @ second > 0.98

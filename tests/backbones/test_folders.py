@@ -13,13 +13,15 @@ from edge_cl.backbones import open_backbone, pull, runtimes
 from edge_cl.backbones.runtimes.base import Model
 from edge_cl.devices import load_profile
 from edge_cl.errors import BackboneError, InputError, StateError
+from edge_cl.types import CELL_LENGTH
 from export.builtin.onnx_writer import OnnxWriter
 from export.builtin.tflite_writer import TfliteWriter
-from export.folder import Graph, reference_picture, write_folder
+from export.folder import PICTURE_STEPS, Graph, GridLayer, reference_picture, write_folder
 
 ONNX = replace(load_profile("desktop"), threads=1)
 TFLITE = replace(ONNX, runtime="tflite")
 HEIGHT, WIDTH = 8, 12
+LAYOUTS = {"onnx": "nchw", "tflite": "nhwc"}
 PICTURE = np.random.default_rng(0).integers(0, 256, (HEIGHT, WIDTH, 3), np.uint8)
 both = pytest.mark.parametrize("profile", [ONNX, TFLITE], ids=["onnx", "tflite"])
 
@@ -39,13 +41,16 @@ def expected(pixels, channels="rgb"):
     return output / np.linalg.norm(output)
 
 
-def make(path, offered=("onnx", "tflite"), channels="rgb", gain=1):
-    """A folder whose graphs multiply the whole picture by `gain * weight`."""
+def make(path, offered=("onnx", "tflite"), channels="rgb", gain=1, grid_gain=None):
+    """A folder whose graphs multiply the whole picture by `gain * weight`. Its grid layer is the scaled picture."""
     files, kernel = {}, gain * weight(channels)
     for runtime in offered:
         net = {"onnx": OnnxWriter, "tflite": TfliteWriter}[runtime](False, {})
-        x = net.convolve(net.input(kernel[0].transpose(1, 2, 0)), kernel, np.zeros(16, np.float32), (1, 1), (0, 0))
-        files[f"model.{runtime}"] = net.finish(net.tokens(x))
+        x = net.input(kernel[0].transpose(1, 2, 0))
+        outputs = {"output": net.tokens(net.convolve(x, kernel, np.zeros(16, np.float32), (1, 1), (0, 0)))}
+        if grid_gain:
+            outputs["grid"] = net.linear(net.tokens(x), grid_gain * np.eye(3, dtype="f"), np.zeros(3, "f"))
+        files[f"model.{runtime}"] = net.finish(outputs)
     preprocessing = {"height": HEIGHT, "width": WIDTH, "channels": channels, "mean": [0.5], "std": [0.25]}
     reference = reference_picture(HEIGHT, WIDTH)
     write_folder(
@@ -54,10 +59,12 @@ def make(path, offered=("onnx", "tflite"), channels="rgb", gain=1):
         kind="picture",
         licence="MIT",
         identity={"weights": "seed 1", "pooling": "none", "preprocessing": preprocessing},
-        graphs=[Graph(name, f"model.{name}", "float", "nchw" if name == "onnx" else "nhwc") for name in offered],
+        steps=PICTURE_STEPS,
+        graphs=[Graph(name, f"model.{name}", "float", LAYOUTS[name], None, grid_gain and "grid") for name in offered],
+        grid=grid_gain and GridLayer("pixels", HEIGHT, WIDTH, 3),
         files=files,
         reference_input=reference,
-        reference_output=expected(reference, channels),
+        reference_outputs=[expected(reference, channels), reference / 255 - 0.5],
     )
     return path
 
@@ -82,6 +89,38 @@ def test_threads_that_share_a_backbone_each_get_their_own_embedding(tmp_path, pr
     with ThreadPoolExecutor(8) as pool:
         embeddings = list(pool.map(lambda picture: open_backbone(folder, profile).embed(picture), pictures))
     np.testing.assert_allclose(embeddings, [expected(picture) for picture in pictures], atol=1e-5)
+
+
+@both
+def test_a_grids_cells_lie_as_the_picture_does(tmp_path, profile):
+    vector, grid = open_backbone(make(tmp_path / "m", grid_gain=1), profile).embed(PICTURE)
+    np.testing.assert_allclose(vector, expected(PICTURE), atol=1e-5)
+    assert grid.dtype == np.int8
+    cells = (PICTURE / 255 - 0.5).reshape(8, 6, 2, 3).mean(axis=2)
+    np.testing.assert_allclose(grid, CELL_LENGTH * cells / np.linalg.norm(cells, axis=2, keepdims=True), atol=0.51)
+
+
+def test_a_learner_gets_only_the_grid_that_it_was_taught_on(tmp_path):
+    old, new = make(tmp_path / "old"), make(tmp_path / "new", grid_gain=1)
+    without, with_grid = (open_backbone(folder, ONNX).identity for folder in (old, new))
+    assert open_backbone(new, ONNX, without).embed(PICTURE).shape == (16,)
+    assert open_backbone(new, ONNX, without).encoder() is open_backbone(new, ONNX, with_grid).encoder()
+    for folder, identity in (old, with_grid), (new, with_grid | {"grid": "another layer"}):
+        with pytest.raises(StateError, match="taught with the grid"):
+            open_backbone(folder, ONNX, identity)
+
+
+@both
+def test_a_grid_that_is_computed_wrongly_is_refused(tmp_path, profile):
+    with pytest.raises(BackboneError, match="wrongly"):
+        open_backbone(make(tmp_path / "m", grid_gain=-1), profile).load()
+
+
+def test_a_manifest_may_state_the_quantisation_that_an_onnx_file_cannot(tmp_path):
+    folder = make(tmp_path / "m", ["onnx"])
+    edit(folder, lambda manifest: manifest["graphs"][0].update(output_quantisation=[0.5, 1]))
+    output = np.einsum("hwc,ochw->o", (PICTURE / 255 - 0.5) / 0.25, weight()) - 1
+    np.testing.assert_allclose(open_backbone(folder, ONNX).embed(PICTURE), output / np.linalg.norm(output), atol=1e-5)
 
 
 def test_the_other_runtime_stands_in(tmp_path, monkeypatch):
@@ -137,6 +176,9 @@ def test_a_damaged_or_missing_file_is_named(tmp_path, file, missing):
     ("change", "cause"),
     [
         (lambda manifest: manifest.update(format=2), "Upgrade"),
+        (lambda manifest: manifest["steps"].update(preprocessing="os"), "steps preprocessing"),
+        (lambda manifest: manifest["steps"].update(pooling="mean"), "do not suit a picture model"),
+        (lambda manifest: manifest.update(grid={"layer": "", "height": 2, "width": 2, "channels": 4}), "grid_output"),
         (lambda manifest: manifest.update(graphs=[]), "graphs"),
         (lambda manifest: manifest.update(checksums={}), "no checksum"),
         (lambda manifest: manifest["graphs"][0].update(file="../model.onnx"), "file"),

@@ -8,20 +8,32 @@ from importlib import resources
 import numpy as np
 import pytest
 
-from benchmarks.calibrate import SENTENCE, published
+from benchmarks.calibrate import published
 from benchmarks.data import files
 from edge_cl.backbones import CATALOGUE, open_backbone
-from edge_cl.backbones.encoders.spectrogram import log_mel, mel_power
+from edge_cl.backbones.grid import GridPooling
+from edge_cl.backbones.preprocessing.spectrogram import log_mel, mel_power
 from edge_cl.backbones.runtimes import open_model
 from edge_cl.devices import load_profile
-from edge_cl.inputs.pictures import read_picture
-from edge_cl.inputs.sounds import RATE, read_sound
+from edge_cl.kinds.picture.decoding import read_picture
+from edge_cl.kinds.sound.decoding import RATE, read_sound
 from export.builtin.build import build
-from export.builtin.models import WHISPER_BLOCKS
+from export.builtin.models import DINOV2_GRID_BLOCKS, WHISPER_BLOCKS
+from export.builtin.preparing import SENTENCE
 
 pytestmark = pytest.mark.torch
 
 PROFILE = replace(load_profile("desktop"), threads=1)
+OTHER_SCRIPTS = [
+    "Дверь гаража открыта с утра",
+    "باب المرآب مفتوح منذ الصباح",
+    "गैराज का दरवाज़ा खुला है",
+    "ガレージのドアが開いています。ＯＫ？",
+    "ประตูโรงรถเปิดอยู่",
+    "Très  bien\t👍🏽\n ᚠᚢᚦ ½",
+    "Ja",
+    "Mein Paket ist seit drei Wochen unterwegs, und niemand sagt mir, wo es steckt. " * 6,
+]
 BUILDS = [(runtime, int8) for runtime in ("onnx", "tflite") for int8 in (False, True)]
 
 
@@ -44,7 +56,7 @@ def pretrained(name):
 def built(parent, name, runtime, int8, size=0):
     entry, folder = CATALOGUE[name], parent / f"{runtime}-{int8}"
     recipe = asdict(entry) | {"identity": entry.identity(size), "runtime": runtime}
-    build(folder, recipe, {"model.safetensors": published(name, "model.safetensors")}, int8)
+    build(folder, recipe, {file: published(name, file) for file in entry.files}, int8)
     return folder
 
 
@@ -76,12 +88,20 @@ def test_a_picture_model_matches_its_publishers(torch, data, tmp_path, name, siz
         settings = json.loads(published(name, "preprocessor_config.json").read_text())
         mean, std = settings["image_mean"], settings["image_std"]
     pixels = (np.array([read_picture(photo, size, size) for photo in photos]) / 255 - mean) / std
-    output = model(torch.tensor(pixels).float().permute(0, 3, 1, 2))
-    expected = getattr(output, "pooler_output", output).numpy()
+    batch = torch.tensor(pixels).float().permute(0, 3, 1, 2)
+    if name == "resnet18":
+        expected, (maps,) = model(batch), model.forward_intermediates(batch, [3], intermediates_only=True)
+        tokens, side = maps.flatten(2).mT, 14
+    else:
+        output = model(batch, output_hidden_states=True)
+        expected, side = output.pooler_output, size // 14
+        tokens = model.layernorm(output.hidden_states[DINOV2_GRID_BLOCKS])[:, 1:]
+    grids = [GridPooling(side, side, tokens.shape[-1])(each).astype(float) for each in tokens.numpy()]
 
     for runtime, int8 in BUILDS:
-        backbone = open_backbone(built(tmp_path, name, runtime, int8, size), PROFILE)
-        check(f"{name} at {size} on {runtime}", [backbone.embed(photo) for photo in photos], expected, int8)
+        embeddings = list(map(open_backbone(built(tmp_path, name, runtime, int8, size), PROFILE).embed, photos))
+        check(f"{name} at {size} on {runtime}", [each.vector for each in embeddings], expected.numpy(), int8)
+        check("  its grid", [each.grid.astype(float) for each in embeddings], grids, int8)
 
 
 def test_whisper_matches_its_publishers_encoder(torch, data, tmp_path):
@@ -105,7 +125,7 @@ def test_whisper_matches_its_publishers_encoder(torch, data, tmp_path):
     for runtime, int8 in BUILDS:
         model = open_model(runtime, built(tmp_path, "whisper-tiny", runtime, int8) / f"model.{runtime}", threads=1)
         maps = [features.T[None, :, None] if runtime == "onnx" else features[None, None] for features in inputs]
-        check(f"whisper-tiny on {runtime}", [model(values) for values in maps], expected, int8)
+        check(f"whisper-tiny on {runtime}", [model(values)[0] for values in maps], expected, int8)
 
 
 def test_minilm_matches_its_publishers(data):
@@ -120,3 +140,19 @@ def test_minilm_matches_its_publishers(data):
     check("minilm", [open_backbone("minilm", PROFILE).embed(text) for text in texts], expected, int8=True)
     stored = json.loads((resources.files("export.builtin") / "measured.json").read_text())["minilm"]["output"]
     check("minilm's reference", [np.array(stored)], expected[:1], int8=False)
+
+
+def test_the_multilingual_model_matches_its_publishers(torch, data, tmp_path):
+    from tokenizers import Tokenizer
+
+    name, texts = "minilm-multilingual", list(OTHER_SCRIPTS)
+    for path in sorted(data.glob("xsid/*_test.csv")):
+        with path.open(newline="", encoding="utf-8") as file:
+            texts += [row[0] for row in list(csv.reader(file))[1::10]]
+    tokenizer, model = Tokenizer.from_file(str(published(name, "tokenizer.json"))), pretrained(name)
+    expected = [
+        model(torch.tensor([tokenizer.encode(text).ids])).last_hidden_state[0].mean(0).numpy() for text in texts
+    ]
+    for int8 in False, True:
+        backbone = open_backbone(built(tmp_path, name, "onnx", int8), PROFILE)
+        check(f"{name} on {len(texts)} texts", list(map(backbone.embed, texts)), expected, int8)

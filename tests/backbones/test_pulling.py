@@ -1,5 +1,6 @@
 """First use, against a local stand-in for Hugging Face that serves MiniLM's real files."""
 
+import json
 import shutil
 import socket
 import threading
@@ -10,25 +11,38 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from benchmarks.calibrate import published
-from edge_cl.backbones import CATALOGUE, is_cached, open_backbone, pull
+from edge_cl import Learner
+from edge_cl.backbones import CATALOGUE, is_cached, models_folder, open_backbone, pull
+from edge_cl.backbones.base import without_grid
 from edge_cl.devices import load_profile
 from edge_cl.errors import BackboneError
+from export.folder import reference_picture
 
 PROFILE = load_profile("desktop")
 ENTRY = CATALOGUE["minilm"]
+PICTURE = reference_picture(60, 80)
+DINOV2_DOWNLOAD = "models--facebook--dinov2-small"
 
 
 class Hub(BaseHTTPRequestHandler):
     def do_HEAD(self):
         self.file = self.path.partition(f"/resolve/{ENTRY.revision}/")[2]
+        if self.server.refusals and self.command in self.server.refusals[0]:
+            self.send_response(self.server.refusals.pop(0)[1])
+            self.send_header("Retry-After", self.server.retry_after)
+            self.send_header("Content-Length", "0")
+            self.end_headers()
+            return False
         self.send_response(200 if self.file in self.server.files else 404)
         self.send_header("X-Repo-Commit", ENTRY.revision)
         self.send_header("ETag", ENTRY.files.get(self.file, ""))
         self.send_header("Content-Length", str(len(self.server.files.get(self.file, b""))))
         self.end_headers()
+        return True
 
     def do_GET(self):
-        self.do_HEAD()
+        if not self.do_HEAD():
+            return
         self.server.sent.append(self.file)
         with suppress(ConnectionError):
             self.wfile.write(self.server.files.get(self.file, b""))
@@ -47,7 +61,7 @@ def use(monkeypatch, models, port):
 def hub(tmp_path, monkeypatch):
     files = {file: published("minilm", file).read_bytes() for file in ENTRY.files}
     with ThreadingHTTPServer(("127.0.0.1", 0), Hub) as server:
-        server.files, server.sent = files, []
+        server.files, server.sent, server.refusals, server.retry_after = files, [], [], "1"
         use(monkeypatch, tmp_path / "models", server.server_port)
         threading.Thread(target=server.serve_forever, args=[0.05], daemon=True).start()
         yield server
@@ -85,6 +99,37 @@ def test_no_network_at_first_use_says_what_to_do(dead_port, tmp_path, monkeypatc
     assert not is_cached("minilm", PROFILE)
 
 
+@pytest.fixture
+def build_without_grid(dead_port, tmp_path, monkeypatch):
+    """A board with no network and no downloads, whose picture model was built before there were grids."""
+    downloads, built = models_folder() / "downloads", pull("dinov2-small", PROFILE)
+    folder = shutil.copytree(built, tmp_path / "models" / built.name)
+    manifest = json.loads((folder / "model.json").read_text())
+    del manifest["grid"], manifest["graphs"][0]["grid_output"]
+    (folder / "model.json").write_text(json.dumps(manifest))
+    use(monkeypatch, tmp_path / "models", dead_port)
+    return downloads
+
+
+@pytest.mark.slow
+def test_a_build_without_a_grid_serves_all_who_can_do_without(build_without_grid, tmp_path, caplog):
+    with_grid = CATALOGUE["dinov2-small"].identity(PROFILE.input_size)
+    assert open_backbone("dinov2-small", PROFILE, without_grid(with_grid)).embed(PICTURE).shape == (384,)
+    assert not caplog.text
+    with Learner(tmp_path / "new.db", "dinov2-small", device="desktop") as learner:
+        learner.learn(PICTURE, "discs")
+        assert "where in a picture" in caplog.text
+    with pytest.raises(BackboneError, match=r"out of date.*edge-cl pull"):
+        open_backbone("dinov2-small", PROFILE, with_grid).embed(PICTURE)
+
+    shutil.copytree(build_without_grid / DINOV2_DOWNLOAD, tmp_path / "models/downloads" / DINOV2_DOWNLOAD, True)
+    assert open_backbone("dinov2-small", PROFILE, with_grid).embed(PICTURE).grid.shape == (8, 8, 128)
+    assert open_backbone("dinov2-small", PROFILE).embed(PICTURE).grid.shape == (8, 8, 128)
+    with Learner(tmp_path / "new.db") as learner:
+        answer = learner.predict(PICTURE)
+    assert (answer.best, answer.where) == ("discs", None)
+
+
 def test_a_models_folder_that_cannot_be_written_is_named(dead_port, tmp_path, monkeypatch):
     (tmp_path / "file").touch()
     use(monkeypatch, tmp_path / "file" / "models", dead_port)
@@ -101,6 +146,20 @@ def test_a_wrong_download_is_refused_and_the_next_try_is_fresh(hub):
     assert not is_cached("minilm", PROFILE)
     hub.files["tokenizer.json"] = right
     assert (pull("minilm", PROFILE) / "tokenizer.json").read_bytes() == right
+
+
+@pytest.mark.slow
+def test_a_busy_or_failing_hub_is_asked_again(hub):
+    hub.refusals = [("HEAD", 429), ("HEAD", 503), ("GET", 500)]
+    assert (pull("minilm", PROFILE) / "tokenizer.json").read_bytes() == hub.files["tokenizer.json"]
+    assert not hub.refusals
+
+
+@pytest.mark.slow
+def test_a_hub_that_asks_for_an_hours_wait_is_not_waited_for(hub):
+    hub.refusals, hub.retry_after = [("HEAD", 429)], "3600"
+    with pytest.raises(BackboneError, match=r"429.*Try again later"):
+        pull("minilm", PROFILE)
 
 
 @pytest.mark.slow

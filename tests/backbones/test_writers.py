@@ -23,7 +23,7 @@ def every_operation(net, example):
     x = net.tokens(net.quantised(net.add(x, y, relu=True), "sum"))
     x = net.add(x, net.head(net.constant(layer(99, 8)[0]), x))
     x = net.layer_norm(net.concatenate(net.mean(x), x), *layer(8), 1e-5)
-    x = net.reshape(net.gelu(net.linear(x, *layer(16, 8))), [1, -1, 16])
+    x = net.reshape(net.gelu(net.linear_by_token(x, *layer(16, 8))), [1, -1, 16])
     x = net.matmul(net.softmax(net.matmul(x, net.transpose(x, [0, 2, 1]))), x)
     return net.linear(net.reshape(x, [-1, 16]), *layer(4, 16), exact=True)
 
@@ -34,12 +34,21 @@ def test_a_written_graph_computes_what_numpy_does_at_any_width(tmp_path, runtime
     example, eager = np.random.default_rng(1).normal(size=(6, 20, 3)).astype(np.float32), Eager()
     every_operation(eager, example)
     net = writer(int8, eager.ranges)
-    (tmp_path / "model").write_bytes(net.finish(every_operation(net, example)))
+    (tmp_path / "model").write_bytes(net.finish({"output": every_operation(net, example)}))
     model = open_model(runtime, tmp_path / "model", threads=1)
     for values in example, example[:, :13]:
         expected = every_operation(Eager(), values)
-        actual = model((values.transpose(2, 0, 1) if runtime == "onnx" else values)[None])
+        (actual,) = model((values.transpose(2, 0, 1) if runtime == "onnx" else values)[None])
         assert np.linalg.norm(actual - expected) / np.linalg.norm(expected) < (0.1 if int8 else 0.002)
+
+
+def test_the_largest_int8_products_do_not_overflow(tmp_path):
+    example, weight = np.ones((1, 8, 64), np.float32), np.ones((16, 64), np.float32)
+    net = OnnxWriter(True, {})
+    product = net.linear(net.tokens(net.input(example)), weight, np.zeros(16, np.float32))
+    (tmp_path / "model").write_bytes(net.finish({"output": product}))
+    (output,) = open_model("onnx", tmp_path / "model", threads=1)(example.transpose(2, 0, 1)[None])
+    np.testing.assert_allclose(output, 64, rtol=1e-5)
 
 
 def test_a_kernels_rounding_errors_cancel():

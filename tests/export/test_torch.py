@@ -11,6 +11,7 @@ from PIL import Image
 from benchmarks.data import files
 from edge_cl.backbones import open_backbone
 from edge_cl.devices import load_profile
+from edge_cl.types import CELL_LENGTH
 from edge_cl_export.custom.rounding import round_module
 from tests.export.classifiers import write_tflite
 from tests.export.no_torchvision import stand_in
@@ -59,10 +60,13 @@ def cosines(result, publisher, pictures):
     scaled = (np.array(pixels) / 255 - [0.485, 0.456, 0.406]) / [0.229, 0.224, 0.225]
     with torch.no_grad():
         expected = torch.nn.functional.normalize(publisher(torch.tensor(scaled).float().permute(0, 3, 1, 2))).numpy()
-    found = {}
+    found, grids = {}, []
     for profile in map(load_profile, ("desktop", "pi-32bit")):
         backbone = open_backbone(result["folder"], profile)
-        found[backbone.runtime] = min(backbone.embed(x) @ y for x, y in zip(pixels, expected, strict=True))
+        embeddings = list(map(backbone.embed, pixels))
+        found[backbone.runtime] = min(x.vector @ y for x, y in zip(embeddings, expected, strict=True))
+        grids.append(np.array([x.grid for x in embeddings]) / CELL_LENGTH)
+    assert (grids[0] * grids[1]).sum(axis=-1).mean() > 0.97
     return found
 
 
@@ -79,7 +83,7 @@ def test_dinov2_agrees_with_its_publisher_in_int8_on_both_runtimes(export, unsee
     found = cosines(result, lambda batch: model(batch).pooler_output, unseen)
     assert min(found["onnx"], found["tflite"]) >= 0.98
     assert max(graph["bytes"] for graph in result["graphs"]) < 30e6
-    assert result["licence"] == "apache-2.0"
+    assert (result["licence"], result["grid"]) == ("apache-2.0", "output of encoder.layer.8")
 
 
 @pytest.mark.parametrize(("options", "least"), [([], 0.999), (["--int8"], 0.98)])
@@ -92,6 +96,7 @@ def test_resnet18_agrees_with_its_publisher_on_both_runtimes(export, trash, unse
     model = timm.create_model(f"hf-hub:{name}", pretrained=True).eval()
     found = cosines(result, lambda batch: model.forward_features(batch).mean(dim=(2, 3)), unseen)
     assert min(found["onnx"], found["tflite"]) >= least
+    assert result["grid"] == "output of layer3"
 
 
 def test_a_model_outside_the_catalogue_goes_from_export_to_learn_to_predict(export, trash, unseen):

@@ -5,23 +5,48 @@ from pathlib import Path
 import numpy as np
 import onnx
 import pytest
+from ai_edge_litert import schema_py_generated as schema
+from ai_edge_litert.tools import flatbuffer_utils
 from onnx import helper, numpy_helper
 from onnxruntime import quantization
 
+from edge_cl import Learner
 from edge_cl.backbones import open_backbone
+from edge_cl.cli import main
 from edge_cl.devices import load_profile
+from edge_cl.types import CELL_LENGTH
 from edge_cl_export.custom import from_onnx
 from edge_cl_export.custom.pipeline import compare
-from tests.export.classifiers import CLASSES, FEATURES, HEIGHT, ONNX_ENDINGS, WIDTH, features, write_onnx, write_tflite
+from tests.export.classifiers import (
+    CLASSES,
+    FEATURES,
+    HEIGHT,
+    KERNEL,
+    ONNX_ENDINGS,
+    WIDTH,
+    features,
+    write_onnx,
+    write_tflite,
+)
 
 PICTURE = np.kron(np.random.default_rng(1).integers(0, 256, (2, 3, 3)), np.ones((8, 8, 1))).astype(np.uint8)
 SCALED = PICTURE / 127.5 - 1
 SIGNED = "--pixels=-1..1"
 
 
-def embed(result):
+def embedding(result):
     assert "error" not in result, result
     return open_backbone(result["folder"], load_profile("desktop")).embed(PICTURE)
+
+
+def embed(result):
+    return embedding(result).vector
+
+
+def check_grid(result, tolerance):
+    cells = np.maximum(SCALED @ KERNEL.T, 0).reshape(8, 2, 8, 3, FEATURES).mean(axis=(1, 3))
+    cells /= np.linalg.norm(cells, axis=2, keepdims=True)
+    np.testing.assert_allclose(embedding(result).grid / CELL_LENGTH, cells, atol=tolerance)
 
 
 @pytest.fixture
@@ -33,6 +58,7 @@ def classifier(tmp_path):
 def test_an_onnx_file_is_cut_before_its_classifier(export, tmp_path, ending, opset):
     result = export(write_onnx(tmp_path / "a.onnx", ending, opset), SIGNED)
     np.testing.assert_allclose(embed(result), features(SCALED), atol=1e-5)
+    check_grid(result, 0.02)
 
 
 @pytest.mark.parametrize("pooled", [True, False])
@@ -41,6 +67,7 @@ def test_a_tflite_file_is_cut_before_its_classifier(export, tmp_path, dtype, poo
     is_float = dtype == np.float32
     result = export(write_tflite(tmp_path / "a.tflite", dtype, pooled), *[SIGNED] * is_float)
     np.testing.assert_allclose(embed(result), features(SCALED), atol=1e-5 if is_float else 0.02)
+    check_grid(result, 0.02 if is_float else 0.1)
     assert result["graphs"][0]["precision"] == ("float" if is_float else "int8")
 
 
@@ -53,7 +80,9 @@ def test_a_quantised_onnx_file_gives_real_numbers(export, tmp_path, style):
         feeds = iter([{"picture": np.float32(sign * SCALED).transpose(2, 0, 1)[None]} for sign in (-1.5, 1.5)])
         reader = type("Reader", (), {"get_next": lambda _: next(feeds, None)})()
         quantization.quantize_static(source, quantised, reader, quantization.QuantFormat[style])
-    np.testing.assert_allclose(embed(export(quantised, SIGNED)), features(SCALED), atol=0.02)
+    result = export(quantised, SIGNED)
+    np.testing.assert_allclose(embed(result), features(SCALED), atol=0.02)
+    check_grid(result, 0.1)
 
 
 def test_int8_is_calibrated_on_the_readable_photos(export, classifier, photos):
@@ -138,6 +167,23 @@ def test_a_file_that_is_no_model_is_refused(export, tmp_path, name, content):
     if content is not None:
         (tmp_path / name).write_bytes(content)
     assert name in export(tmp_path / name, SIGNED)["message"]
+
+
+@pytest.mark.parametrize(("operator", "message"), [("FlexErf", "op FlexErf. Convert"), ("edgetpu-custom-op", "Coral")])
+def test_a_tflite_file_that_needs_more_than_litert_is_explained(export, tmp_path, operator, message):
+    model = flatbuffer_utils.read_model(str(path := write_tflite(tmp_path / "a.tflite")))
+    model.operatorCodes[0] = schema.OperatorCodeT(schema.BuiltinOperator.CUSTOM, operator)
+    flatbuffer_utils.write_model(model, str(path))
+    assert message in export(path, SIGNED)["message"]
+
+
+@pytest.mark.parametrize("arguments", [["door"], ["door", "door.onnx"]])
+def test_a_learners_name_is_pointed_to_freeze(home, capsys, arguments):
+    home.mkdir()
+    Learner(home / "door.db", backbone="embedding").close()
+    with pytest.raises(SystemExit):
+        main(["export", *arguments])
+    assert "edge-cl freeze door door.onnx" in capsys.readouterr().err
 
 
 def test_an_existing_folder_is_left_alone(export, classifier):

@@ -25,16 +25,21 @@ def choose_runtime(name: str, offered: Sequence[str], preferred: str) -> str:
     return preferred if preferred in usable else usable[0]
 
 
-def open_model(runtime: str, path: Path, threads: int, output: str | None = None) -> Model:
-    """Load a model file, or raise `BackboneError`."""
+def open_model(
+    runtime: str, path: Path, threads: int, outputs: Sequence[str | None] = (None,), one_size: bool = False
+) -> Model:
+    """Load a model file for the named outputs, where None is its first, or raise `BackboneError`.
+
+    With `one_size`, all inputs are equally large, so working memory is kept between runs.
+    """
     try:
         if runtime == "onnx":
             from edge_cl.backbones.runtimes.onnx import OnnxModel
 
-            return OnnxModel(path, threads, output)
+            return OnnxModel(path, threads, outputs, one_size)
         from edge_cl.backbones.runtimes.tflite import TfliteModel
 
-        return TfliteModel(path, threads, output)
+        return TfliteModel(path, threads, outputs)
     except ImportError as error:
         raise BackboneError(f"The {runtime} runtime does not start ({error}). Install {_PACKAGES[runtime]}.") from error
     except Exception as error:  # onnxruntime's errors have no common base

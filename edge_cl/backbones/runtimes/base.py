@@ -2,12 +2,15 @@
 
 import threading
 from abc import ABC, abstractmethod
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from edge_cl.errors import BackboneError
+
+Quantisation: TypeAlias = tuple[float, int]
+"""An integer tensor's scale and zero point."""
 
 
 class Model(ABC):
@@ -16,27 +19,30 @@ class Model(ABC):
     build: str
     """The runtime's package and version."""
     input_type: np.dtype[Any]
-    input_quantisation: tuple[float, int] | None = None
-    output_quantisation: tuple[float, int] | None = None
+    outputs: list[str]
+    """The names of those that it was opened for."""
 
     def __init__(self) -> None:
+        self.input_quantisation: Quantisation | None = None
+        self.output_quantisations: dict[int, Quantisation] = {}
         # One sample at a time: a TFLite interpreter is not thread-safe, and memory must not grow with the clients.
         self._lock = threading.Lock()
 
-    def __call__(self, first: NDArray[Any], *others: NDArray[Any]) -> NDArray[np.float32]:
+    def __call__(self, first: NDArray[Any], *others: NDArray[Any]) -> list[NDArray[np.float32]]:
+        """Give the outputs that it was opened for."""
         if first.dtype.kind == "f" and self.input_type.kind in "iu":
             scale, zero = self.input_quantisation or (1, 0)
             bounds = np.iinfo(self.input_type)
             first = np.rint(first / scale + zero).clip(bounds.min, bounds.max)
         try:
             with self._lock:
-                output = self._run(np.ascontiguousarray(first, self.input_type), *others).astype(np.float32)
+                given = self._run(np.ascontiguousarray(first, self.input_type), *others)
         except Exception as error:  # onnxruntime's errors have no common base
             raise BackboneError(f"{self.build} failed to run the model ({error}). Export the model again.") from error
-        if self.output_quantisation:
-            scale, zero = self.output_quantisation
-            output = (output - zero) * np.float32(scale)
-        return output
+        outputs = [output.astype(np.float32, copy=False) for output in given]
+        for index, (scale, zero) in self.output_quantisations.items():
+            outputs[index] = (outputs[index] - zero) * np.float32(scale)
+        return outputs
 
     @abstractmethod
-    def _run(self, *inputs: NDArray[Any]) -> NDArray[Any]: ...
+    def _run(self, *inputs: NDArray[Any]) -> list[NDArray[Any]]: ...

@@ -3,6 +3,7 @@
 import ctypes
 import mmap
 import os
+from collections.abc import Sequence
 from contextlib import suppress
 from importlib import import_module
 from importlib.util import find_spec
@@ -12,26 +13,31 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from edge_cl.backbones.runtimes.base import Model
+from edge_cl.backbones.runtimes.base import Model, Quantisation
 
 
 class TfliteModel(Model):
-    def __init__(self, path: Path, threads: int, output: str | None) -> None:
+    def __init__(self, path: Path, threads: int, outputs: Sequence[str | None]) -> None:
         super().__init__()
         package = "ai_edge_litert" if find_spec("ai_edge_litert") else "tflite_runtime"
         self._interpreter = import_module(f"{package}.interpreter").Interpreter(str(path), num_threads=threads)
         self._interpreter.allocate_tensors()
         _release_pages(path)
-        first = self._interpreter.get_input_details()[0]
-        named = [tensor for tensor in self._interpreter.get_output_details() if output in (None, tensor["name"])]
-        if not named:
-            raise ValueError(f"it has no output called {output}")
-        self._input, self._shape, self._output = first["index"], tuple(first["shape"]), named[0]["index"]
-        self.input_type = np.dtype(first["dtype"])
-        self.input_quantisation, self.output_quantisation = _quantisation(first), _quantisation(named[0])
+        first, offered = self._interpreter.get_input_details()[0], self._interpreter.get_output_details()
+        self._input, self._shape, self._indices = first["index"], tuple(first["shape"]), []
+        self.outputs = []
+        self.input_type, self.input_quantisation = np.dtype(first["dtype"]), _quantisation(first)
+        for number, name in enumerate(outputs):
+            tensor = next((tensor for tensor in offered if name in (None, tensor["name"])), None)
+            if tensor is None:
+                raise ValueError(f"it has no output called {name}")
+            self._indices.append(tensor["index"])
+            self.outputs.append(tensor["name"])
+            if quantisation := _quantisation(tensor):
+                self.output_quantisations[number] = quantisation
         self.build = f"{package} {import_module(package).__version__}"
 
-    def _run(self, *inputs: NDArray[Any]) -> NDArray[Any]:
+    def _run(self, *inputs: NDArray[Any]) -> list[NDArray[Any]]:
         (values,) = inputs
         if values.shape != self._shape:
             self._shape = ()  # so that a failure here is not taken for a finished resize
@@ -40,7 +46,7 @@ class TfliteModel(Model):
             self._shape = values.shape
         self._interpreter.set_tensor(self._input, values)
         self._interpreter.invoke()
-        return self._interpreter.get_tensor(self._output)
+        return [self._interpreter.get_tensor(index) for index in self._indices]
 
 
 def _release_pages(path: Path) -> None:
@@ -57,6 +63,6 @@ def _release_pages(path: Path) -> None:
                 ctypes.CDLL(None).madvise(ctypes.c_void_p(start), ctypes.c_size_t(end - start), mmap.MADV_DONTNEED)
 
 
-def _quantisation(tensor: dict[str, Any]) -> tuple[float, int] | None:
+def _quantisation(tensor: dict[str, Any]) -> Quantisation | None:
     scale, zero = tensor["quantization"]
     return (scale, zero) if scale and np.dtype(tensor["dtype"]).kind in "iu" else None

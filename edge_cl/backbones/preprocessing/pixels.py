@@ -1,0 +1,34 @@
+"""Pictures: resize and normalise."""
+
+import numpy as np
+
+from edge_cl.backbones.folder import Folder, Graph, PictureSettings
+from edge_cl.backbones.preprocessing import Piece, Preprocessing
+from edge_cl.kinds.picture.decoding import Pixels, read_picture
+from edge_cl.types import Matrix, Sample
+
+_MIXES = {"rgb": np.eye(3), "bgr": np.eye(3)[::-1], "grey": np.array([[0.299], [0.587], [0.114]])}
+
+
+class NormalisedPixels(Preprocessing):
+    """The model is fed `(pixels @ mix) * gain - shift`."""
+
+    def __init__(self, folder: Folder, graph: Graph) -> None:
+        super().__init__(folder, graph)
+        self.settings = settings = PictureSettings.model_validate(folder.identity["preprocessing"])
+        self.mix = _MIXES[settings.channels].astype(np.float32)
+        # As large as the picture: NumPy is several times slower at repeating three numbers.
+        shape = settings.height, settings.width, self.mix.shape[1]
+        self.gain = np.full(shape, 1 / (255 * np.array(settings.std)), np.float32)
+        self.shift = np.full(shape, np.divide(settings.mean, settings.std), np.float32)
+
+    def pieces(self, sample: Sample) -> list[Piece]:
+        settings = self.settings
+        return [Piece(read_picture(sample, settings.height, settings.width, settings.crop, settings.resample))]
+
+    def inputs(self, values: Pixels) -> list[Matrix]:
+        planes = values.astype(np.float32)
+        return self._as_map((planes if self.settings.channels == "rgb" else planes @ self.mix) * self.gain - self.shift)
+
+
+STEP = NormalisedPixels
