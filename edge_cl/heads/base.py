@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import ClassVar, NamedTuple
 
 from edge_cl.errors import StateError
-from edge_cl.types import Arrays, Mask, Matrix, Task, Vector
+from edge_cl.types import Arrays, Grid, Mask, Matrix, Task, Vector
 
 
 @dataclass(frozen=True)
@@ -26,13 +26,18 @@ class Shape:
 class Prediction(NamedTuple):
     """`probabilities` has one entry a label, and is empty for `regress`, which gives `value`.
 
-    A head that can tell strangers gives `familiarity`, from 0 to 1, and the `threshold` under which it calls one.
+    A head that can tell strangers gives `familiarity`, from 0 to 1, and the `threshold` under which it calls one. It is
+    `rejected` if the sample is most like those taught as unknown. One whose probabilities are calibrated gives the
+    `least_confidence` that deserves a label. `where` is `Answer.where`.
     """
 
     probabilities: Vector
     value: float | None = None
     familiarity: float | None = None
     threshold: float | None = None
+    least_confidence: float = 0.0
+    rejected: bool = False
+    where: Matrix | None = None
 
 
 class Decay(NamedTuple):
@@ -74,12 +79,17 @@ class Head(ABC):
     def check_options(cls, options: Mapping[str, float]) -> None:
         """Raise `InputError` for a value out of range. The names are known to be right, and the values finite."""
 
-    @abstractmethod
-    def predict(self, x: Vector) -> Prediction:
-        """Answer, and change nothing."""
+    @classmethod
+    def full_size(cls, dimension: int, labels: int, table: bool, grid: int, options: Mapping[str, float]) -> int:
+        """About how many bytes it comes to hold, with grids of so many numbers. This is for a linear layer."""
+        return 6 * 8 * labels * dimension
 
     @abstractmethod
-    def learn(self, x: Vector, target: float) -> Prediction:
+    def predict(self, x: Vector, grid: Grid | None = None) -> Prediction:
+        """Answer, and change nothing. A head need not read a picture's grid."""
+
+    @abstractmethod
+    def learn(self, x: Vector, target: float, grid: Grid | None = None, lesson_id: str | None = None) -> Prediction:
         """Learn a label's number, or a value for `regress`. Return what `predict(x)` gave just before."""
 
     @abstractmethod
@@ -110,13 +120,17 @@ class Head(ABC):
         """Stop or restart the decay of what was learned about a label."""
         raise self._cannot("protect a label")
 
-    def contradicts(self, x: Vector, label: int) -> int | None:
+    def contradicts(self, x: Vector, label: int, grid: Grid | None = None) -> int | None:
         """The protected label that this lesson would take a sample from, if any. `label` may be the next new one."""
         return None
 
     def forget(self, label: int) -> None:
         """Remove a label and what is its own, leaving no copy in `save`. Later labels move down by one."""
         raise self._cannot("forget a label")
+
+    def merge_labels(self, old: int, new: int) -> None:
+        """Give all of `old` to `new`. Later labels move down by one."""
+        raise self._cannot("merge labels")
 
     def rebase(self, erased: Mask, moved: Mask) -> Vector:
         """After `forget` on a table: return the mean input, which the `moved` coordinates count from henceforth.

@@ -18,6 +18,8 @@ MEAN_HORIZON = 50
 # Later categories of a column must come twice to get a coordinate, which ids and timestamps never do.
 TRUSTED_CATEGORIES = 16
 WAITING_CATEGORIES = 256
+# What Home Assistant reports for a sensor with no reading. In a column of categories they are categories.
+NO_READING = ("unavailable", "unknown")
 
 
 @dataclass
@@ -63,6 +65,10 @@ class Columns:
         """Give the row's vector, and change nothing. Columns and categories that were never taught are left out."""
         return self._vector(self._cells(row))
 
+    def lacks(self, row: Cells) -> bool:
+        """Whether the row has a value in a column that was never taught."""
+        return any(cell is not None and name not in self._columns for name, cell in self._cells(row).items())
+
     def learn(self, row: Row, label: int = 0) -> Vector:
         """Take in the row's new columns and categories, and give its vector, which may be longer than the last."""
         cells = self._cells(row)
@@ -102,6 +108,16 @@ class Columns:
                 column.mean = column.origin + usual.item(column.coordinate)
                 column.origin = column.mean if moved[column.coordinate] else column.origin
 
+    def join(self, old: int, new: int) -> None:
+        """What came from the label `old` now counts as from `new`."""
+
+        def joined(labels: int) -> int:
+            return _without(labels | (labels >> old & 1) << new, old)
+
+        self._written_by = [joined(labels) for labels in self._written_by]
+        for column in self._columns.values():
+            column.named_by, column.origin_from = joined(column.named_by), joined(column.origin_from)
+
     def save(self) -> dict[str, Any]:
         """Return all state as JSON. The columns are a list, since their order matters."""
         return {"written_by": [*self._written_by], "columns": [[name, asdict(c)] for name, c in self._columns.items()]}
@@ -133,7 +149,9 @@ class Columns:
         for name, cell in cells.items():
             if isinstance(cell, str):
                 column = self._columns.get(name)
-                if column and column.count and not column.categories:
+                if cell.strip().casefold() in NO_READING and not (column and column.categories):
+                    cells = cells | {name: None}
+                elif column and column.count and not column.categories:
                     raise InputError(
                         f"The column {quote(name)} holds numbers, but this row has the text {quote(cell)} there. "
                         "Give a number, or leave it empty if the value is missing."

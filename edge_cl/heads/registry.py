@@ -10,6 +10,10 @@ from edge_cl.heads.ranker import Ranker
 from edge_cl.heads.ridge import Ridge
 from edge_cl.types import Task
 
+VERSION = 2
+"""Of how the heads behave. A stored log is replayed through the installed heads, so any change to what a lesson does
+needs a new version, by which the store knows to rebuild."""
+
 DEFAULT_HEADS: dict[Task, str] = {"classify": "fade-memory", "rank": "fade-memory", "regress": "fade-idbd"}
 
 HEADS: dict[tuple[str, Task], type[Head]] = {

@@ -65,6 +65,10 @@ class Ridge(LinearHead):
                 f"Give a number from {LOWEST_RIDGE:g} to {HIGHEST_RIDGE:g}."
             )
 
+    @classmethod
+    def full_size(cls, dimension: int, labels: int, table: bool, grid: int, options: Mapping[str, float]) -> int:
+        return 8 * dimension * (dimension + labels)
+
     def outputs(self, x: Vector) -> Vector:
         """The fitted one-hot label, or number."""
         inputs = self._inputs(x)

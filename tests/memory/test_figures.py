@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from benchmarks import accuracy, scenarios, specialists, speed, teaching
+from benchmarks import accuracy, everyday, scenarios, specialists, speed, teaching
 from benchmarks.data import embeddings
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("data")]
@@ -36,10 +36,19 @@ def test_an_eleventh_label_costs_the_ten_little(banking):
     assert teaching.eleventh_label(banking, seeds=3) <= 2
 
 
-def test_strangers_are_refused_and_few_others(banking):
-    known, strangers = teaching.strangers(banking, 50)
-    assert known <= 10
-    assert strangers >= 45
+def test_mislabelled_lessons_are_among_the_first_suspects(banking):
+    assert teaching.suspects(banking, seed=0) >= 12
+
+
+@pytest.mark.parametrize("job", ["door", "door-held", "digits", "tiles", "one-phrase", "intents", "fan-faults"])
+def test_everyday_jobs_are_done_well(job):
+    """Int8 embeddings differ a little between processors, which moves a figure by a point or two."""
+    figures = everyday.measure(job)
+    assert not everyday.misses(job, figures, slack=2)
+    assert abs(figures.get("check", figures["best"]) - figures["best"]) <= 10
+    if job == "one-phrase":
+        assert figures["still fooled"] <= 50
+        assert figures["right lost"] <= 5
 
 
 def test_corrections_stick():

@@ -1,12 +1,16 @@
 """The head's parts against closed forms and finite differences."""
 
 import copy
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from edge_cl.heads.memory import metric
+from edge_cl.heads.memory.calibration import calibrate, mixed
+from edge_cl.heads.memory.constants import EMBEDDINGS
 from edge_cl.heads.memory.layer import Layer
+from edge_cl.heads.memory.scoring import softmax
 from edge_cl.heads.registry import make_head
 from tests.support import clusters
 
@@ -28,16 +32,57 @@ def test_the_inverse_root_whitens():
     assert root @ matrix @ root.T == pytest.approx(np.eye(131), abs=1e-9)
 
 
-def test_each_block_of_a_wide_metric_inverts_its_own_shrunk_scatter(monkeypatch):
-    monkeypatch.setattr(metric, "BLOCK", 6)
-    head = confused_head()
-    head._refit()
-    blocks = list(zip(metric._blocks(head.metric.scatter), metric._blocks(head.metric.whitening), strict=True))
-    usual = sum(np.trace(scatter) for (_, scatter), _ in blocks) / 16
-    assert [len(scatter) for (_, scatter), _ in blocks] == [6, 6, 4]
-    for (_, scatter), (_, whitening) in blocks:
-        shrunk = scatter / usual + metric.SHRINKAGE * np.eye(len(scatter))
-        assert whitening @ whitening.T == pytest.approx(np.linalg.inv(shrunk), abs=1e-5)
+@pytest.mark.parametrize("block", [16, 6])
+def test_the_cosines_of_a_slot_left_out_are_those_of_a_metric_that_never_saw_it(monkeypatch, block):
+    """Against a fit from scratch. With even weights the contrasts are about the label means, so the two are equal."""
+    monkeypatch.setattr(metric, "BLOCK", block)
+    constants = replace(EMBEDDINGS, locality=0.0, purity=0.0, centring=0.0)
+    x, y = clusters(24, 3, 16, spread=2)
+    head = make_head("fade-memory", 16)
+    head.max_decay = 0
+    for sample, label in zip(x, y, strict=True):
+        head.learn(sample, label)
+    cosines = metric.Metric(16, constants).fit(x, head.slots, np.arange(24), 24)
+
+    def scatter(rows):
+        residuals = np.concatenate([x[rows][y[rows] == k] - x[rows][y[rows] == k].mean(axis=0) for k in range(3)])
+        return 8 / 7 * residuals.T @ residuals * (np.arange(16)[:, None] // block == np.arange(16) // block)
+
+    for row in range(24):
+        usual = np.trace(scatter(np.arange(24))) / 16
+        products = x @ np.linalg.inv(scatter(np.arange(24) != row) / usual + constants.shrinkage * np.eye(16)) @ x.T
+        assert cosines[row] == pytest.approx(
+            products[row] / np.sqrt(products[row, row] * products.diagonal()), abs=1e-3
+        )
+
+
+def test_the_grid_reader_is_ridge_regression_on_the_weighted_cells():
+    ridge = pytest.importorskip("sklearn.linear_model").Ridge
+    rng, head, y = np.random.default_rng(0), make_head("fade-memory", 16), np.arange(12) % 3
+    grids = rng.integers(-40, 40, (13, 3, 4, 8), dtype=np.int8)
+    head.max_decay = 0
+    for x, grid, label in zip(clusters(12, 3, 16)[0], grids, y, strict=False):
+        head.learn(x, label, grid)
+    head.model.grid.constants = replace(EMBEDDINGS, tone_weight=0.0)
+    head.refit()
+    cells = grids.reshape(13, 12, 8) - grids.mean(axis=(1, 2))[:, None]
+    cells /= np.linalg.norm(cells, axis=2, keepdims=True)
+    means = np.array([cells[:12][y == k].mean(axis=0) for k in range(3)])
+    within = np.square(cells[:12] - means[y]).sum(axis=2).mean(axis=0)
+    relevance = (means.var(axis=0).sum(axis=1) / (within + within.mean() / 2)) ** 4
+    assert head.model.grid.relevance == pytest.approx(relevance / relevance.sum(), rel=0.05)
+    features = (cells * np.sqrt(head.model.grid.relevance)[:, None]).reshape(13, -1)
+    features /= np.sqrt(features[:12].var(axis=0).sum())
+    expected = ridge(EMBEDDINGS.ridge).fit(features[:12], np.eye(3)[y] - 1 / 3).predict(features[12:])[0]
+    assert head.model.grid.read(grids[12], head.slots.grids[:1]).scores == pytest.approx(expected, abs=1e-3)
+
+
+@pytest.mark.parametrize("temperature", [1.0, 4.0])
+def test_calibration_finds_the_temperature_and_the_share_that_drew_the_labels(temperature):
+    rng = np.random.default_rng(0)
+    logits, scores = rng.normal(0, 8, (3000, 4)), rng.normal(0, 0.6, (3000, 4))
+    labels = (mixed(logits, scores, 0.3, EMBEDDINGS) / temperature + rng.gumbel(size=(3000, 4))).argmax(axis=1)
+    assert calibrate(logits, scores, labels, False, EMBEDDINGS) == pytest.approx((temperature, 0.3), rel=0.16)
 
 
 def test_running_label_sums_agree_with_the_slots_through_fading_and_merging():
@@ -49,21 +94,20 @@ def test_running_label_sums_agree_with_the_slots_through_fading_and_merging():
     assert not slots.keys[slots.used :].any()
 
 
-@pytest.mark.parametrize("name", ["means", "vote", "sharpness"])
-def test_a_dial_gets_the_gradient_of_the_log_likelihood(name):
-    head, label = confused_head(), 1
-    point, dial = head.metric.project(clusters(1, 3, 16, spread=2, seed=5)[0][0]), getattr(head.reader, name)
+@pytest.mark.parametrize("name", ["means", "vote", "power"])
+def test_a_rate_gets_the_gradient_of_the_log_likelihood(name):
+    model, label = confused_head().model, 1
+    point, rate = model.point(clusters(1, 3, 16, spread=2, seed=5)[0][0]), getattr(model.scorer, name)
 
     def belief(shift):
-        reader = copy.deepcopy(head.reader)
-        getattr(reader, name).log += shift
-        odds = reader.read(point, head.slots, head.layer).odds
-        return odds / odds.sum()
+        shifted = copy.deepcopy(model)
+        getattr(shifted.scorer, name).log += shift
+        return softmax(shifted.read(point).logits)
 
     expected, gradients = np.log(belief(0.01)[label] / belief(-0.01)[label]) / 0.02, []
-    error = np.eye(3)[label] - belief(0)
-    dial.ascend = lambda gradient, trust: gradients.append(gradient)
-    head.reader.learn(head.reader.read(point, head.slots, head.layer), error, 0.0)
+    error, evidence = np.eye(3)[label] - belief(0), model.read(point)
+    rate.ascend = lambda gradient, trust: gradients.append(gradient)
+    model.scorer.learn(evidence.terms, evidence.near, error, 0.0)
     assert abs(expected) > 0.05
     assert gradients == [pytest.approx(expected, rel=0.01)]
 
@@ -76,7 +120,7 @@ def test_a_slot_trace_is_the_derivative_of_its_values_by_the_gate_logit():
             head.learn(sample, label)
         for label, logit in (0, -1.0), (2, 0.5), (1, -2.0):
             decay = np.full(6, 1 / (1 + np.exp(-logit - shift)), np.float32)
-            head.slots.fade(head.slots.nearest(head.slots.points[0]), decay, label, NOBODY)
+            head.slots.fade(head.slots.nearest(head.slots.points[0], 32), decay, label, NOBODY)
         return head.slots
 
     assert faded(0).traces == pytest.approx((faded(0.01).values - faded(-0.01).values) / 0.02, abs=1e-3)

@@ -1,105 +1,94 @@
 """Tells what is like the lessons from what is not."""
 
 import math
+from statistics import NormalDist
 
 import numpy as np
 
-from edge_cl.heads.memory.part import Indices, Part, lengths
-from edge_cl.heads.memory.slots import TOUCHING, Neighbours, Slots
-from edge_cl.types import Matrix, Vector
+from edge_cl.heads.memory.constants import Constants
+from edge_cl.heads.memory.part import Indices, Part, padded, without
+from edge_cl.heads.memory.scaling import Unscaled
+from edge_cl.types import Mask, Matrix, Vector
 
-REFUSED = 0.05  # The share of samples like the lessons that may be called unknown.
-MARGIN = 1.45  # About the same share, in standard deviations.
-LONE = 0.35  # The radius around a lesson while nothing says how much samples vary.
-SNUG, ROOMY = 0.1, 0.25  # The range of the least radius, for lessons that hardly vary.
-SAMPLED = 512  # At most this many slots are measured.
-SPREADS = 3.0  # A label reaches this many times its spread beyond its slots.
+FARTHEST = 0.95  # No radius takes in everything.
 
 
-class Familiarity(Part):
-    """Familiarity is the cosine between a sample and a blend of the nearest key with the nearby keys of its label.
+def blend_distance(x: Vector, keys: Matrix, values: Matrix, scaling: Unscaled) -> tuple[float, int]:
+    """The distance to a blend of the nearest key with the nearby keys of its label, and which is the nearest.
 
     The blend evens out what is peculiar to one lesson, which helps a label's own samples more than strangers.
-    Embeddings are compared as they came: centring would blow up the noise between frames of one scene, and make them
-    strangers to each other. Table rows are compared as points, with the nearest alone.
+    """
+    distances = scaling.distances(x, keys) + 1e-3  # Far above rounding, which would else decide among duplicates.
+    nearest = int(distances.argmin())
+    weights = values.dot(values[nearest]) * np.square(np.square(distances.item(nearest) / distances))
+    return scaling.distance(x, weights.dot(keys) / math.fsum(weights.tolist())), nearest
+
+
+class Radii(Part):
+    """How far from a label's lessons a sample may lie, judged by how far each lesson lies from the others.
+
+    A distance is `adjusted` by how well the sample fits any label's mean in the learned metric. The shared radius is
+    mean + margin · deviation, in which each label has one say: for few lessons that is far steadier than a quantile.
+    A label's own radius grows with the cube root of its lessons' distances, and always takes in most of them.
     """
 
-    state = ("measured", "tracked")
+    state = ("labels", "mean", "deviation", "misfit")
 
-    def __init__(self, table: bool) -> None:
-        self.table = table
-        self.measured, self.tracked = LONE, 0.0
+    def __init__(self, constants: Constants) -> None:
+        self.constants = constants
+        self.labels: Vector = np.zeros(0)
+        self.mean, self.deviation = constants.first_radius, 0.0
+        self.misfit = 0.0
+        """The lessons' usual distance to the nearest label mean, or 0 if that says nothing."""
 
-    @property
-    def threshold(self) -> float:
-        return 1 - min(max(self.measured, self.tracked) * (3 if self.table else 1), 0.95)
+    def adjusted(self, distance: float, misfit: float) -> float:
+        """Lessons that hardly vary fit their means so well that nothing else would. So what is near stays near."""
+        if not self.misfit:
+            return distance
+        return distance * min((misfit / self.misfit) ** 2, 1 + (distance / self.constants.least_radius) ** 3)
 
-    def of(self, x: Vector, near: Neighbours, slots: Slots) -> float:
-        cosines = 1 - near.distances if self.table else near.keys.dot(x)
-        cosines *= slots.vouches.take(near.rows)
-        nearest = cosines.argmax()
-        cosine = cosines.item(nearest)
-        if not self.table:
-            shares = near.values[nearest]
-            blend = (near.values.dot(shares) * _pull(1 - cosines, 1 - cosine)).dot(near.keys)
-            cosine = float(blend.dot(x)) / math.sqrt(float(blend.dot(blend)) + 1e-20)
-            cosine *= min(2 * float(shares.sum()), 1)  # What was unlearned vouches for nothing.
-        return min(max(cosine, 0.0), 1.0)
+    def shared(self, caution: float | None = None) -> float:
+        """The radius that about the share `caution` of samples like the lessons lie beyond."""
+        if caution is None:
+            radius = self.mean + self.constants.margin * self.deviation
+            return min(max(radius, self.constants.least_radius), FARTHEST)
+        if not 0 < caution < 1:
+            return 1 - caution
+        return min(max(self.mean - NormalDist().inv_cdf(caution) * self.deviation, 0.0), 1.0)
 
-    def is_within(self, label: int, x: Vector, point: Vector, slots: Slots) -> bool:
-        """Whether a sample lies within one label's own spread, which may be far less than the radius of them all.
+    def fit(self, distances: Vector, misfits: Vector, labels: Indices, paired: Mask, bursts: Mask) -> None:
+        """Take the leave-one-out distances of some slots. Unless a slot is `paired`, that is to another label.
 
-        The spread is the distance within which a typical slot of the label has a quarter of the others.
+        `bursts` marks the slots of labels that were taught repeats.
         """
-        own = (2 * slots.values[: slots.used, label] > slots.values[: slots.used].sum(axis=1)).nonzero()[0]
-        if len(own) < 2:
-            return True
-        keys, sample = (slots.points[own], point) if self.table else (slots.keys[own], x)
-        directions = keys / lengths(keys)[:, None]
-        distances = np.sort(1 - keys[:: -(-len(own) // SAMPLED)] @ directions.T)
-        spread = float(np.median(distances[:, -(-len(own) // 4)]))
-        return 1 - float(directions.dot(sample).max()) <= SPREADS * (spread + TOUCHING)
+        constants, sizes = self.constants, np.bincount(labels, minlength=len(self.labels))
+        weights, count = paired / sizes[labels], int(paired.sum())
+        fits = constants.fits_means and len(np.unique(labels[paired])) > 1
+        self.misfit = max(float(np.average(misfits, weights=weights)), 1e-3) if fits else 0.0
+        # Beside a burst, an unrelated frame is another scene or a black one. It says nothing of how either varies.
+        distances = np.where(bursts & (distances > 2 * constants.first_radius), constants.first_radius, distances)
+        alone = 0.8 * distances if len(labels) > 1 else constants.first_radius
+        distances = np.where(paired, list(map(self.adjusted, distances, misfits)), alone)
+        scales, least = np.ones(len(sizes)), np.zeros(len(sizes))
+        least[labels[~paired]] = distances[~paired]
+        for label in (measured := (sizes > 2).nonzero()[0]):
+            own = distances[labels == label]
+            median = float(np.median(own))
+            # One odd lesson must not let everything in.
+            distances[labels == label] = own = np.minimum(own, 5 * median + constants.least_radius)
+            scales[label], least[label] = math.cbrt(median + 1e-3), own.mean() + constants.own_margin * own.std()
+        scales[measured] /= scales[measured].mean() if len(measured) else 1
+        distances /= scales[labels]
+        self.mean, self.deviation = float(np.median(distances)), 0.0
+        if count:
+            self.mean = float(np.average(distances, weights=weights))
+            self.deviation = math.sqrt(np.average((distances - self.mean) ** 2, weights=weights)) * (1 + 4 / count)
+            self.mean *= 1 + 1 / count**2
+        self.labels = np.maximum(scales * self.shared(), least).clip(constants.least_radius, FARTHEST)
 
-    def track(self, familiarity: float) -> None:
-        """Follow the distance that all but `REFUSED` of the lessons come within. Merged slots no longer show it."""
-        radius = max(self.tracked, self.measured)
-        self.tracked = min(radius * math.exp(0.02 * ((1 - familiarity > radius) - REFUSED)), 1.0)
+    def grow(self, labels: int) -> None:
+        self.labels = padded(self.labels, labels)
+        self.labels[-1] = self.shared()
 
-    def measure(self, slots: Slots) -> None:
-        """Find the radius within which nearly every slot's lessons would be, if their own slot were left out."""
-        if slots.used < 2:
-            self.measured = LONE
-            return
-        keys = (slots.points if self.table else slots.keys)[: slots.used]
-        labels = slots.values[: slots.used].argmax(axis=1)
-        some = np.arange(0, slots.used, -(-slots.used // SAMPLED))
-        # A key is a mean of unit vectors, so this is the mean distance of its lessons.
-        distances = 1 - keys[some] @ (keys / lengths(keys)[:, None]).T
-        distances[np.arange(len(some)), some] = np.inf
-        alike = labels[some, None] == labels
-        apart = 2 * ROOMY if alike.all() else float(np.median(np.where(alike, np.inf, distances).min(axis=1)))
-        gaps = distances.min(axis=1)
-        if not self.table:
-            blends = ((labels[distances.argmin(axis=1), None] == labels) * _pull(distances, gaps[:, None])) @ keys
-            gaps = 1 - np.einsum("ij,ij->i", keys[some], blends) / lengths(blends)
-        paired = alike.sum(axis=1) > 1
-        radius = _reach(gaps[paired], labels[some][paired]) if paired.any() else min(0.8 * apart, 2 * LONE)
-        self.measured = max(radius, min(max(apart / 2, SNUG), ROOMY))
-
-
-def _pull(distances: Matrix, least: Matrix | float) -> Matrix:
-    """A key's weight in a blend. The offset is far above rounding, which would otherwise decide among twins."""
-    return np.square(np.square((least + 1e-3) / (distances + 1e-3)))
-
-
-def _reach(distances: Vector, labels: Indices) -> float:
-    """A distance that few exceed. For few lessons, a mean and a deviation are far steadier than a quantile."""
-    # A burst must not decide for all: each label has one say, and near-duplicates have next to none.
-    sizes = np.bincount(labels)[labels]
-    weights = (distances / SNUG).clip(1e-3, 1) ** 2 / sizes
-    # Nor must one odd frame amid a burst, such as a black one.
-    far_closer = (labels[:, None] == labels) & (4 * distances + 1e-3 < distances[:, None])
-    weights[far_closer.sum(axis=1) >= 0.75 * sizes] = 0
-    mean = float(np.average(distances, weights=weights))
-    deviation = math.sqrt(np.average((distances - mean) ** 2, weights=weights))
-    return (mean + MARGIN * deviation * (1 + 2 / len(distances))) * (1 + 1 / len(distances) ** 2)
+    def forget(self, label: int) -> None:
+        self.labels = without(self.labels, label)

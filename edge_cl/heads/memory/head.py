@@ -1,5 +1,6 @@
-"""The head itself, which passes each lesson through its parts."""
+"""The head itself: what a lesson does to the model, and the verbs that take knowledge away."""
 
+import copy
 import math
 from collections.abc import Mapping
 from typing import ClassVar, NamedTuple
@@ -8,59 +9,50 @@ import numpy as np
 
 from edge_cl.errors import InputError
 from edge_cl.heads.base import Decay, Head, Prediction, Shape, Unlearning
-from edge_cl.heads.memory.echo import Echo
-from edge_cl.heads.memory.familiarity import Familiarity
 from edge_cl.heads.memory.gate import Gate
-from edge_cl.heads.memory.layer import Layer
-from edge_cl.heads.memory.merging import merge
-from edge_cl.heads.memory.metric import Metric, TableMetric
-from edge_cl.heads.memory.order import Order
+from edge_cl.heads.memory.metric import BLOCK
+from edge_cl.heads.memory.model import Evidence, LeftOut, Model
 from edge_cl.heads.memory.part import Part, padded, without
-from edge_cl.heads.memory.protection import Protection
-from edge_cl.heads.memory.reading import EMPTY, Reader, Reading
-from edge_cl.heads.memory.slots import Neighbours, Slots
+from edge_cl.heads.memory.prior import LabelPrior
+from edge_cl.heads.memory.protection import Protection, is_within
+from edge_cl.heads.memory.scoring import EMPTY, softmax
+from edge_cl.heads.memory.slots import UNKNOWN, Neighbours
 from edge_cl.heads.memory.unlearning import unlearn
-from edge_cl.types import Arrays, Mask, Matrix, Vector
+from edge_cl.types import Arrays, Grid, Mask, Matrix, Vector
 
 FEWEST_SLOTS, MOST_SLOTS = 8, 8192
-REFIT = 500  # The metric is refitted when the lessons have grown by a fifth, or by this many.
 LATELY = 0.01  # `decay` reports on about 1 / LATELY lessons.
-FORESEEN = 0.99  # A lesson whose label had this chance has no error worth the time of learning from.
-STEP, TABLE_STEP = 1.0, 0.6
+FORESEEN = 0.97  # A lesson whose label had this chance has no error worth the time of learning from.
 
 
 class _Asked(NamedTuple):
     """The last question and its outcome, so that a lesson need not read again what was just predicted."""
 
-    question: tuple[bytes, bool]
-    reading: Reading
+    question: tuple[bytes, bytes | None, bool]
+    evidence: Evidence
     prediction: Prediction
 
 
 class FadeMemory(Head, Part):
-    """Label means, a vote of the nearest slots and a FADE layer, in a metric that is learned as it goes."""
+    """A `Model` that each lesson adds to, corrects and, as the labels grow, has fitted anew.
+
+    If the first lesson has no grid, later ones are ignored.
+    """
 
     name = "fade-memory"
     default_max_decay = 0.9
     defaults: ClassVar[Mapping[str, float]] = {"slots": 512}
     tells_strangers = True
-    state = (
-        "metric", "slots", "reader", "echo", "gate", "layer", "order", "familiarity",
-        "protection", "next_refit", "merged", "practice", "loss", "losses", "peak",
-    )  # fmt: skip
+    state = ("model", "gate", "prior", "protection", "growth", "loss", "losses", "peak")
 
     def __init__(self, shape: Shape) -> None:
         super().__init__(shape)
         self.size = int(shape.options.get("slots", self.defaults["slots"]))
-        self.metric = (TableMetric if shape.table else Metric)(shape.dimension)
-        self.slots = Slots(self.size, shape.dimension, shape.table)
-        self.layer = Layer(0, shape.dimension + shape.table, TABLE_STEP if shape.table else STEP)
-        self.reader, self.familiarity = Reader(shape.table), Familiarity(shape.table)
-        self.echo, self.gate, self.order = Echo(shape.table), Gate(), Order()
-        self.protection = Protection()
-        self.next_refit, self.merged = 1, 0
+        self.model = Model(self.size, shape.dimension, shape.table)
+        self.slots, self.constants = self.model.slots, self.model.constants
+        self.gate, self.prior, self.protection = Gate(self.constants), LabelPrior(), Protection()
         self.losses: Vector = np.zeros(0)
-        self.practice = self.loss = self.peak = 0.0
+        self.growth = self.loss = self.peak = 0.0
         self._asked: _Asked | None = None
 
     @classmethod
@@ -69,53 +61,92 @@ class FadeMemory(Head, Part):
         if slots != int(slots) or not FEWEST_SLOTS <= slots <= MOST_SLOTS:
             raise InputError(f"slots must be a whole number from {FEWEST_SLOTS} to {MOST_SLOTS}, not {slots:g}.")
 
+    @classmethod
+    def full_size(cls, dimension: int, labels: int, table: bool, grid: int, options: Mapping[str, float]) -> int:
+        slots = max(int(options["slots"]), labels + int(options["slots"]) // 2)
+        per_slot = dimension * (12 if table else 8) + grid + 8 * labels
+        return slots * per_slot + labels * (12 * dimension + 4 * grid) + 8 * dimension * min(dimension, BLOCK)
+
     @property
     def labels(self) -> int:
         return len(self.losses)
 
-    def predict(self, x: Vector) -> Prediction:
+    def predict(self, x: Vector, grid: Grid | None = None) -> Prediction:
         if not self.slots.used:
-            return Prediction(np.ones(self.labels) / max(self.labels, 1), None, 0.0, self.familiarity.threshold)
-        probabilities, _, familiarity, threshold = self._ask(x).prediction
-        return Prediction(probabilities.copy(), None, familiarity, threshold)
+            return Prediction(np.ones(self.labels) / max(self.labels, 1), None, 0.0, 1 - self.model.radii.shared())
+        prediction = self._ask(x, grid).prediction
+        return Prediction(prediction.probabilities.copy(), *prediction[1:])
 
-    def learn(self, x: Vector, target: float) -> Prediction:
+    def learn(self, x: Vector, target: float, grid: Grid | None = None, lesson_id: str | None = None) -> Prediction:
+        """The target `UNKNOWN` says "none of mine"."""
         label, slots = int(target), self.slots
-        before = self.predict(x)
+        before = self._ask(x, grid).prediction if slots.used else self.predict(x)
         if label == self.labels:
-            self._add_label()
-        key = self.metric.admit(x)
-        if slots.used:
-            reading = self._ask(x).reading
-            self._correct(reading, key, label)
-            if self.merged and slots.mass[label] >= 1:
-                self.familiarity.track(before.familiarity or 0.0)
+            self.add_label()
+        if grid is not None and grid[..., 0].size > 1 and not slots.used and not self.model.grid.cells:
+            self.model.grid.start(grid, slots)
+        evidence = (self._asked or self._ask(x, grid)).evidence if slots.used else None
+        if evidence:
+            self._correct(evidence, label)
+        if label != UNKNOWN:
+            self.prior.observe(label, self.sequential)
         self._asked = None
-        self.practice += self._trust
-        self.order.observe(label, self.sequential)
-        # Merging comes first, so that the newest lesson always has a slot to itself.
+        point, group = (evidence.point, self._group(x, evidence, label)) if evidence else (self.model.point(x), 0)
         if slots.used == slots.size:
-            merge(slots, self.metric, self.protection.labels)
-            self.merged = 1
-        slots.add(key, reading.point if slots.used else self.metric.project(key), label)
-        if self.order.lessons >= self.next_refit or self.metric.is_outdated():
-            self._refit()
-        elif self.order.lessons % 16 == 0:
-            self.reader.survey(slots)
+            self.model.merge(
+                max(int(self.constants.merged_share * (slots.size - self.labels)), 1), self.protection.labels
+            )
+        slots.add(x, grid if self.model.grid.cells else None, point, label, lesson_id, group)
+        mass = slots.mass.item(label) if label != UNKNOWN else self.constants.max_interval
+        due = self.constants.growth * self.labels
+        self.growth += max(1 / max(mass, 1), due / self.constants.max_interval)
+        if self.growth >= due or not evidence or self.model.scaling.overlooks(x):
+            self.refit()
+        elif self.prior.lessons % 32 == 0:
+            self.model.survey()
         return before
 
+    def refit(self) -> None:
+        self._asked, self.growth = None, 0.0
+        self.model.fit(self.constants.validated_slots)
+
+    def leave_one_out(self) -> LeftOut:
+        """Ask about each slot without it, as the head stands now. This changes nothing."""
+        shared = {id(array): array for array in (self.slots.keys, self.slots.grids)}  # Large, and only read.
+        return copy.deepcopy(self.model, shared).fit(self.constants.fitted_slots)
+
+    def vote_as_of(self, x: Vector, grid: Grid | None, added: int) -> Vector:
+        """Each label's share among the nearest of the first slots `added`, as they were taught."""
+        near, votes = self._ask(x, grid).evidence.near, np.zeros(self.labels)
+        origins = self.slots.origins[near.rows]
+        if (old := (self.slots.serials[near.rows] <= added) & (origins != UNKNOWN)).any():
+            distances = near.distances[old].astype(np.float64)
+            weights = (distances.min() / distances) ** self.constants.vote_power * np.cbrt(near.counts[old])
+            np.add.at(votes, origins[old], weights / weights.sum())
+        return votes
+
     def is_sound(self) -> bool:
-        """A lesson's point ends up in the norms, and its error in the dials. All else is bounded by construction."""
-        return math.isfinite(float(self.slots.norms.sum()) + self.reader.means.log + self.gate.logit.log)
+        """A lesson's point ends up in the norms, and its error in the gate. All else is bounded by construction."""
+        return math.isfinite(float(self.slots.norms.sum()) + self.model.temperature + self.gate.logit.log)
 
     def decay(self) -> Decay:
         return Decay(self.loss, self.losses.copy(), self.peak)
 
+    def add_label(self) -> None:
+        """With very many labels the pool grows, so that each can have a slot of its own."""
+        self._asked = None
+        self.losses = padded(self.losses, self.labels + 1)
+        self.slots.grow(max(self.slots.size, self.labels + self.size // 2), self.labels)
+        self.model.layer.grow(*self.slots.sums.shape)
+        for part in (self.model.grid, self.model.radii, self.prior, self.protection):
+            part.grow(self.labels)
+
     def widen(self, dimension: int) -> None:
         self._asked = None
-        self.metric.widen(dimension)
         self.slots.grow(self.slots.size, self.labels, dimension - self.slots.keys.shape[1])
-        self.layer.grow(*self.slots.sums.shape)
+        self.model.scaling.widen(dimension)
+        self.model.metric.widen(self.slots.points.shape[1])
+        self.model.layer.grow(*self.slots.sums.shape)
 
     def save(self) -> Arrays:
         return self.collect()
@@ -128,22 +159,44 @@ class FadeMemory(Head, Part):
         self._asked = None
         self.protection.set(label, protected, self.slots.mass)
 
-    def contradicts(self, x: Vector, label: int) -> int | None:
+    def contradicts(self, x: Vector, label: int, grid: Grid | None = None) -> int | None:
         if not len(self.protection.labels) or not self.slots.used:
             return None
-        _, reading, prediction = self._ask(x)
-        if (prediction.familiarity or 0.0) < self.familiarity.threshold or self.metric.overlooks(x):
+        _, evidence, prediction = self._ask(x, grid)
+        if (prediction.familiarity or 0.0) < (prediction.threshold or 0.0) or self.model.scaling.overlooks(x):
             return None
-        victim = self.protection.victim(self.echo.blend(reading.odds / reading.odds.sum(), reading.near), label)
-        if victim is None or not self.familiarity.is_within(victim, x, reading.point, self.slots):
-            return None
-        return victim
+        victim = self.protection.victim(self.model.duplicates.blend(softmax(evidence.logits), evidence.near), label)
+        return victim if victim is not None and is_within(victim, x, self.slots, self.model.scaling) else None
+
+    def merge_labels(self, old: int, new: int) -> None:
+        self.slots.join(old, new)
+        self._drop(old)
+        self.refit()
 
     def forget(self, label: int) -> None:
-        self.losses = without(self.losses, label)
-        for part in (self.slots, self.layer, self.order, self.protection):
-            part.forget(label)
-        self._start_afresh()
+        self._drop(label)
+        self.model.layer.clear()
+        self.model.metric.clear()
+        self.refit()
+
+    def withdraw(self, x: Vector, label: int, lesson_id: str | None) -> None:
+        """Take one lesson out of its slot or, if that is no longer known, out of its label's nearest."""
+        slots = self.slots
+        distances = self.model.scaling.distances(x, slots.keys[: slots.used])
+        own = slots.ids[: slots.used] == lesson_id
+        candidates = (own if own.any() else slots.origins[: slots.used] == label).nonzero()[0]
+        # The lesson had overruled earlier ones of the same sample, which now hold again.
+        origins = slots.origins[: slots.used]
+        overruled = ((distances < self.constants.duplicate) & (origins != label) & (origins != UNKNOWN)).nonzero()[0]
+        slots.values[overruled] = origins[overruled, None] == np.arange(self.labels)
+        if len(candidates):
+            slot = candidates[distances[candidates].argmin()]
+            slots.counts[slot] -= 1
+            slots.ids[slot] = 0
+            if slots.counts[slot] < 0.5:
+                slots.remove(np.array([slot]))
+        slots.total()
+        self.refit()
 
     def rebase(self, erased: Mask, moved: Mask) -> Vector:
         keys = self.slots.keys[: self.slots.used]
@@ -152,116 +205,95 @@ class FadeMemory(Head, Part):
         weights = given * self.slots.counts[: self.slots.used, None]
         mean = (weights * keys).sum(axis=0) / np.maximum(weights.sum(axis=0), 1)
         keys -= mean * (moved & given)
-        self._start_afresh()
+        self.model.metric.clear()
+        self.refit()
         return mean
-
-    def _start_afresh(self) -> None:
-        # The scatter and the centre are sums over lessons, which a few could be worked out from.
-        self.metric = type(self.metric)(self.slots.keys.shape[1])
-        self.metric.relearn(self.slots)
-        # If little is left, refits must come as often as for a beginner.
-        self.order.lessons = min(self.order.lessons, round(float(self.slots.mass.sum())))
-        self._refit()
 
     def unlearn(self, samples: Matrix, label: int) -> Unlearning:
         self._asked = None
         if not self.slots.used:
             return Unlearning(0.0, 0.0, 0.0)
-        return unlearn(self.metric.project(samples), label, self.slots, self.layer, self.reader)
+        return unlearn(samples, label, self.model)
 
-    @property
-    def _trust(self) -> float:
-        """A run of one label says nothing about which settings are right."""
-        return 1.0 if self.sequential else (1 - self.order.repeat) ** 2
+    def _drop(self, label: int) -> None:
+        self.losses = without(self.losses, label)
+        for part in (self.slots, self.model.layer, self.model.grid, self.model.radii, self.prior, self.protection):
+            part.forget(label)
 
-    @property
-    def _boldness(self) -> float:
-        """The share of the logits that an answer takes. Few lessons prove little, and runs calibrate nothing.
+    def _ask(self, x: Vector, grid: Grid | None) -> _Asked:
+        grid = grid if self.model.grid.cells else None
+        question = x.tobytes(), None if grid is None else grid.tobytes(), self.sequential
+        if self._asked is None or self._asked.question != question:
+            evidence = self.model.read(self.model.point(x), grid)
+            prior: Vector | float = np.log(self.prior.chances(True) + 1e-30) if self.sequential and self.labels else 0.0
+            if len(self.protection.labels):
+                bonus = self.protection.bonus(softmax(evidence.logits), self.slots.mass)
+                prior = prior + bonus * (self.constants.protection_bonus / self.model.temperature)
+            self._asked = _Asked(question, evidence, self.model.predict(x, grid, evidence, prior))
+        return self._asked
 
-        `practice` is the sum of the trust that the dials have learned with.
-        """
-        lessons = self.order.lessons
-        return 0.3 + 0.4 * lessons / (lessons + 50) + 0.3 * self.practice / (self.practice + 200)
-
-    def _ask(self, x: Vector) -> _Asked:
-        question = x.tobytes(), self.sequential
-        asked = self._asked
-        if asked is None or asked.question != question:
-            reading = self.reader.read(self.metric.project(x), self.slots, self.layer)
-            odds = reading.odds * self.order.prior(True) if self.sequential else reading.odds
-            odds = self.protection.favour(odds, self.slots.mass)
-            odds = odds**self._boldness
-            probabilities = self.echo.blend(odds / odds.sum(), reading.near)
-            familiarity = self.familiarity.of(x, reading.near, self.slots) * self.metric.plausibility(x, reading.near)
-            prediction = Prediction(probabilities, None, familiarity, self.familiarity.threshold)
-            asked = self._asked = _Asked(question, reading, prediction)
-        return asked
-
-    def _add_label(self) -> None:
-        """With very many labels the pool grows, so that each can have a slot of its own."""
-        self._asked = None
-        self.losses = padded(self.losses, self.labels + 1)
-        self.slots.grow(max(self.slots.size, self.labels + self.size // 2), self.labels)
-        self.layer.grow(*self.slots.sums.shape)
-        self.order.grow(self.labels)
-        self.protection.grow(self.labels)
-
-    def _correct(self, reading: Reading, key: Vector, label: int) -> None:
-        """Learn from how the reading fared against the label."""
-        near, mass = reading.near, self.slots.mass.item(label)
-        odds = reading.odds * self.order.prior(self.sequential)
-        total = float(odds.sum())
-        chance, decay = odds.item(label) / total, self.echo.twins(near)
-        self.gate.observe(near)
-        if mass >= EMPTY:
-            self.metric.observe(key, label, near, self.slots)
-        if chance > FORESEEN:
-            self.gate.surprise(chance, self.labels, mass)
-            for dial in (self.reader.means, self.reader.vote, self.reader.sharpness, self.gate.logit):
-                dial.ascend(0.0, 0.0)
-            self.echo.learn(odds / total, near, label, self._trust)
-        elif mass >= EMPTY:
-            belief = (odds / total + 1e-20).astype(np.float32)  # Subnormal numbers are slow.
-            # The end of a run is no surprise if the sample looks like its label.
-            chance = max(chance, reading.odds.item(label) / float(reading.odds.sum()))
-            surprise = self.gate.surprise(chance, self.labels, mass)
-            self._descend(reading, belief, label)
-            gated = self.gate.decay(near, belief, surprise)
-            decay = gated if decay is None else np.maximum(gated, decay)
+    def _correct(self, evidence: Evidence, label: int) -> None:
+        """Learn from how the evidence fared against the label."""
+        near = evidence.near
+        decay = self.model.duplicates.sameness(near)
+        if label != UNKNOWN:
+            self.gate.observe(near)
+            if self.slots.mass.item(label) >= EMPTY and (gated := self._descend(evidence, label)) is not None:
+                decay = gated if decay is None else np.maximum(gated, decay)
         self.loss *= 1 - LATELY
         self.losses *= 1 - LATELY
         if decay is not None:
             self._fade(near, decay, label)
 
-    def _descend(self, reading: Reading, belief: Vector, label: int) -> None:
+    def _descend(self, evidence: Evidence, label: int) -> Vector | None:
+        """Take the gradient steps, and return the decay that the gate asks for."""
+        near, model, mass = evidence.near, self.model, self.slots.mass.item(label)
+        # A run of one label says nothing about which rates are right.
+        trust = 1.0 if self.sequential else (1 - self.prior.repeat) ** 2
+        alone = softmax(evidence.logits)
+        prior = self.prior.chances(self.sequential)
+        belief = (alone * prior / alone.dot(prior) + 1e-20).astype(np.float32)  # Subnormal numbers are slow.
+        model.duplicates.learn(belief, near, label, trust)
+        # The end of a run is no surprise if the sample looks like its label.
+        surprise = self.gate.surprise(max(belief.item(label), alone.item(label)), self.labels, mass)
+        if belief.item(label) > FORESEEN:
+            for rate in (model.scorer.means, model.scorer.vote, model.scorer.power, self.gate.logit):
+                rate.ascend(0.0, 0.0)
+            return None
         error = -belief
         error[label] += 1
-        trust = self._trust
-        self.echo.learn(belief, reading.near, label, trust)
-        slope = self.reader.learn(reading, error, trust)
-        traces = self.slots.traces.take(reading.near.rows, 0)
-        self.gate.logit.ascend(float(reading.attention.dot(traces).dot(slope)), trust)
-        self.peak = max(
-            self.peak, self.layer.learn(reading.point, error, trust, self.max_decay, self.protection.labels)
-        )
+        traces = evidence.terms.attention.dot(self.slots.traces.take(near.rows, 0))
+        self.gate.logit.ascend(float(traces.dot(model.scorer.learn(evidence.terms, near, error, trust))), trust)
+        applied = model.layer.learn(evidence.point, error, trust, self.max_decay, self.protection.labels)
+        self.peak = max(self.peak, applied)
+        if evidence.grid:
+            model.grid.learn(evidence.grid, label, trust)
+            # A camera that was moved shows as a run of errors. What was relevant before then gives way.
+            faded = min(self.constants.relevance_decay * surprise, self.max_decay)
+            self.slots.recency[: self.slots.used] = np.maximum(
+                self.slots.recency[: self.slots.used] * (1 - faded), 1e-6
+            )
+            self.growth += faded
+        return self.gate.decay(near, belief, surprise)
 
     def _fade(self, near: Neighbours, decay: Vector, label: int) -> None:
         # The cap is rounded down to float32. Most lessons agree with their neighbours, and erase next to nothing.
         decay = np.minimum(decay, self.max_decay * (1 - 1e-7))
-        if decay.dot(1 - near.values[:, label]) < 1e-3:
+        if label != UNKNOWN and decay.dot(1 - near.values[:, label]) < 1e-3:
             return
         mass = self.slots.mass + EMPTY
         lost = self.slots.fade(near, decay, label, self.protection.labels)
-        self.loss += LATELY * float(lost.sum() / mass.sum())
+        self.loss += LATELY * float(lost.sum() / (mass.sum() + EMPTY))
         self.losses += LATELY * lost / mass
         self.peak = max(self.peak, decay.item(decay.argmax()))
 
-    def _refit(self) -> None:
-        self._asked = None
-        self.next_refit = self.order.lessons + min(self.order.lessons // 5 + 1, REFIT)
-        self.metric.refit(self.slots)
-        self.slots.move(self.metric.project(self.slots.keys[: self.slots.used]))
-        self.reader.survey(self.slots)
-        self.echo.survey(self.slots)
-        self.familiarity.measure(self.slots)
-        self.layer.tidy()
+    def _group(self, x: Vector, evidence: Evidence, label: int) -> int:
+        """That of the slot which this lesson repeats, or 0."""
+        nearest = int(evidence.near.distances.argmin())
+        slot = evidence.near.rows.item(nearest)
+        repeats = (
+            self.slots.origins.item(slot) == label
+            and not (evidence.grid and evidence.grid.layout[nearest] > self.constants.duplicate_layout)
+            and self.model.scaling.distance(x, self.slots.keys[slot]) < self.constants.duplicate
+        )
+        return self.slots.groups.item(slot) if repeats else 0

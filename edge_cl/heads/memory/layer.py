@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from edge_cl.heads.memory.part import Dial, Indices, Part, flush, padded, without
+from edge_cl.heads.memory.part import Indices, Part, Rate, flush, padded, without
 from edge_cl.types import Matrix, Vector
 
 IN_PLAY = 0.01  # The row of a label with a smaller error is left alone: neither written nor decayed.
@@ -25,7 +25,7 @@ class Layer(Part):
         self.step = step
         self.weights: Matrix = np.zeros((labels, width), np.float32)
         self.traces: Matrix = np.zeros_like(self.weights)
-        self.log_decay = Dial(FIRST_DECAY, -11, -2, step=0.05, floor=1e-3)
+        self.log_decay = Rate(FIRST_DECAY, -11, -2, step=0.05, floor=1e-3)
 
     def learn(self, point: Vector, error: Vector, trust: float, max_decay: float, spared: Indices) -> float:
         """Take one step, and return the λ that it applied. The rows `spared` never decay, and are only added to."""
@@ -54,6 +54,8 @@ class Layer(Part):
         self.weights, self.traces = padded(self.weights, labels, width), padded(self.traces, labels, width)
 
     def forget(self, label: int) -> None:
-        """Start afresh: every row is a sum of past lessons' points, that label's among them."""
         self.weights, self.traces = without(self.weights, label), without(self.traces, label)
+
+    def clear(self) -> None:
+        """Start afresh: every row is a sum of past lessons' points, a forgotten label's among them."""
         self.weights[:] = self.traces[:] = 0

@@ -2,78 +2,88 @@
 
 import numpy as np
 
-from edge_cl.heads.memory.metric import Metric
+from edge_cl.heads.memory.constants import Constants
 from edge_cl.heads.memory.part import Indices
 from edge_cl.heads.memory.slots import NO_PARTNER, Slots
-from edge_cl.types import Vector
+from edge_cl.types import Matrix, Vector
 
-FREED = 1 / 16  # The share of the pool that one round frees.
-HEAVIEST = 64  # No slot counts for more lessons, so that an old one can still move.
 APART = 1.00005  # A distance is this minus the cosine, so that rounding cannot make it negative.
-DUPLICATE = 0.03  # A distance.
-RARITY = 50.0  # The pride of a slot that holds all of its label.
+CLOSE = 0.03  # Any number of slots this near to one another may be merged in one round.
+RESERVED = 1e3  # How much dearer it is to merge a slot that is reserved.
 
 
-def merge(slots: Slots, metric: Metric, protected: Indices) -> None:
-    """Merge the cheapest pairs of a full pool. The cost is Ward's, raised for slots that disagree on the label:
+def cheapest_merges(slots: Slots, wanted: int, protected: Indices, constants: Constants) -> tuple[Indices, Indices]:
+    """Up to `wanted` slots to free, and the slot that each goes into. The cost is Ward's, raised by disagreement:
 
-        distance · n₁ n₂ / (n₁ + n₂) · (1 + (pride₁ + pride₂) ‖values₁ − values₂‖²)
+        distance · n₁ n₂ / (n₁ + n₂) · (1 + (rarity₁ + rarity₂) ‖values₁ − values₂‖²)
 
-    A slot that holds much of its label is proud. So a stray wrong lesson dissolves, but a rare label does not.
+    A slot is rare if it holds much of its label. So a stray wrong lesson dissolves, but a rare label does not.
+    Reserved are the slots of labels that have under half their share of the pool, and each label's newest lessons.
+    Those show how single samples fare, which averages cannot.
     """
-    share = slots.counts * slots.values.dot(1 / (slots.mass + 1e-3)) + slots.values[:, protected].sum(axis=1)
-    pride = 1 + RARITY * share * share
-    _find_partners(slots, pride)
-    freed, into = _cheapest_merges(slots, pride)
+    values, counts, points = slots.values[: slots.used], slots.counts[: slots.used], slots.points[: slots.used]
+    share = counts * values.dot(1 / (slots.mass + 1e-3)) + values[:, protected].sum(axis=1)
+    rarity = 1 + constants.rarity * share * share
+    # "None of mine" counts as one more label.
+    values = np.concatenate([values, 1 - values.sum(axis=1, keepdims=True)], axis=1)
+    reserved = 1 + RESERVED * (values.dot(2 * values.shape[1] * values.sum(axis=0) < slots.used) > 0.5)
+    reserved[slots.newest()[0][: int(constants.held_out * slots.used)]] = RESERVED
+    lightness = 1 / counts
 
-    kept = np.unique(into)
-    slots.count_out(np.concatenate([kept, freed]))
-    joining = (kept[:, None] == into) * slots.counts[freed]
-    counts = slots.counts[kept] + joining.sum(axis=1)
-    for array in (slots.keys, slots.values, slots.traces):
-        array[kept] += (joining / counts[:, None]) @ (array[freed] - array[into])
-    slots.values[kept] = np.maximum(slots.values[kept], 0)  # Rounding can leave a hair less.
-    slots.points[kept] = metric.project(slots.keys[kept])
-    heaviest = np.where(joining.max(axis=1) > slots.counts[kept], freed[joining.argmax(axis=1)], kept)
-    slots.origins[kept], slots.counts[kept] = slots.origins[heaviest], np.minimum(counts, HEAVIEST)
-    slots.count_in(kept)
-    slots.partners[kept] = NO_PARTNER
-    slots.remove(freed)
-
-
-def _find_partners(slots: Slots, pride: Vector) -> None:
-    """Only slots that are new, have grown or have lost their partner look for one, which spares most of the work."""
-    seekers = (slots.partners == NO_PARTNER).nonzero()[0]
-    squares, lightness = np.einsum("ij,ij->i", slots.values, slots.values), 1 / slots.counts
-    for start in range(0, len(seekers), 128):  # A few rows at a time stay in the processor's cache.
-        some = seekers[start : start + 128]
-        cost = (-2 * slots.values[some]) @ slots.values.T
-        cost += squares
-        cost += squares[some, None]
-        cost *= pride[some, None] + pride
-        cost += 1
-        cost *= APART - slots.points[some] @ slots.points.T
-        cost /= lightness[some, None] + lightness
-        cost[np.arange(len(some)), some] = np.inf
-        slots.partners[some] = cost.argmin(axis=1)
-
-
-def _cheapest_merges(slots: Slots, pride: Vector) -> tuple[Indices, Indices]:
-    """The slots to free, and the slot that each goes into."""
-    partners, lightness = slots.partners, 1 / slots.counts
-    difference = slots.values - slots.values[partners]
-    disagreement = (pride + pride[partners]) * np.einsum("ij,ij->i", difference, difference)
-    gaps = APART - np.einsum("ij,ij->i", slots.points, slots.points[partners])
-    cost = gaps * (1 + disagreement) / (lightness + lightness[partners])
-    order, wanted = cost.argsort(kind="stable"), max(int(FREED * slots.size), 1)
+    partners = slots.partners[: slots.used]
+    _find_partners(partners, points, values, rarity, lightness, reserved.astype(np.float32))
+    difference = values - values[partners]
+    disagreement = (rarity + rarity[partners]) * np.einsum("ij,ij->i", difference, difference)
+    gaps = APART - np.einsum("ij,ij->i", points, points[partners])
+    cost = gaps * (1 + disagreement) * (reserved + reserved[partners]) / (lightness + lightness[partners])
+    # A pair may be listed twice. A dear one is not taken merely because the cheap ones are spoken for.
+    order = cost.argsort(kind="stable")[: 2 * wanted]
     into: dict[int, int] = {}
     kept: set[int] = set()
     for slot, partner in zip(order.tolist(), partners[order].tolist(), strict=True):
-        # Near-duplicates may all join one slot, or the frames of a still camera would free a single slot a round.
-        available = gaps[slot] < DUPLICATE or not (partner in kept or partner in into)
-        if available and slot not in kept:
+        if slot not in kept and (not (partner in kept or partner in into) or gaps[slot] < CLOSE):
             into[slot] = into.get(partner, partner)
             kept.add(into[slot])
             if len(into) == wanted:
                 break
     return np.array(list(into)), np.array(list(into.values()))
+
+
+def average(slots: Slots, freed: Indices, into: Indices, max_count: int) -> Indices:
+    """Average each freed slot into its partner. Return those, whose points are out of date and not counted."""
+    kept = np.unique(into)
+    slots.count(np.concatenate([kept, freed]), -1)
+    joining = (kept[:, None] == into) * slots.counts[freed]
+    counts = slots.counts[kept] + joining.sum(axis=1)
+    shares = joining / counts[:, None]
+    for array in (slots.keys, slots.values, slots.traces, slots.recency):
+        array[kept] += shares @ (array[freed] - array[into])
+    if slots.grids.size:
+        moves = shares @ np.subtract(slots.grids[freed], slots.grids[into], dtype=np.float32)
+        slots.grids[kept] = np.rint(slots.grids[kept] + moves)
+    slots.values[kept] = np.maximum(slots.values[kept], 0)  # Rounding can leave a hair less.
+    heaviest = np.where(joining.max(axis=1) > slots.counts[kept], freed[joining.argmax(axis=1)], kept)
+    slots.origins[kept], slots.counts[kept] = slots.origins[heaviest], np.minimum(counts, max_count)
+    np.minimum.at(slots.serials, into, slots.serials[freed])
+    slots.partners[kept], slots.ids[kept] = NO_PARTNER, 0
+    return kept
+
+
+def _find_partners(
+    partners: Indices, points: Matrix, values: Matrix, rarity: Vector, lightness: Vector, reserved: Vector
+) -> None:
+    """Only slots that are new, have grown or have lost their partner look for one, which spares most of the work."""
+    seekers = (partners == NO_PARTNER).nonzero()[0]
+    squares = np.einsum("ij,ij->i", values, values)
+    for start in range(0, len(seekers), 128):  # A few rows at a time stay in the processor's cache.
+        some = seekers[start : start + 128]
+        cost = (-2 * values[some]) @ values.T
+        cost += squares
+        cost += squares[some, None]
+        cost *= rarity[some, None] + rarity
+        cost += 1
+        cost *= APART - points[some] @ points.T
+        cost *= reserved
+        cost /= lightness[some, None] + lightness
+        cost[np.arange(len(some)), some] = np.inf
+        partners[some] = cost.argmin(axis=1)

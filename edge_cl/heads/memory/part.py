@@ -1,4 +1,4 @@
-"""What the head's parts share: saving, settings that learn themselves, and a little array arithmetic."""
+"""What the head's parts share: saving, rates that learn themselves, and a little array arithmetic."""
 
 import math
 from typing import Any, ClassVar
@@ -36,8 +36,8 @@ class Part:
                 setattr(self, name, saved.copy() if saved.ndim else saved.item())
 
 
-class Dial(Part):
-    """One setting, learned in log space by gradient ascent. Gradients are divided by their recent size plus `floor`."""
+class Rate(Part):
+    """One rate, learned in log space by gradient ascent. Gradients are divided by their recent size plus `floor`."""
 
     state = ("log", "power", "count")
 

@@ -1,20 +1,21 @@
 """Keeps later lessons from taking samples away from a protected label."""
 
-import math
-
 import numpy as np
 
 from edge_cl.heads.memory.part import Indices, Part, padded, without
+from edge_cl.heads.memory.scaling import Unscaled
+from edge_cl.heads.memory.slots import TOUCHING, Slots
 from edge_cl.types import Vector
 
-HEAD_START = 7.0  # In logits, over a rival that was taught wholly since the protection began.
+SPREADS = 3.0  # A label reaches this many times its spread beyond its slots.
+SAMPLED = 16
 
 
 class Protection(Part):
     """The protected `labels`, and each label's mass when the first of them was protected.
 
     Refusing what the head recognises is not enough. The samples that it misses would found a rival, which would then
-    win the rest. So a protected label has a head start over its rivals, by the share of their mass that is new.
+    win the rest. So a protected label gets a bonus over its rivals, by the share of their mass that is new.
     """
 
     state = ("labels", "settled")
@@ -29,15 +30,13 @@ class Protection(Part):
         others = self.labels[self.labels != label]
         self.labels = np.sort(np.append(others, label)).astype(np.int32) if protected else others
 
-    def favour(self, odds: Vector, mass: Vector) -> Vector:
-        if not len(self.labels):
-            return odds
-        rivals = odds.copy()
+    def bonus(self, belief: Vector, mass: Vector) -> Vector:
+        """The share of the bonus that each label gets."""
+        rivals, bonus = belief.copy(), np.zeros(len(belief), np.float32)
         rivals[self.labels] = 0
         newness = (1 - self.settled / (mass + 1e-9)).clip(0, 1)
-        odds = odds.copy()
-        odds[self.labels] *= math.exp(HEAD_START * float(rivals.dot(newness)) / (float(rivals.sum()) + 1e-300))
-        return odds
+        bonus[self.labels] = float(rivals.dot(newness)) / (float(rivals.sum()) + 1e-300)
+        return bonus
 
     def victim(self, belief: Vector, label: int) -> int | None:
         """The protected label that is believed in, if a lesson says otherwise."""
@@ -50,3 +49,15 @@ class Protection(Part):
     def forget(self, label: int) -> None:
         kept = self.labels[self.labels != label]
         self.labels, self.settled = kept - (kept > label), without(self.settled, label)
+
+
+def is_within(label: int, x: Vector, slots: Slots, scaling: Unscaled) -> bool:
+    """Whether a sample lies within one label's own spread, which may be far less than the radius of them all.
+
+    The spread is the distance within which a typical slot of the label has a quarter of the others.
+    """
+    keys = slots.keys[: slots.used][slots.values[: slots.used, label] > 0.5]
+    if len(keys) < 2:
+        return True
+    quartiles = [np.sort(scaling.distances(key, keys))[-(-len(keys) // 4)] for key in keys[:: -(-len(keys) // SAMPLED)]]
+    return bool(scaling.distances(x, keys).min() <= SPREADS * (np.median(quartiles) + TOUCHING))

@@ -3,9 +3,8 @@
 import numpy as np
 
 from edge_cl.heads.base import Unlearning
-from edge_cl.heads.memory.layer import Layer
+from edge_cl.heads.memory.model import Model
 from edge_cl.heads.memory.part import Indices, lengths
-from edge_cl.heads.memory.reading import Reader
 from edge_cl.heads.memory.slots import TOUCHING, Slots
 from edge_cl.types import Matrix, Vector
 
@@ -16,10 +15,11 @@ TOLERANCE = 0.1  # The rise in the retained slots' loss that the controller allo
 TABLE_LOSS = 0.02  # The share of their chance that the label's other rows may lose.
 
 
-def unlearn(points: Matrix, label: int, slots: Slots, layer: Layer, reader: Reader) -> Unlearning:
+def unlearn(samples: Matrix, label: int, model: Model) -> Unlearning:
     """Take the label's mass out of the samples' slots, then push its log-odds down in that whole topic."""
-    before = _log_odds(slots.points[: slots.used], slots, layer, reader)
-    taken = rows_to_take(points, slots) if slots.table else shares_to_take(points, label, slots)
+    slots, points = model.slots, model.point(samples)
+    before = _log_odds(slots.points[: slots.used], model)
+    taken = shares_to_take(points, label, slots) if model.constants.topics else rows_to_take(samples, label, model)
     removed = float(taken @ slots.holdings()[:, label])
     slots.values[: slots.used, label] *= 1 - taken
     slots.traces[: slots.used] *= 1 - taken[:, None]
@@ -28,9 +28,9 @@ def unlearn(points: Matrix, label: int, slots: Slots, layer: Layer, reader: Read
     retained = ((taken < 0.5) & (slots.values[: slots.used].sum(axis=1) > 0.5)).nonzero()[0]
     if len(slots.mass) > 1:
         topic = np.concatenate([points, slots.points[: slots.used][taken >= 0.5]])
-        _push(topic, label, removed, retained, slots, layer, reader)
-    leaks = _log_odds(points, slots, layer, reader).argmax(axis=1) == label
-    changed = _log_odds(slots.points[retained], slots, layer, reader).argmax(axis=1) != before[retained].argmax(axis=1)
+        _push(topic, label, removed, retained, model)
+    leaks = _log_odds(points, model).argmax(axis=1) == label
+    changed = _log_odds(slots.points[retained], model).argmax(axis=1) != before[retained].argmax(axis=1)
     counts = slots.counts[retained]
     return Unlearning(removed, float(leaks.mean()), float(counts @ changed) / max(float(counts.sum()), 1))
 
@@ -53,12 +53,12 @@ def shares_to_take(points: Matrix, label: int, slots: Slots) -> Vector:
     return np.maximum(shares, _ramp((stored @ points.T).max(axis=1), 0.8)) * (held > 0)
 
 
-def rows_to_take(points: Matrix, slots: Slots) -> Vector:
-    """Each row takes only its nearest slot and that slot's twins. A table's points are too alike to have topics."""
-    shares = np.zeros(slots.used, np.float32)
-    for point in points:
-        distances = 0.5 * np.square(slots.points[: slots.used] - point).sum(axis=1)
-        shares[distances <= distances.min() + TOUCHING] = 1
+def rows_to_take(rows: Matrix, label: int, model: Model) -> Vector:
+    """Each row takes only its nearest slot and that slot's equals, if it is familiar. A table has no topics."""
+    shares = np.zeros(model.slots.used, np.float32)
+    for row in rows:
+        distances = model.scaling.distances(row, model.slots.keys[: model.slots.used])
+        shares[distances <= min(distances.min() + TOUCHING, model.radii.labels[label])] = 1
     return shares
 
 
@@ -66,20 +66,19 @@ def _ramp(values: Vector, middle: float) -> Vector:
     return ((values - middle) * 10 + 0.5).clip(0, 1)
 
 
-def _push(
-    points: Matrix, label: int, popularity: float, retained: Indices, slots: Slots, layer: Layer, reader: Reader
-) -> None:
+def _push(points: Matrix, label: int, popularity: float, retained: Indices, model: Model) -> None:
     """Descend on the label's row of the layer, with AdaPop's weight p^β on the samples and its retention controller:
 
         β = clip(a · popularity^−b, 0.05, 2);   retention ← clip(retention + 0.1 (drift − 0.1), 0, 5)
 
     A popular topic gets a small β, so the pressure lasts when its chance p is already low.
     """
+    slots = model.slots
     exponent = min(max(2 / (popularity + 1) ** 0.5, 0.05), 2)
     kept = slots.points[retained]
     own = slots.values[retained, label]
     weights = slots.counts[retained] / max(float(slots.counts[retained].sum()), 1)
-    start, kept_start = (_lead(_log_odds(rows, slots, layer, reader), label) for rows in (points, kept))
+    start, kept_start = (_lead(_log_odds(rows, model), label) for rows in (points, kept))
     move, retention = np.zeros(points.shape[1]), 1.0
     for _ in range(STEPS):
         lead, kept_lead = start + points @ move, kept_start + kept @ move
@@ -89,18 +88,18 @@ def _push(
         restoring = (weights * (_sigmoid(kept_start) - _sigmoid(kept_lead))) @ kept
         move += STEP * (retention * len(slots.mass) * restoring - pressure @ points / len(points))
     # In a few columns, no plane parts a row from the rest of its label. Those come first.
-    while slots.table and _share_lost(kept_start, kept @ move, weights * own) > TABLE_LOSS:
+    while not model.constants.topics and _share_lost(kept_start, kept @ move, weights * own) > TABLE_LOSS:
         move /= 2
-    layer.weights[label] += move
+    model.layer.weights[label] += move
 
 
 def _share_lost(lead: Vector, change: Vector, weights: Vector) -> float:
     return float(weights @ (_sigmoid(lead) - _sigmoid(lead + change))) / (float(weights.sum()) + 1e-9)
 
 
-def _log_odds(points: Matrix, slots: Slots, layer: Layer, reader: Reader) -> Matrix:
-    odds = [reader.read(point, slots, layer).odds for point in points]
-    return np.log(np.reshape(odds, (len(points), len(slots.mass))) + 1e-30)
+def _log_odds(points: Matrix, model: Model) -> Matrix:
+    logits = np.reshape([model.read(point).logits for point in points], (len(points), model.labels))
+    return np.maximum(logits - logits.max(axis=1, keepdims=True), -70).astype(np.float64)
 
 
 def _lead(log_odds: Matrix, label: int) -> Vector:

@@ -6,10 +6,10 @@ from edge_cl.heads.memory.part import Indices, Part, padded, without
 from edge_cl.types import Vector
 
 HISTORY, NONE = 512, -1
-DOUBT = 16.0  # What followed a label counts as much as the plain guess once it has been seen this often.
+PSEUDO_COUNT = 16.0  # What followed a label counts as much as the plain guess once it has been seen this often.
 
 
-class Order(Part):
+class LabelPrior(Part):
     """A repeat of the last label with the chance `repeat`, and else a label as often as it has lately come.
 
     A head that learns with this prior finds nothing to learn in a run of one label, so the run pushes no other down.
@@ -22,7 +22,7 @@ class Order(Part):
         self.history: Indices = np.full(HISTORY, NONE, np.int32)
         self.total, self.repeat, self.lessons = 0.0, 0.5, 0
 
-    def prior(self, sequential: bool) -> Vector:
+    def chances(self, sequential: bool) -> Vector:
         """The chance of each label. If `sequential`, also by what has followed the last one: wash, rinse, spin."""
         total = self.total + 1e-9
         prior = (self.recent + 0.02 * total / len(self.recent)) * ((1 - self.repeat) / (1.02 * total))
@@ -31,7 +31,9 @@ class Order(Part):
             prior[last] += self.repeat
             if sequential:
                 followers = self.history[1:][self.history[:-1] == last]
-                prior = (np.bincount(followers, minlength=len(prior)) + DOUBT * prior) / (len(followers) + DOUBT)
+                prior = (np.bincount(followers, minlength=len(prior)) + PSEUDO_COUNT * prior) / (
+                    len(followers) + PSEUDO_COUNT
+                )
         return prior
 
     def observe(self, label: int, sequential: bool) -> None:

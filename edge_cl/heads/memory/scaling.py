@@ -1,0 +1,112 @@
+"""What comes before the head: rows are standardised, and embeddings pass as they are."""
+
+import math
+from typing import ClassVar
+
+import numpy as np
+
+from edge_cl.heads.memory.part import Part, padded
+from edge_cl.types import Matrix, Vector
+
+CLIP = 6.0  # In standard deviations.
+GLITCH = 30.0  # In usual deviations from the median. Such a value counts as `CLIP` of them.
+CONSTANT = float(np.finfo(np.float64).max)  # The scale of a column that has not varied.
+HALF_FAMILIAR = 4.0  # The mean square difference between two rows whose distance is a half.
+
+
+class Unscaled(Part):
+    """Embeddings have unit length already."""
+
+    state: ClassVar[tuple[str, ...]] = ()
+    key_type: ClassVar[type] = np.float32
+    added: ClassVar[int] = 0
+    """How many coordinates `scale` adds."""
+
+    def fit(self, keys: Matrix, weights: Vector) -> None:
+        pass
+
+    def scale(self, keys: Matrix) -> Matrix:
+        return keys
+
+    def distances(self, x: Vector, keys: Matrix) -> Vector:
+        """To each key's lessons, on average. Not centred: that would blow up the noise between frames of one scene."""
+        return np.abs(1 - keys.dot(x))
+
+    def distance(self, x: Vector, key: Vector) -> float:
+        """To the key itself."""
+        return abs(1 - float(key.dot(x)) / math.sqrt(float(key.dot(key)) + 1e-20))
+
+    def overlooks(self, x: Vector) -> bool:
+        """Whether the input differs from every lesson in a way that `scale` hides."""
+        return False
+
+    def widen(self, dimension: int) -> None:
+        pass
+
+
+class Standardised(Unscaled):
+    """Fitted to the slots, in which each label has an equal say: a flood of one cannot shrink the scales.
+
+    A constant first coordinate keeps a row's length, which has a meaning, when the head puts it on a sphere.
+    """
+
+    state = ("centre", "spread", "unit", "constant")
+    key_type = np.float64
+    added = 1
+
+    def __init__(self, dimension: int) -> None:
+        self.centre: Vector = np.zeros(dimension)
+        self.spread: Vector = np.full(dimension, CONSTANT)
+        self.unit, self.constant = self.spread.copy(), 1.0
+
+    def fit(self, keys: Matrix, weights: Vector) -> None:
+        weights = weights.astype(np.float64) / weights.sum(dtype=np.float64)
+        median = _quantile(keys, np.broadcast_to(weights[:, None], keys.shape), 0.5)
+        deviations = keys - median
+        deviations[np.abs(deviations) <= 1e-14 * np.abs(median)] = 0  # Averaging equal values leaves rounding.
+        usual = _quantile(np.abs(deviations), weights[:, None] * (deviations != 0), 0.5)
+        varies = usual > 1e-300
+        with np.errstate(over="ignore"):
+            steps = deviations / np.where(varies, usual, 1)
+        # A label that lies far from the others is no glitch, as it weighs too much.
+        far = np.abs(steps) > np.maximum(GLITCH, 2 * _quantile(np.abs(steps), weights[:, None] + 0 * deviations, 0.9))
+        steps = np.where(far, CLIP * np.sign(steps), steps.clip(-1e150, 1e150))
+        mean = weights @ steps
+        self.centre = median + usual * mean
+        self.spread = np.where(varies, usual * np.sqrt(weights @ np.square(steps - mean)), CONSTANT)
+        # The spread of a few rows may be small by chance. A constant column is measured by its own size, or by 1.
+        wide = np.where(varies, self.spread, 0) * (1 + (6 / len(keys)) ** 2) * math.sqrt(max(varies.sum(), 1))
+        self.unit = np.where(varies, wide, np.where(median == 0, 1, np.abs(median)))
+        self.constant = 2 * math.sqrt(max(varies.sum(), 1))
+
+    def scale(self, keys: Matrix) -> Matrix:
+        scaled = np.full((*keys.shape[:-1], keys.shape[-1] + 1), self.constant, np.float32)
+        with np.errstate(over="ignore"):
+            scaled[..., 1:] = ((keys - self.centre) / self.spread).clip(-CLIP, CLIP)
+        return scaled
+
+    def distances(self, x: Vector, keys: Matrix) -> Vector:
+        """From the mean square of the standardised differences. Nothing is clipped, so one wild value shows."""
+        with np.errstate(over="ignore"):
+            differences = ((keys - x) / self.unit).clip(-1e9, 1e9)
+        squares = np.einsum("ij,ij->i", differences, differences)
+        return squares / (squares + HALF_FAMILIAR)
+
+    def distance(self, x: Vector, key: Vector) -> float:
+        return self.distances(x, key[None]).item()
+
+    def overlooks(self, x: Vector) -> bool:
+        return bool(((self.spread == CONSTANT) & (np.abs(x - self.centre) > 1e-12 * np.abs(x))).any())
+
+    def widen(self, dimension: int) -> None:
+        added = (0, dimension - len(self.centre))
+        self.centre = padded(self.centre, dimension)
+        self.spread, self.unit = (np.pad(a, added, constant_values=CONSTANT) for a in (self.spread, self.unit))
+
+
+def _quantile(values: Matrix, weights: Matrix, share: float) -> Vector:
+    """Of each column."""
+    order = values.argsort(axis=0, kind="stable")
+    reached = np.take_along_axis(weights, order, 0).cumsum(axis=0)
+    columns = np.arange(values.shape[1])
+    return values[order[(reached >= share * reached[-1]).argmax(axis=0), columns], columns]

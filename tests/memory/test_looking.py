@@ -1,0 +1,105 @@
+"""Where the default head looks, on made-up grids of 4×4 cells."""
+
+import numpy as np
+import pytest
+
+from benchmarks.scenarios import unit
+from edge_cl.heads.memory import UNKNOWN
+from edge_cl.heads.registry import make_head
+
+SCENE, LIGHT, DOORS = (np.random.default_rng(0).normal(size=shape) for shape in ((4, 4, 32), (4, 4, 32), (3, 32)))
+
+
+def frame(rng, state, light=0.0, door=(2, 1), scene=SCENE):
+    """The vector knows the light and not the door. The light changes every cell, and the door one."""
+    cells = scene + light * LIGHT + 0.3 * rng.normal(size=scene.shape)
+    cells[door] = scene[door] + DOORS[state] + 0.3 * rng.normal(size=32)
+    vector = np.r_[scene[0, 0], 6 * light, rng.normal(size=7)]
+    grid = np.rint(127 * cells / np.linalg.norm(cells, axis=2, keepdims=True)).astype(np.int8)
+    return unit(vector[None])[0].astype(np.float32), grid
+
+
+def taught(rng, states, head=None, **view):
+    head = head or make_head("fade-memory", 40)
+    for state in states:
+        x, grid = frame(rng, state, **view)
+        head.learn(x, state, grid)
+    return head
+
+
+def labels(head, rng, states, **view):
+    predictions = [head.predict(*frame(rng, state, **view)) for state in states]
+    sure = [p.familiarity >= p.threshold and p.probabilities.max() >= p.least_confidence for p in predictions]
+    return [int(p.probabilities.argmax()) if known else None for p, known in zip(predictions, sure, strict=True)]
+
+
+def peak(prediction):
+    return np.unravel_index(prediction.where.argmax(), prediction.where.shape)
+
+
+@pytest.mark.parametrize(
+    "order", [[0, 0, 0, 1, 1, 1], [0, 1] * 3, [0] * 150 + [1] * 3], ids=["sorted", "mixed", "late"]
+)
+def test_daylight_lessons_carry_over_to_the_night_and_no_other_scene(order):
+    rng = np.random.default_rng(1)
+    head = taught(rng, order)
+    assert labels(head, rng, [0, 1] * 10, light=1) == [0, 1] * 10
+    assert peak(head.predict(*frame(rng, 0))) == (2, 1)
+    assert labels(head, rng, [0, 1], scene=rng.normal(size=SCENE.shape)) == [None, None]
+
+
+def test_a_grid_that_says_nothing_is_not_trusted():
+    rng, head = np.random.default_rng(0), make_head("fade-memory", 8)
+    for label in np.arange(80) % 4:
+        x = unit(np.eye(8)[label] + 0.35 * rng.normal(size=(1, 8)))[0].astype(np.float32)
+        head.learn(x, label, rng.integers(-40, 40, (4, 4, 32), dtype=np.int8))
+    assert head.model.grid_share < 0.4
+
+
+@pytest.mark.parametrize(("cap", "follows"), [(0.9, True), (0.0, False)])
+def test_relevance_follows_a_moved_door_unless_nothing_may_decay(cap, follows):
+    rng, head = np.random.default_rng(2), make_head("fade-memory", 40)
+    head.max_decay = cap
+    taught(rng, [0, 1] * 30, head)
+    taught(rng, [0, 1] * 6, head, door=(0, 3))
+    assert (peak(head.predict(*frame(rng, 0))) == (0, 3)) == follows
+
+
+def test_with_one_label_an_odd_cell_is_found():
+    rng = np.random.default_rng(3)
+    head = taught(rng, [0] * 20)
+    assert labels(head, rng, [0] * 30).count(0) >= 24
+    assert labels(head, rng, [2] * 10) == [None] * 10
+    odd = head.predict(*frame(rng, 2))
+    assert peak(odd) == (2, 1)
+    assert (odd.where > 0.9).sum() == 1
+
+
+def test_a_third_state_of_the_scene_can_be_taught_as_unknown():
+    rng = np.random.default_rng(4)
+    head = taught(rng, [0, 1] * 4)
+    for _ in range(4):
+        x, grid = frame(rng, 2)
+        head.learn(x, UNKNOWN, grid)
+    assert labels(head, rng, [2] * 20).count(None) >= 18
+    assert labels(head, rng, [0, 1] * 10).count(None) <= 2
+
+
+def test_a_head_that_began_without_grids_ignores_them():
+    rng, plain, offered = np.random.default_rng(5), make_head("fade-memory", 40), make_head("fade-memory", 40)
+    for step in range(8):
+        x, grid = frame(rng, step % 2)
+        plain.learn(x, step % 2)
+        offered.learn(x, step % 2, grid if step else None)
+    assert offered.predict(x, grid).where is None
+    assert offered.predict(x, grid).probabilities.tolist() == plain.predict(x).probabilities.tolist()
+
+
+def test_a_loaded_head_with_merged_grids_goes_on_bit_for_bit():
+    head, twin = (
+        taught(np.random.default_rng(6), [0, 1, 2] * 15, make_head("fade-memory", 40, slots=16)),
+        make_head("fade-memory", 40, slots=16),
+    )
+    twin.load({name: array.copy() for name, array in head.save().items()})
+    head, twin = (taught(np.random.default_rng(7), [2, 1, 1, 0] * 5, one) for one in (head, twin))
+    assert all(np.array_equal(array, twin.save()[name]) for name, array in head.save().items())
