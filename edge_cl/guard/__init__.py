@@ -1,1 +1,1 @@
-"""Internal: what stands between a lesson and the state: checks for faults, protected labels and drift."""
+"""Internal: the checks that each lesson passes: for an update that blows up, and for drift."""

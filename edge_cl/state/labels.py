@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from hashlib import blake2b
 
 from edge_cl import limits
 from edge_cl.errors import NotFoundError, StateError, quote
@@ -10,7 +11,7 @@ from edge_cl.state.changes import Change
 
 @dataclass
 class LabelRecord:
-    """`origin` is the id of the label's first lesson: it tells the label in a snapshot, whatever its name was then.
+    """`origin` is a hash of the label's first lesson: it tells the label in a snapshot, whatever its name was then.
 
     It is `interrupted` once its first unbroken run of lessons has ended.
     """
@@ -62,7 +63,9 @@ class Labels:
     def count_lesson(self, name: str, lesson: Change) -> LabelRecord:
         """A run ends with another label, with its import, or with a pause."""
         if name not in self._numbers:
-            self._records.append(LabelRecord(name, lesson.id))
+            self._records.append(
+                LabelRecord(name, blake2b(ascii((name, lesson.id)).encode(), digest_size=8).hexdigest())
+            )
             self._index()
         number = self._numbers[name]
         if self.last is not None and (self.last != number or lesson.opens or self.importing > lesson.imported):
@@ -74,9 +77,16 @@ class Labels:
     def rename(self, old: str, new: str) -> None:
         number = self.number(old)
         if new in self._numbers:
-            raise StateError(f"There is already a label {quote(new)}. Choose another name, or forget that label first.")
+            raise StateError(f"There is already a label {quote(new)}. Choose another name, or join the two labels.")
         self._records[number].name = new
         self._index()
+
+    def join(self, old: int, new: int) -> None:
+        self._records[new].lessons += self._records[old].lessons
+        self.remove(old)
+
+    def withdraw(self, number: int) -> None:
+        self._records[number].lessons -= 1
 
     def protect(self, number: int, protected: bool) -> None:
         self._records[number].protected = protected

@@ -8,9 +8,11 @@ from zipfile import BadZipFile
 import numpy as np
 
 from edge_cl.errors import StorageError
-from edge_cl.guard.drift import DriftDetector
+from edge_cl.guard.drift import DriftDetector, Pair
+from edge_cl.heads.registry import VERSION
 from edge_cl.results import Progress
 from edge_cl.settings import Settings
+from edge_cl.state.format_1 import load_format_1
 from edge_cl.state.labels import LabelRecord, Labels
 from edge_cl.state.state import State
 from edge_cl.state.tally import Tally
@@ -19,9 +21,11 @@ from edge_cl.types import Matrix
 HEAD = "head."
 
 
-def pack(state: State) -> bytes:
+def pack(state: State) -> memoryview:
     saved = state.head.save() if state.head else {}
     record = {
+        "version": VERSION,
+        "unknowns": state.unknowns,
         "dimension": state.dimension,
         "table": state.head is not None and state.head.shape.table,
         "labels": [vars(label) for label in state.labels],
@@ -33,13 +37,14 @@ def pack(state: State) -> bytes:
         "rows": {name: len(array) for name, array in saved.items() if array.ndim == 2},
     }
     arrays = {HEAD + name: _trimmed(array) if array.ndim == 2 else array for name, array in saved.items()}
+    arrays |= state.provenance.save()
     arrays["record"] = np.frombuffer(json.dumps(record, ensure_ascii=False).encode(), np.uint8)
     packed = io.BytesIO()
     np.savez(packed, **arrays)  # type: ignore[arg-type]
-    return packed.getvalue()
+    return packed.getbuffer()
 
 
-def unpack(packed: bytes, settings: Settings) -> State:
+def unpack(packed: bytes | memoryview, settings: Settings) -> State:
     try:
         return _unpack(packed, settings)
     except (LookupError, TypeError, ValueError, BadZipFile) as error:
@@ -48,10 +53,11 @@ def unpack(packed: bytes, settings: Settings) -> State:
         ) from error
 
 
-def _unpack(packed: bytes, settings: Settings) -> State:
+def _unpack(packed: bytes | memoryview, settings: Settings) -> State:
     with np.load(io.BytesIO(packed), allow_pickle=False) as archive:
         record = json.loads(archive["record"].tobytes())
         arrays = {name.removeprefix(HEAD): archive[name] for name in archive.files if name.startswith(HEAD)}
+        stamps = {name: archive[name] for name in archive.files if not name.startswith(HEAD)}
     for name, rows in record["rows"].items():
         if len(arrays[name]) < rows:
             arrays[name] = np.pad(arrays[name], ((0, rows - len(arrays[name])), (0, 0)))
@@ -62,8 +68,15 @@ def _unpack(packed: bytes, settings: Settings) -> State:
     state.columns.load(record["columns"])
     state.tally = Tally(**record["tally"] | {"curve": [Progress(**point) for point in record["tally"]["curve"]]})
     state.detector = DriftDetector(**record["detector"])
+    state.detector.pairs = [Pair(**pair) for pair in record["detector"].get("pairs", ())]
     if state.dimension:
         state.head = state.new_head(state.dimension, record["table"])
+    if "version" not in record:
+        load_format_1(state, arrays)
+        return state
+    state.unknowns = record["unknowns"]
+    state.provenance.load(stamps)
+    if state.head:
         state.head.load(arrays)
     return state
 

@@ -4,18 +4,22 @@ from typing import NamedTuple, cast
 
 import numpy as np
 
+from edge_cl import limits
+from edge_cl.backbones.motion import PER_CHANNEL
 from edge_cl.errors import InputError, StateError, quote
 from edge_cl.guard.drift import SETTLED_LESSONS, SURPRISE, Drift, DriftDetector
 from edge_cl.guard.faults import learn_soundly
 from edge_cl.heads.base import Head, Prediction
 from edge_cl.heads.columns import Columns
+from edge_cl.heads.memory import UNKNOWN, FadeMemory
 from edge_cl.heads.registry import make_head
 from edge_cl.results import Unlearned
 from edge_cl.settings import Settings
 from edge_cl.state.changes import Change
 from edge_cl.state.labels import LabelRecord, Labels
+from edge_cl.state.provenance import Provenance
 from edge_cl.state.tally import Tally
-from edge_cl.types import Embedding, Label, Matrix, Vector
+from edge_cl.types import Embedding, Features, Grid, GridEmbedding, Label, Matrix, Vector
 
 VOTES = ("false", "true")
 
@@ -36,11 +40,12 @@ class State:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.labels = Labels(LabelRecord(name, None) for name in VOTES if settings.task == "rank")
-        self.columns = Columns()
-        self.tally = Tally()
-        self.detector = DriftDetector()
+        self.columns, self.provenance = Columns(), Provenance()
+        self.tally, self.detector = Tally(), DriftDetector()
         self.head: Head | None = None  # The first lesson tells its dimension.
         self.dimension = 0
+        self.unknowns = 0
+        """How many lessons have said "none of mine"."""
 
     @property
     def lessons(self) -> int:
@@ -51,14 +56,18 @@ class State:
 
     def vector(self, embedding: Embedding) -> Vector:
         """What the head reads for an embedding."""
-        if not isinstance(embedding, np.ndarray):
+        if isinstance(embedding, dict | list):
             return (self.columns if self.head else Columns()).encode(embedding)
-        if self.head and len(embedding) != self.dimension:
+        x = embedding[0] if isinstance(embedding, tuple) else embedding
+        if self.head and len(x) != self.dimension:
             raise InputError(
-                f"This vector has {len(embedding):,} numbers, but the learner was taught on {self.dimension:,}. "
+                f"This window has {len(x) // PER_CHANNEL} channels, but the learner was taught "
+                f"{self.dimension // PER_CHANNEL}. Send the same channels, in the same order."
+                if isinstance(embedding, Features)
+                else f"This vector has {len(x):,} numbers, but the learner was taught on {self.dimension:,}. "
                 "Use the same encoder as before, or create a new learner."
             )
-        return embedding
+        return x.astype(np.float64) if isinstance(embedding, Features) else x
 
     def matrix(self, embeddings: tuple[Embedding, ...]) -> Matrix:
         return np.array([self.vector(embedding) for embedding in embeddings])
@@ -71,89 +80,150 @@ class State:
 
     def vet(self, change: Change) -> None:
         """Refuse a new lesson that contradicts a protected label. One that was accepted is never vetted again."""
-        if change.kind != "lesson" or not self.labels.protected or not (head := self.reader()):
+        if change.kind not in ("lesson", "unknown") or not self.labels.protected or not (head := self.reader()):
             return
-        victim = head.contradicts(self.vector(change.embeddings[0]), self.labels.number_or_next(_name(change.label)))
+        if isinstance(row := change.embeddings[0], dict) and self.columns.lacks(row):
+            return
+        number = UNKNOWN if change.label is None else self.labels.number_or_next(_name(change.label))
+        victim = head.contradicts(self.vector(change.embeddings[0]), number, grid_of(change.embeddings[0]))
         if victim is not None:
             name = quote(self.labels[victim].name)
             raise StateError(
-                f"This sample looks like the protected label {name}, but was taught as {quote(change.label)}. "
+                f"This sample looks like the protected label {name}, but was taught as "
+                f"{'unknown' if change.label is None else quote(change.label)}. "
                 f"If the lesson is right, unprotect {name} first."
             )
 
     def apply(self, change: Change) -> Outcome:
-        if change.kind == "lesson":
-            return Outcome(drift=self._learn(change))
-        number = self.labels.number(_name(change.label))
-        head = _tuned(cast(Head, self.head), change)
-        if change.kind == "unlearn":
-            return Outcome(unlearned=self._unlearn(head, number, change.embeddings))
-        if change.kind == "rename":
-            self.labels.rename(_name(change.label), cast(str, change.new))
-        else:
-            head.protect(number, change.kind == "protect")
-            self.labels.protect(number, change.kind == "protect")
+        match change.kind:
+            case "lesson":
+                return Outcome(drift=self._learn(change))
+            case "unknown":
+                self._learn_unknown(change)
+            case "withdraw":
+                self._withdraw(change)
+            case "unlearn":
+                number = self._unprotected(change, "unlearn from it")
+                outcome = self._tuned(change).unlearn(self.matrix(change.embeddings), number)
+                return Outcome(unlearned=Unlearned(self.labels[number].name, *map(float, outcome)))
+            case "rename":
+                self.labels.rename(_name(change.label), cast(str, change.new))
+            case "merge_labels":
+                self._merge_labels(change)
+            case "protect" | "unprotect":
+                number = self.labels.number(_name(change.label))
+                self._tuned(change).protect(number, change.kind == "protect")
+                self.labels.protect(number, change.kind == "protect")
         return Outcome()
 
     def without(self, name: str) -> "State":
         """Forget a label. Use the state that is returned, and this one no longer."""
-        if len(self.labels) == 1:
+        if len(self.labels) == 1 and not self.unknowns:
             return State(self.settings)
-        number = self.labels.number(name)
-        head = cast(Head, self.reader())
-        head.forget(number)
-        if head.shape.table:
-            self.columns.forget(number, head)
-        self.labels.remove(number)
-        self.detector.reset()
+        self._forget(self.labels.number(name))
         return self
 
     def _learn(self, change: Change) -> Drift | None:
-        regress = self.settings.task == "regress"
-        target = float(change.label) if regress else self.labels.number_or_next(_name(change.label))
-        x = self._admit(change.embeddings[0], 0 if regress else int(target))
-        before = learn_soundly(_tuned(cast(Head, self.head), change), x, target)
+        embedding, regress = change.embeddings[0], self.settings.task == "regress"
+        number = 0 if regress else self.labels.number_or_next(_name(change.label))
+        target = float(cast(float, change.label)) if regress else number
+        x = self._admit(embedding, number)
+        head, grid, now, earlier = self._tuned(change), grid_of(embedding), 0, {}
+        if isinstance(head, FadeMemory):
+            now, earlier = (
+                head.slots.added,
+                {since: head.vote_as_of(x, grid, since) for since in self.detector.moments(number)},
+            )
+        before = learn_soundly(head, x, target, grid, change.id)
         if regress:
             return self._judge_value(before, target)
-        return self._judge_label(before, int(target), self.labels.count_lesson(_name(change.label), change))
-
-    def _admit(self, embedding: Embedding, label: int) -> Vector:
-        """Like `vector`, but makes the head, and makes room in it for a table's new columns."""
-        x = self.vector(embedding) if isinstance(embedding, np.ndarray) else self.columns.learn(embedding, label)
-        if self.head is None:
-            self.head = self.new_head(len(x), table=not isinstance(embedding, np.ndarray))
-        elif len(x) > self.dimension:
-            self.head.widen(len(x))
-        self.dimension = len(x)
-        return x
-
-    def _judge_label(self, before: Prediction, number: int, label: LabelRecord) -> Drift | None:
-        known = number < len(before.probabilities)
-        self.tally.count(cast(Head, self.head), hit=known and int(before.probabilities.argmax()) == number)
+        if isinstance(head, FadeMemory):
+            self.provenance.record(number, _name(change.label), change.id, embedding)
+        label = self.labels.count_lesson(_name(change.label), change)
+        self.tally.count(head, hit=number < len(before.probabilities) and int(before.probabilities.argmax()) == number)
         if label.lessons <= SETTLED_LESSONS:
             self.detector.skip()
         elif not label.interrupted:
             self.detector.warm_up(before, number)
         else:
-            return self.detector.judge(before, number, self.tally.lessons)
+            return self.detector.judge(before, number, change.corrects, now, earlier)
         return None
+
+    def _learn_unknown(self, change: Change) -> None:
+        self._require_memory("learn what is unknown")
+        embedding = change.embeddings[0]
+        x = self._admit(embedding, limits.LABELS)  # A number that no label has, so no `forget` takes its columns.
+        learn_soundly(self._tuned(change), x, UNKNOWN, grid_of(embedding), change.id)
+        self.provenance.record(Provenance.UNKNOWN, None, change.id, embedding)
+        self.unknowns += 1
+
+    def _withdraw(self, change: Change) -> None:
+        """Take a lesson out as well as can be done without going back to before it."""
+        self._require_memory("take out a lesson that is beyond the undo depth")
+        number = UNKNOWN if change.label is None else self._unprotected(change, "take a lesson from it")
+        cast(FadeMemory, self._tuned(change)).withdraw(self.vector(change.embeddings[0]), number, change.id)
+        if number == UNKNOWN:
+            self.unknowns = max(self.unknowns - 1, 0)
+        elif self.labels[number].lessons > 1:
+            self.labels.withdraw(number)
+        else:
+            self._forget(number)
+
+    def _merge_labels(self, change: Change) -> None:
+        old, new = self._unprotected(change, "merge it into another"), self.labels.number(cast(str, change.new))
+        if old == new:
+            raise StateError(f"The label {quote(change.label)} cannot be merged with itself. Name two labels.")
+        self._tuned(change).merge_labels(old, new)
+        for part in (self.columns, self.provenance, self.labels):
+            part.join(old, new)
+        self.detector.reset()
+
+    def _forget(self, number: int) -> None:
+        head = cast(Head, self.head)
+        head.forget(number)
+        if self.columns.dimension:
+            self.columns.forget(number, head)
+        self.provenance.remove(number)
+        self.labels.remove(number)
+        self.detector.reset()
+
+    def _admit(self, embedding: Embedding, label: int) -> Vector:
+        """Like `vector`, but makes the head, and makes room in it for a table's new columns."""
+        x = self.columns.learn(embedding, label) if isinstance(embedding, dict | list) else self.vector(embedding)
+        if self.head is None:
+            self.head = self.new_head(len(x), table=isinstance(embedding, dict | list | Features))
+        elif len(x) > self.dimension:
+            self.head.widen(len(x))
+        self.dimension = len(x)
+        return x
 
     def _judge_value(self, before: Prediction, target: float) -> Drift | None:
         error, usual = abs(target - (before.value or 0.0)), self.tally.error
         self.tally.count(cast(Head, self.head), error=error)
-        return None if usual is None else self.detector.observe(float(error > SURPRISE * usual), self.tally.lessons)
+        return None if usual is None else self.detector.observe(float(error > SURPRISE * usual))
 
-    def _unlearn(self, head: Head, number: int, embeddings: tuple[Embedding, ...]) -> Unlearned:
-        label = self.labels[number]
-        if label.protected:
-            raise StateError(f"The label {quote(label.name)} is protected. Unprotect it before you unlearn from it.")
-        return Unlearned(label.name, *map(float, head.unlearn(self.matrix(embeddings), number)))
+    def _unprotected(self, change: Change, purpose: str) -> int:
+        number = self.labels.number(_name(change.label))
+        if self.labels[number].protected:
+            raise StateError(f"The label {quote(change.label)} is protected. Unprotect it before you {purpose}.")
+        return number
+
+    def _require_memory(self, purpose: str) -> None:
+        if (self.settings.head, self.settings.task) != (FadeMemory.name, "classify"):
+            raise StateError(
+                f"The head {self.settings.head!r} cannot {purpose} for the task {self.settings.task!r}. "
+                f"Create a learner that classifies with the head {FadeMemory.name!r}."
+            )
+
+    def _tuned(self, change: Change) -> Head:
+        head = cast(Head, self.head)
+        head.max_decay, head.sequential = change.max_decay, change.sequential
+        return head
 
 
-def _name(label: Label) -> str:
+def grid_of(embedding: Embedding) -> Grid | None:
+    return embedding.grid if isinstance(embedding, GridEmbedding) else None
+
+
+def _name(label: Label | None) -> str:
     return label if isinstance(label, str) else VOTES[bool(label)]
-
-
-def _tuned(head: Head, change: Change) -> Head:
-    head.max_decay, head.sequential = change.max_decay, change.sequential
-    return head

@@ -1,0 +1,161 @@
+"""What one learner can give another, and its file. It has no samples, lesson ids or history."""
+
+import io
+import json
+from dataclasses import dataclass
+from typing import NamedTuple, cast
+from zipfile import ZIP_STORED, BadZipFile
+
+import numpy as np
+
+from edge_cl import limits
+from edge_cl.arguments import check_label_name
+from edge_cl.errors import InputError, StateError
+from edge_cl.heads.memory import UNKNOWN, FadeMemory
+from edge_cl.heads.memory.head import FEWEST_SLOTS, MOST_SLOTS
+from edge_cl.heads.memory.joining import Pool, Streamed, pool_of, streamed_of
+from edge_cl.heads.memory.metric import BLOCK
+from edge_cl.state.provenance import Provenance
+from edge_cl.state.state import State
+
+FORMAT = 1
+
+
+class SharedColumn(NamedTuple):
+    """The coordinates of a table's column: one for its numbers, and one for each category's fingerprint."""
+
+    name: str
+    coordinate: int | None
+    categories: dict[str, int]
+
+
+@dataclass(frozen=True)
+class Knowledge:
+    """`model` is the backbone's identity, as JSON. `size` is the head's option `slots`.
+
+    A table's keys are float64, and hold its numbers as they were given.
+    """
+
+    model: str
+    size: int
+    labels: dict[str, int]
+    unknowns: int
+    columns: list[SharedColumn]
+    provenance: Provenance
+    pool: Pool
+    streamed: Streamed
+
+    @property
+    def lessons(self) -> dict[int, int]:
+        """By the label's number, `UNKNOWN` included."""
+        return {UNKNOWN: self.unknowns, **dict(enumerate(self.labels.values()))}
+
+
+def extract(state: State, model: str) -> Knowledge:
+    require_memory(state)
+    head = state.head if isinstance(state.head, FadeMemory) else cast(FadeMemory, state.new_head(0, False))
+    pool, columns = pool_of(head), []
+    for name, column in state.columns.save()["columns"]:
+        columns.append(SharedColumn(name, column["coordinate"], column["categories"]))
+        if column["coordinate"] is not None:
+            pool.keys[:, column["coordinate"]] += column["origin"]
+    labels = {label.name: label.lessons for label in state.labels}
+    return Knowledge(model, head.size, labels, state.unknowns, columns, state.provenance, pool, streamed_of(head))
+
+
+def numbers_in(state: State, theirs: Knowledge) -> dict[int, int]:
+    """The state's number for each of their labels that it has."""
+    shared = {label: state.labels.number(name) for label, name in enumerate(theirs.labels) if name in state.labels}
+    return {UNKNOWN: UNKNOWN, **shared}
+
+
+def require_memory(state: State) -> None:
+    task, head = state.settings.task, state.settings.head
+    if task != "classify":
+        raise StateError(
+            f"Only learners that classify can be merged, and one of these has the task {task!r}. What it knows is "
+            "a set of weights, in which one learner's lessons cannot be told from another's. Teach both instead."
+        )
+    if head != FadeMemory.name:
+        raise StateError(
+            f"The head {head!r} cannot be merged: in its weights, one learner's lessons cannot be told from "
+            f"another's. Use learners with the default head, {FadeMemory.name!r}."
+        )
+
+
+def pack_knowledge(knowledge: Knowledge) -> bytes:
+    """An .npz archive of arrays and one JSON record. Never pickle."""
+    record = {name: getattr(knowledge, name) for name in ("model", "size", "labels", "unknowns", "columns")}
+    text = np.frombuffer(json.dumps({"format": FORMAT, **record}).encode(), np.uint8)
+    arrays = {"knowledge": text, **knowledge.streamed._asdict(), **knowledge.pool._asdict()}
+    packed = io.BytesIO()
+    np.savez(packed, **arrays, **knowledge.provenance.save())  # type: ignore[arg-type]
+    return packed.getvalue()
+
+
+def unpack_knowledge(packed: bytes) -> Knowledge:
+    try:
+        knowledge = _unpack(packed)
+        if _is_sound(knowledge):
+            return knowledge
+    except (LookupError, TypeError, ValueError, AttributeError, EOFError, MemoryError, RuntimeError, BadZipFile):
+        pass
+    raise InputError("This is no learner, backup or shared file, or it is damaged. Use a whole file from edge-cl.")
+
+
+def _unpack(packed: bytes) -> Knowledge:
+    with np.lib.npyio.NpzFile(io.BytesIO(packed), allow_pickle=False) as archive:
+        if any(entry.compress_type != ZIP_STORED for entry in archive.zip.infolist()):  # type: ignore[union-attr]
+            raise ValueError("A compressed array can be of any size.")
+        record = json.loads(archive["knowledge"].tobytes())
+        if record["format"] != FORMAT:
+            raise InputError("This file was shared by a later edge-cl. Upgrade this one to merge it.")
+        arrays = dict(archive)
+    provenance = Provenance()
+    provenance.load(arrays)
+    return Knowledge(
+        json.dumps(dict(json.loads(record["model"])), sort_keys=True),
+        int(record["size"]),
+        {check_label_name(name): int(lessons) for name, lessons in record["labels"].items()},
+        int(record["unknowns"]),
+        [SharedColumn(*column) for column in record["columns"]],
+        provenance,
+        Pool(*(arrays[name] for name in Pool._fields)),
+        Streamed(*(arrays[name] for name in Streamed._fields)),
+    )
+
+
+def _is_sound(knowledge: Knowledge) -> bool:
+    """Whether it can be merged without a fault. Comparisons with NaN are false, so they refuse it too."""
+    keys, grids, values, counts, origins, groups = knowledge.pool
+    scatter, absorbed, layer, rates = knowledge.streamed
+    (slots, dimension), labels, table = keys.shape, len(knowledge.labels), keys.dtype == np.float64
+    places = [place for column in knowledge.columns for place in (column.coordinate, *column.categories.values())]
+    bounded = (
+        FEWEST_SLOTS <= knowledge.size <= MOST_SLOTS
+        and slots <= MOST_SLOTS + limits.LABELS
+        and labels <= limits.LABELS
+        and (slots == 0 or 0 < dimension <= limits.DIMENSIONS)
+        and all(0 <= lessons < 2**53 for lessons in knowledge.lessons.values())
+    )
+    shaped = (
+        (len(grids), grids.ndim, grids.dtype.name, origins.dtype.kind, groups.dtype.kind)
+        == (slots, 4, "int8", "i", "i")
+        and counts.shape == origins.shape == groups.shape == (slots,)
+        and (values.shape, layer.shape, absorbed.shape, rates.shape)
+        == ((slots, labels), (labels, dimension + table), (), (3,))
+        and (not absorbed or scatter.shape == (dimension, min(dimension, BLOCK)))
+        and all(len(knowledge.provenance[label].hashes) for label, lessons in knowledge.lessons.items() if lessons)
+        and all(isinstance(column.name, str) for column in knowledge.columns)
+        and all(place is None or (table and isinstance(place, int) and 0 <= place < dimension) for place in places)
+    )
+    ranges = (
+        np.abs(keys) <= (4 * limits.CELL_MAGNITUDE if table else 1.01),
+        values >= -1e-3,
+        values.sum(axis=1) < 1.01,
+        (counts > 0) & (counts < 1e6),
+        (origins >= UNKNOWN) & (origins < labels),
+        absorbed >= 0,
+        *(np.abs(array) < 1e9 for array in knowledge.streamed),
+    )
+    return bounded and shaped and all(inside.all() for inside in ranges)

@@ -1,0 +1,186 @@
+"""Adds another learner's knowledge to a state.
+
+The stamps say how many of the other's lessons are new, label by label. That many lessons' worth of its slots are then
+taken: those least like the slots that are here.
+"""
+
+import copy
+import json
+from collections.abc import Collection
+from typing import cast
+
+import numpy as np
+
+from edge_cl.backbones.base import without_grid
+from edge_cl.errors import StateError, quote
+from edge_cl.heads.memory import UNKNOWN, FadeMemory
+from edge_cl.heads.memory.joining import Pool, absorb, blend, follow_corrections, least_known, settle_twins, victims
+from edge_cl.heads.memory.part import Indices
+from edge_cl.results import Merged
+from edge_cl.state.aligning import align, credit
+from edge_cl.state.disputes import review
+from edge_cl.state.knowledge import Knowledge, numbers_in, require_memory
+from edge_cl.state.labels import LabelRecord, Labels
+from edge_cl.state.provenance import EVERY
+from edge_cl.state.state import State
+from edge_cl.types import Vector
+
+
+def merge(state: State, theirs: Knowledge, model: str, cautious: bool = False) -> tuple[State | None, Merged]:
+    """Return a new state, or None if it would be the same. `model` is the identity of this state's backbone."""
+    require_memory(state)
+    require_same_model(model, theirs.model)
+    if not unseen(state, theirs):
+        return None, Merged()
+    merging = Merging(copy.deepcopy(state), theirs)
+    verdict = review(merging.state, theirs, merging.offer(), merging.corrected(), cautious)
+    offered = sum(merging.new.values())
+    merging.leave_out(verdict.labels, verdict.slots)
+    taken = merging.take(settle=True)
+    names = list(theirs.labels)
+    merged = Merged(
+        lessons=sum(taken.values()),
+        labels={names[label]: lessons for label, lessons in taken.items() if label != UNKNOWN},
+        new_labels=merging.state.labels.names[len(state.labels) :],
+        refused=offered - sum(taken.values()),
+        disagreements=verdict.disagreements,
+    )
+    if not taken:
+        return None, merged
+    merging.head.refit()
+    return merging.state, merged
+
+
+def require_same_model(ours: str, theirs: str) -> None:
+    here, there = json.loads(ours), json.loads(theirs)
+    if here == there:
+        return
+    if without_grid(here) == without_grid(there):
+        raise StateError(
+            "Only one of these learners reads where things are in a picture: the other was made by an earlier edge-cl. "
+            "Teach that one afresh."
+        )
+    key = min((key for key in here | there if here.get(key) != there.get(key)), key=lambda key: (key != "weights", key))
+    raise StateError(
+        f"The learners have different backbones: the {key} entry is {quote(here.get(key))} here, and "
+        f"{quote(there.get(key))} there. Their embeddings cannot be compared, so teach both with one backbone."
+    )
+
+
+def unseen(state: State, theirs: Knowledge) -> dict[int, int]:
+    """How many lessons are new, by their label's number. One that is held under another name is not."""
+    held, numbers, new = np.sort(state.provenance.hashes), numbers_in(state, theirs), {}
+    for label, lessons in theirs.lessons.items():
+        ceiling = state.provenance[numbers[label]].ceiling if label in numbers else EVERY
+        new[label] = theirs.provenance[label].count_new(lessons, held, ceiling)
+    return {label: lessons for label, lessons in new.items() if lessons and len(theirs.pool.counts)}
+
+
+class Merging:
+    """One merge into a state, which it changes. After a `StateError`, throw the state away."""
+
+    def __init__(self, state: State, theirs: Knowledge) -> None:
+        self.state, self._theirs, self._known = state, theirs, state.dimension
+        self.new = unseen(state, theirs)
+        self.pool = self._fitted(theirs.pool)
+        self.head = cast(FadeMemory, state.reader())
+        self._rows, self._counts = self._new_slots()
+
+    def offer(self) -> Pool:
+        """The slots that would be added, with their labels' numbers."""
+        return self.pool.take(self._rows)._replace(counts=self._counts)
+
+    def corrected(self) -> Pool:
+        """Their slots that have passed to a label which has new lessons."""
+        owners = self.pool.owners()
+        return self.pool.take((owners != self.pool.origins) & np.isin(owners, list(self.new)))
+
+    def leave_out(self, labels: Collection[int], slots: Collection[int] = ()) -> None:
+        """Drop whole labels, which stay new for another time, and single slots of the offer, which do not."""
+        offer = self.offer()
+        dropped = np.isin(offer.origins, list(labels)) | np.isin(offer.owners(), list(labels))
+        dropped[list(slots)] = True
+        for label in self.new:
+            own = offer.origins == label
+            if (own & dropped).any():
+                self.new[label] = round(
+                    self.new[label] * float(offer.counts[own & ~dropped].sum() / offer.counts[own].sum())
+                )
+        self.new = {label: lessons for label, lessons in self.new.items() if lessons and label not in labels}
+        kept = ~dropped & np.isin(offer.origins, list(self.new))
+        self._rows, self._counts = self._rows[kept], self._counts[kept]
+
+    def take(self, settle: bool = False) -> dict[int, int]:
+        """Return the lessons that were taken, by their label's number. The head must be refitted after this.
+
+        A link does not `settle` a sample that comes with two labels: it cannot know which is the later one.
+        """
+        if not self.new:
+            return {}
+        state, theirs = self.state, self._theirs
+        for label, lessons in self.new.items():
+            self._count(label, lessons)
+        numbers, total = numbers_in(state, theirs), sum(self.new.values())
+        offer = self.offer().renumbered(numbers, self.head.labels)
+        follow_corrections(self.head, self.corrected().renumbered(numbers, self.head.labels))
+        if settle:
+            settle_twins(self.head, offer)
+        rows = {
+            label: (numbers[label], lessons / state.labels[numbers[label]].lessons)
+            for label, lessons in self.new.items()
+            if label != UNKNOWN
+        }
+        share, say = total / sum(theirs.lessons.values()), total / (state.lessons + state.unknowns)
+        blend(self.head, theirs.streamed, rows, share, say)
+        if theirs.columns:
+            credit(state.columns, self._known, offer)
+        absorb(self.head, offer)
+        state.detector.reset()
+        return self.new
+
+    def _fitted(self, pool: Pool) -> Pool:
+        """The pool in this state's coordinates. It makes the head, or room in it for new columns."""
+        state, table = self.state, pool.keys.dtype == np.float64
+        if self._theirs.columns:
+            pool = pool._replace(keys=align(state.columns, self._theirs.columns, pool))
+        dimension = pool.keys.shape[1]
+        if state.head is None:
+            state.head = state.new_head(dimension, table)
+        elif self._theirs.columns and dimension > state.dimension:
+            state.head.widen(dimension)
+        elif (dimension, table) != (state.dimension, state.head.shape.table):
+            raise StateError(
+                f"This learner's embeddings have {state.dimension:,} numbers, and the other's {dimension:,}. "
+                "Both must be taught with the same encoder, or the same channels."
+            )
+        grid = cast(FadeMemory, state.head).model.grid
+        if self._known and tuple(grid.shape) != pool.grids.shape[1:]:
+            raise StateError("The learners' pictures have different grids. Teach both with the same backbone.")
+        state.dimension = dimension
+        return pool
+
+    def _new_slots(self) -> tuple[Indices, Vector]:
+        counts, numbers = np.zeros(len(self.pool.counts), np.float32), numbers_in(self.state, self._theirs)
+        for label, lessons in self.new.items():
+            rows = (self.pool.origins == label).nonzero()[0]
+            if len(self.head.protection.labels) and len(old := rows[:-lessons]):
+                # What an earlier merge left out is unlike all here too, and would crowd out what is new.
+                refused = victims(self.head, self.pool.take(old), [numbers.get(label, self.head.labels)] * len(old))
+                rows = np.setdiff1d(rows, old[refused != UNKNOWN])
+            counts[rows] = least_known(self.head, self.pool.take(rows), numbers.get(label), lessons)
+        return counts.nonzero()[0], counts[counts > 0]
+
+    def _count(self, label: int, lessons: int) -> None:
+        state, stamps = self.state, self._theirs.provenance[label]
+        if label == UNKNOWN:
+            state.unknowns += lessons
+            state.provenance[UNKNOWN].unite(stamps)
+            return
+        name = list(self._theirs.labels)[label]
+        number = state.labels.number_or_next(name)
+        if name not in state.labels:
+            record = LabelRecord(name, f"merged-{stamps.hashes[0]:x}", interrupted=True)
+            state.labels = Labels([*state.labels, record], state.labels.last, state.labels.importing)
+            self.head.add_label()
+        state.labels[number].lessons += lessons
+        state.provenance[number].unite(stamps)
