@@ -7,12 +7,13 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-
-from filelock import FileLock, Timeout
-from platformdirs import user_data_path
+from typing import TYPE_CHECKING
 
 from edge_cl import limits
 from edge_cl.errors import InputError, LockedError, StorageError, quote
+
+if TYPE_CHECKING:
+    from filelock import FileLock
 
 SUFFIX = ".db"
 _RECORD_VERSION = 1
@@ -46,7 +47,7 @@ class Home:
     """The folder of learners: the one given, else `EDGE_CL_HOME`, else the user's data folder."""
 
     def __init__(self, folder: str | os.PathLike[str] | None = None) -> None:
-        chosen = folder or os.environ.get("EDGE_CL_HOME") or user_data_path("edge-cl", appauthor=False)
+        chosen = folder or os.environ.get("EDGE_CL_HOME") or _data_folder()
         self.folder = Path(chosen).expanduser().absolute()
         self._record = self.folder / ".server.json"
 
@@ -76,7 +77,7 @@ class Home:
                 try:
                     with self._lock("lock").acquire(timeout=0):
                         return None
-                except Timeout:
+                except TimeoutError:
                     record = json.loads(self._record.read_bytes())
         return RunningServer(record["url"], record["token"], record["certificate"])
 
@@ -88,7 +89,7 @@ class Home:
             with self._reporting(), self._lock("gate"):
                 try:
                     held.enter_context(self._lock("lock").acquire(timeout=0))
-                except Timeout:
+                except TimeoutError:
                     raise LockedError(
                         f"A server is already running on {self.folder}. Use it, stop it, or choose another --home."
                     ) from None
@@ -102,9 +103,11 @@ class Home:
                     self._record.unlink(missing_ok=True)
                     held.close()
 
-    def _lock(self, role: str) -> FileLock:
+    def _lock(self, role: str) -> "FileLock":
+        from filelock import FileLock
+
         # The server holds "lock". Whoever tries it first passes "gate", so as not to be taken for a server.
-        return FileLock(self.folder / f".server.{role}")
+        return FileLock(self.folder / f".server.{role}", mode=0o600)
 
     def _is_learner(self, file: Path) -> bool:
         try:
@@ -121,3 +124,9 @@ class Home:
                 f"Cannot use the home folder {self.folder}: {error.strerror}. "
                 "Check that it is a folder of this user's, on a disk with room, or choose another with --home."
             ) from error
+
+
+def _data_folder() -> Path:
+    from platformdirs import user_data_path
+
+    return user_data_path("edge-cl", appauthor=False)

@@ -10,13 +10,17 @@ from edge_cl.backbones import open_backbone
 from edge_cl.backbones.base import Backbone
 from edge_cl.devices import load_profile
 from edge_cl.errors import InputError, StateError, StorageError, quote
-from edge_cl.heads.registry import DEFAULT_HEADS, complete_options, head_class
+from edge_cl.heads.registry import DEFAULT_HEADS, VERSION, complete_options, head_class
+from edge_cl.kinds import kind_named
+from edge_cl.regions import Layout, effect
 from edge_cl.settings import FIXED, Settings
 from edge_cl.state import State
 from edge_cl.store.database import Database
 from edge_cl.store.erasure import finish_erasing
 from edge_cl.store.files import is_vacant, replacing
+from edge_cl.store.memory import require_memory_for_new
 from edge_cl.store.timeline import Timeline
+from edge_cl.store.upgrade import upgrade_head
 
 logger = logging.getLogger("edge_cl")
 
@@ -44,13 +48,48 @@ def open_parts(path: Path | None, given: dict[str, Any]) -> tuple[Timeline, Back
         raise
 
 
-def reconfigure(timeline: Timeline, given: dict[str, Any]) -> Backbone:
-    """Store the settings that differ, and return the backbone that they call for."""
+def reconfigure(timeline: Timeline, given: dict[str, Any], as_taught: bool = False) -> Backbone:
+    """Store the settings that differ, and return the backbone that they call for.
+
+    A crop that is `as_taught` is the one that the lessons had already been cut by.
+    """
     settings, backbone = _settle(timeline.database, timeline.settings, given)
-    if settings != timeline.settings:
-        timeline.database.set("settings", asdict(settings))
-    timeline.configure(settings, load_profile(settings.device).checkpoint_interval)
+    before, database = timeline.settings, timeline.database
+    drops_samples = before.keep_samples and not settings.keep_samples
+    if settings != before:
+        with timeline.transaction():
+            database.set("settings", asdict(settings))
+            if drops_samples:
+                timeline.samples.clear()
+                database.set("unscrubbed", True)
+            if not as_taught:
+                _note_layout(timeline, settings)
+    timeline.configure(settings, load_profile(settings.device))
+    if drops_samples:
+        timeline.answers.drop_copies()
+        finish_erasing(database)
     return backbone
+
+
+def taught_layout(timeline: Timeline) -> Layout:
+    """What the lessons were taught through: an earlier layout, if none has been given since it was left."""
+    noted = timeline.database.get("stale_layout")
+    if noted and noted["lessons"] == timeline.state.lessons:
+        return Layout(**noted["taught"])
+    return Layout(timeline.settings.crop, timeline.settings.regions)
+
+
+def _note_layout(timeline: Timeline, settings: Settings) -> None:
+    """Say what another crop or other regions mean for the lessons."""
+    if (settings.crop, settings.regions) == (timeline.settings.crop, timeline.settings.regions):
+        return
+    taught, lessons = taught_layout(timeline), timeline.state.lessons
+    outcome = effect(taught, Layout(settings.crop, settings.regions), lessons, settings.keep_samples)
+    message = outcome.message if outcome.changed else "It reads again what its lessons showed."
+    timeline.history.record("crop", stale=outcome.stale, message=message)
+    timeline.database.set("stale_layout", {"taught": asdict(taught), "lessons": lessons} if outcome.stale else None)
+    if outcome.stale:
+        logger.warning("%s", message)
 
 
 def _plan(path: Path | None, given: dict[str, Any]) -> tuple[Settings, Backbone]:
@@ -66,25 +105,31 @@ def _plan(path: Path | None, given: dict[str, Any]) -> tuple[Settings, Backbone]
     sized = {"slots": profile.slots} if "slots" in head.defaults else {}
     backbone = open_backbone(given["backbone"], profile)
     options = complete_options(head, sized | given.get("head_options", {}))
-    settings = _changed(Settings(backbone.name, task, head.name, head.default_max_decay, options), given)
+    settings = _changed(Settings(backbone.name, task, head.name, head.default_max_decay, options), given, backbone)
     backbone.load()
+    if options != head.defaults and backbone.kind in ("picture", "sound", "text"):  # Of others, only a lesson tells.
+        require_memory_for_new(settings, backbone.embed(kind_named(backbone.kind).example(0)), profile)
     return settings, backbone
 
 
 def _create(settings: Settings, backbone: Backbone) -> tuple[Timeline, Backbone]:
     database = Database(None)
-    timeline = Timeline(database, settings, load_profile(settings.device).checkpoint_interval)
+    timeline = Timeline(database, settings, load_profile(settings.device))
     with timeline.transaction():
         database.set("settings", asdict(settings))
         database.set("identity", backbone.identity)
+        database.set("heads", VERSION)
         timeline.restart(State(settings))
     return timeline, backbone
 
 
 def _reopen(database: Database, given: dict[str, Any]) -> tuple[Timeline, Backbone]:
     timeline = Timeline(database, database.settings())
+    upgrade_head(timeline)
     backbone = reconfigure(timeline, given)
     _ = timeline.state  # A damaged file is reported now, not at the first question.
+    if timeline.checkpoints.need_repair:
+        timeline.checkpoint()
     try:
         finish_erasing(database)
     except StorageError as error:
@@ -101,11 +146,10 @@ def _settle(database: Database, stored: Settings, given: dict[str, Any]) -> tupl
                 f"{database.name} was created with {name} {quote(had.get(name))}, which cannot change to "
                 f"{quote(value)}. Leave the setting out, or create a new learner."
             )
-    settings = _changed(stored, given)
     # The identity decides, not the name: a model folder may have moved.
     name = given.get("backbone", stored.backbone)
     try:
-        backbone = open_backbone(name, load_profile(settings.device), database.get("identity"))
+        backbone = open_backbone(name, load_profile(given.get("device", stored.device)), database.get("identity"))
     except StateError as error:
         if name == stored.backbone:
             raise
@@ -113,14 +157,16 @@ def _settle(database: Database, stored: Settings, given: dict[str, Any]) -> tupl
             f"{database.name} was taught with the backbone {quote(stored.backbone, 200)}, and {quote(name, 200)} "
             "gives other embeddings. Leave the backbone out, or create a new learner."
         ) from error
-    return replace(settings, backbone=backbone.name), backbone
+    return replace(_changed(stored, given, backbone), backbone=backbone.name), backbone
 
 
-def _changed(settings: Settings, given: dict[str, Any]) -> Settings:
+def _changed(settings: Settings, given: dict[str, Any], backbone: Backbone) -> Settings:
     settings = replace(settings, **{name: value for name, value in given.items() if name not in FIXED})
     if settings.unknown_threshold is not None and not head_class(settings.head, settings.task).tells_strangers:
         raise InputError(
             f"The head {settings.head!r} cannot tell strangers for the task {settings.task!r}, so it takes no "
             "unknown_threshold. Leave that out, or classify with the head 'fade-memory'."
         )
+    if (settings.crop or settings.regions) and backbone.kind != "picture":
+        raise InputError(f"A crop and regions are for pictures, and this learner's kind is {backbone.kind}.")
     return settings

@@ -1,12 +1,27 @@
 """Backups: a learner's file, complete in itself."""
 
 import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
-from edge_cl.errors import EdgeCLError, InputError, StateError
-from edge_cl.store.database import Database
-from edge_cl.store.files import cannot, is_learner_file, is_vacant, replacing, replacing_backup, side_file
+from edge_cl.errors import InputError, StateError, StorageError
+from edge_cl.store.database import DamagedError, Database
+from edge_cl.store.files import (
+    Ownership,
+    cannot,
+    format_version,
+    is_backup,
+    is_learner_file,
+    is_vacant,
+    replacing,
+    replacing_backup,
+    side_file,
+)
+from edge_cl.store.schema import MIGRATIONS
 from edge_cl.store.timeline import Timeline
+from edge_cl.store.upgrade import upgrade_head
 
 
 def write_backup(database: Database, path: Path) -> None:
@@ -25,29 +40,59 @@ def restore_backup(backup: Path, path: Path, replace: bool) -> None:
     with replacing(path) as draft:
         if not is_vacant(path) and not replace:
             raise StateError(f"{path.name} exists. Restore under another name, or ask to replace it.")
+        _copy(backup, draft)
+        with _checked(draft, backup.name, "restored"):
+            pass
+
+
+@contextmanager
+def reading_copy(path: Path, folder: Path | None) -> Iterator[Timeline]:
+    """A backup, or a learner that nobody has open. Opening the file itself could migrate it, so a copy is read."""
+    with ExitStack() as stack:
         try:
-            shutil.copyfile(backup, draft)
+            copy = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix=".transfer-", dir=folder)), "copy")
         except OSError as error:
-            raise cannot("copy", backup, error) from error
-        if fault := _fault(draft):
-            raise InputError(f"{backup.name} cannot be restored: {fault} Use a whole file that `backup` wrote.")
+            raise cannot("copy", path, error) from error
+        ownership = None if is_backup(path) else Ownership(path)
+        try:
+            _copy(path, copy)
+            if side_file(path, "-wal").exists():
+                _copy(side_file(path, "-wal"), side_file(copy, "-wal"))
+        finally:
+            if ownership:
+                ownership.release()
+        yield stack.enter_context(_checked(copy, path.name, "read"))
 
 
-def _fault(path: Path) -> str | None:
-    """Why this file would not open, if it would not."""
-    if not is_learner_file(path):
-        return "it is not a learner's file."
-    database = None
+def _copy(source: Path, target: Path) -> None:
     try:
-        database = Database(path)
-        if database.value("PRAGMA quick_check") != "ok":
-            return "it is damaged."
-        _ = Timeline(database, database.settings()).state
-    except EdgeCLError as error:
-        return str(error).replace(path.name, "it").split(". ")[0] + "."
-    except Exception:  # The file can hold anything, and nothing of it is kept.
-        return "it is damaged."
-    finally:
-        if database:
-            database.close()
-    return None
+        shutil.copyfile(source, target)
+    except OSError as error:
+        raise cannot("copy", source, error) from error
+
+
+@contextmanager
+def _checked(path: Path, name: str, verb: str) -> Iterator[Timeline]:
+    """Open a file that can hold anything, and read its state."""
+
+    def refusal(fault: str, remedy: str = "Use a whole file that `backup` wrote.") -> InputError:
+        return InputError(f"{name} cannot be {verb}: {fault}. {remedy}")
+
+    if not is_learner_file(path):
+        raise refusal("it is not a learner's file")
+    if format_version(path) > len(MIGRATIONS):
+        raise refusal(f"it has format version {format_version(path)}", "Upgrade edge-cl to open it.")
+    with ExitStack() as stack:
+        try:
+            database = stack.enter_context(closing(Database(path, name)))
+            if database.value("PRAGMA quick_check") != "ok":
+                raise DamagedError
+            timeline = Timeline(database, database.settings())
+            upgrade_head(timeline)
+            _ = timeline.state
+        except Exception as error:
+            is_the_disk = isinstance(error, StorageError) and not isinstance(error, DamagedError)
+            if is_the_disk and hasattr(error.__cause__, "sqlite_errorcode"):
+                raise
+            raise refusal("it is damaged") from error
+        yield timeline

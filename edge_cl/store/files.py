@@ -2,6 +2,7 @@
 
 import os
 import secrets
+import stat
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -10,6 +11,8 @@ from edge_cl.errors import InputError, LockedError, StorageError, quote
 from edge_cl.store.schema import APPLICATION_ID
 
 PATIENCE_SECONDS = 1.0
+PRIVATE_FILE, PRIVATE_FOLDER = 0o600, 0o700
+_WATCH_FILES = ("watch", "watch-wal", "watch-shm", "crop")  # What a watch of the learner keeps beside it.
 
 
 class Ownership:
@@ -21,8 +24,9 @@ class Ownership:
     def __init__(self, path: Path) -> None:
         from filelock import FileLock, Timeout
 
-        self._lock = FileLock(side_file(path, ".lock"), thread_local=False)
+        self._lock = FileLock(side_file(path, ".lock"), mode=PRIVATE_FILE, thread_local=False)
         try:
+            path.parent.mkdir(PRIVATE_FOLDER, parents=True, exist_ok=True)
             self._lock.acquire(timeout=PATIENCE_SECONDS)
         except Timeout:
             raise LockedError(
@@ -44,7 +48,7 @@ def check_path(path: object) -> Path:
     except (TypeError, ValueError, OSError, RuntimeError):
         raise InputError(f"{quote(path)} is no usable path. Name a file, such as 'door.db'.") from None
     if is_folder:
-        raise InputError(f"{quote(path)} is a folder. Name a file in it, such as 'door.db'.")
+        raise InputError(f"{quote(str(path))} is a folder. Name a file in it, such as 'door.db'.")
     return resolved
 
 
@@ -67,12 +71,32 @@ def is_learner_file(path: Path) -> bool:
     return header.startswith(b"SQLite format 3\0") and int.from_bytes(header[68:], "big") == APPLICATION_ID
 
 
+def is_backup(path: Path) -> bool:
+    """A file that has ever been opened as a learner is in WAL mode, which byte 18 tells."""
+    return is_learner_file(path) and _header(path)[18] == 1
+
+
+def format_version(path: Path) -> int:
+    return int.from_bytes(_header(path)[60:64], "big")
+
+
+def make_private(path: Path) -> None:
+    """For files from before they were made so. One that a group may write was shared on purpose."""
+    for file in (path, side_file(path, "-wal")):
+        with suppress(OSError):  # FAT has no modes.
+            mode = file.stat().st_mode
+            file.chmod(mode & (0o660 if mode & stat.S_IWGRP else PRIVATE_FILE))
+
+
 def delete(path: Path) -> None:
     """Remove a learner that nobody has open."""
     ownership = Ownership(path)
     try:
         path.unlink(missing_ok=True)
         _remove_side_files(path)
+        for suffix in _WATCH_FILES:
+            with suppress(OSError):  # Windows keeps a file that is held; its watch then empties it.
+                path.with_name(f".{path.stem}.{suffix}").unlink()
     except OSError as error:
         raise cannot("delete", path, error) from error
     finally:
@@ -81,12 +105,15 @@ def delete(path: Path) -> None:
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """Give a path to write a learner's file to. It takes the place of `path` in one step, or not at all."""
+    """Give a new, private file. It takes the place of `path` in one step, or not at all."""
     ownership = Ownership(path)
     draft = path.with_name(f".{secrets.token_hex(6)}.draft")
     try:
+        draft.touch(PRIVATE_FILE, exist_ok=False)
         yield draft
         _flush(draft)
+        with suppress(OSError, AttributeError):  # What root restores must stay the service's. Windows has no owners.
+            os.chown(draft, path.stat().st_uid, path.stat().st_gid)
         # SQLite would apply the old file's write-ahead log to the new one.
         side_file(path, "-wal").unlink(missing_ok=True)
         draft.replace(path)
@@ -101,6 +128,8 @@ def replacing(path: Path) -> Iterator[Path]:
             _remove_side_files(draft)
             if not path.exists():
                 _remove_side_files(path)
+            elif not is_learner_file(path):  # Somebody's own file, which was refused.
+                side_file(path, ".lock").unlink()
         ownership.release()
 
 
@@ -108,9 +137,17 @@ def replacing(path: Path) -> Iterator[Path]:
 def replacing_backup(path: Path) -> Iterator[Path]:
     """Like `replacing`, but of all files only an earlier backup gives way."""
     with replacing(path) as draft:
-        # A file that has ever been opened as a learner is in WAL mode, which byte 18 tells.
-        if not is_vacant(path) and not (is_learner_file(path) and _header(path)[18] == 1):
+        if not is_vacant(path) and not is_backup(path):
             raise InputError(f"{path.name} exists and is no backup. Name another file, or remove that one first.")
+        yield draft
+
+
+@contextmanager
+def replacing_shared(path: Path) -> Iterator[Path]:
+    """Like `replacing`, but only an earlier file of `share` gives way: a zip archive that starts with its record."""
+    with replacing(path) as draft:
+        if not is_vacant(path) and _header(path)[30:43] != b"knowledge.npy":
+            raise InputError(f"{path.name} exists and was not shared. Name another file, or remove that one first.")
         yield draft
 
 

@@ -1,74 +1,136 @@
-"""Named states to roll back to."""
+"""Named states to roll back to, and which of the automatic ones make room."""
 
 import json
-import time
-import zlib
+from collections.abc import Iterable
 from itertools import count
+from typing import NamedTuple
 
 from edge_cl import limits
-from edge_cl.errors import NotFoundError, StateError, StorageError, quote
+from edge_cl.errors import NotFoundError, StateError, quote
 from edge_cl.results import Cause, Snapshot
-from edge_cl.state import State, pack
 from edge_cl.store.database import Database
-from edge_cl.store.history import History
-from edge_cl.store.log import Log
+from edge_cl.store.states import Recipe
+
+UNLISTED = ""
+"""The name of the one snapshot that is not the owner's to see: see `Cleanup`."""
+
+
+class Moment(NamedTuple):
+    """A state, and how the history stood: all changes up to `number`, but for those that were `undone`."""
+
+    recipe: Recipe
+    lessons: int
+    number: int
+    undone: frozenset[int]
+
+    def has(self, change: int) -> bool:
+        return change <= self.number and change not in self.undone
 
 
 class Snapshots:
-    def __init__(self, database: Database, history: History, log: Log) -> None:
-        self._database, self._history, self._log = database, history, log
+    def __init__(self, database: Database) -> None:
+        self._database = database
 
     def all(self) -> dict[str, Snapshot]:
         """Oldest first."""
-        rows = self._database.run("SELECT name, time, lessons, cause FROM snapshots ORDER BY rowid")
-        return {row[0]: Snapshot(*row) for row in rows}
+        sql = "SELECT name, time, lessons, cause, permanent FROM snapshots WHERE name != ? ORDER BY serial"
+        return {
+            name: Snapshot(name, when, lessons, cause, bool(permanent))
+            for name, when, lessons, cause, permanent in self._database.run(sql, UNLISTED)
+        }
 
-    def add(self, name: str | None, cause: Cause | None, state: State, number: int, spare: str = "") -> Snapshot:
-        """Keep the state as of event `number`. The oldest automatic ones of its cause make room, except `spare`."""
+    def get(self, name: str) -> Snapshot:
+        if name not in (existing := self.all()):
+            hint = f"The latest are {', '.join(map(quote, list(existing)[-5:]))}." if existing else "Take one first."
+            raise NotFoundError(f"There is no snapshot {quote(name)}. {hint}")
+        return existing[name]
+
+    def moments(self, clause: str = "1", *values: object) -> dict[str, Moment]:
+        sql = f"SELECT name, state, changes, lessons, number, undone FROM snapshots WHERE {clause} ORDER BY serial"
+        return {
+            name: Moment(Recipe.from_row(state, changes), lessons, number, frozenset(self._database.decode(undone)))
+            for name, state, changes, lessons, number, undone in self._database.run(sql, *values)
+        }
+
+    def moment(self, name: str) -> Moment | None:
+        return self.moments("name = ?", name).get(name)
+
+    def before_group(self, group: str, first: int) -> tuple[str, Moment] | None:
+        """The snapshot from just before the change `first` of a group."""
+        found = self.moments("group_name = ? AND number < ?", group, first)
+        return found.popitem() if found else None
+
+    def replaced_states(self) -> list[Moment]:
+        """Those that hold lessons which a rollback took out of the present."""
+        return list(self.moments("cause = 'rollback' AND permanent").values())
+
+    def saved_states(self) -> set[int]:
+        return set(self._database.column("SELECT state FROM snapshots"))
+
+    def reachable(self, changes: list[int]) -> set[int]:
+        """Those of these changes that some snapshot holds."""
+        moments = self.moments().values()
+        return {change for change in changes if any(moment.has(change) for moment in moments)}
+
+    def require_room(self, name: str | None) -> None:
+        """For one of the owner's."""
         existing = self.all()
-        alike = [snapshot.name for snapshot in existing.values() if snapshot.cause == cause]
         if name in existing:
             raise StateError(
                 f"There is already a snapshot {quote(name)}. Choose another name, or delete that one first."
             )
-        if cause is None and len(alike) >= limits.NAMED_SNAPSHOTS:
+        if sum(snapshot.cause is None for snapshot in existing.values()) >= limits.NAMED_SNAPSHOTS:
             raise StateError(f"A learner keeps at most {limits.NAMED_SNAPSHOTS} snapshots of yours. Delete one first.")
-        if cause is not None and len(alike) >= limits.AUTOMATIC_SNAPSHOTS_PER_CAUSE:
-            self.remove(next(old for old in alike if old != spare))
+
+    def add(
+        self,
+        moment: Moment,
+        when: float,
+        cause: Cause | None,
+        name: str | None = None,
+        permanent: bool = False,
+        group: str | None = None,
+    ) -> Snapshot:
         if name is None:
-            stem = f"before-{cause}" if cause else "snapshot"
-            name = next(free for n in count(number) if (free := f"{stem}-{n}") not in existing)
-        snapshot, packed = Snapshot(name, time.time(), state.lessons, cause), pack(state)
-        undone = json.dumps(sorted({*self._history.undone_until(number)} - {*self._log.replaced_since(number)}))
+            stem, existing = f"before-{cause}" if cause else "snapshot", self.all()
+            name = next(free for n in count(moment.number) if (free := f"{stem}-{n}") not in existing)
         self._database.run(
-            "INSERT INTO snapshots VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-            *(name, snapshot.time, snapshot.lessons, cause, number, undone, zlib.crc32(packed), packed),
+            "INSERT OR REPLACE INTO snapshots VALUES (NULL, ?, ?, ?, ?, ?, ?, 0, ?, ?, ?, ?)",
+            *(name, when, moment.lessons, cause, permanent, group),
+            *(moment.number, *moment.recipe.row, json.dumps(sorted(moment.undone))),
         )
-        return snapshot
+        return Snapshot(name, when, moment.lessons, cause, permanent)
 
-    def moment(self, name: str) -> tuple[int, list[int]]:
-        """A snapshot's event number, and the earlier changes that had been taken back by then."""
-        [(number, undone)] = self._database.run("SELECT number, undone FROM snapshots WHERE name = ?", name)
-        return number, self._database.decode(undone)
+    def grow(self, name: str, changes: int) -> None:
+        """Count changes of the import that a snapshot is the way back from."""
+        self._database.run("UPDATE snapshots SET size = size + ? WHERE name = ?", changes, name)
 
-    def read(self, name: str) -> bytes:
-        """A snapshot's packed state."""
-        self._require(name)
-        [(checksum, packed)] = self._database.run("SELECT checksum, state FROM snapshots WHERE name = ?", name)
-        if not isinstance(packed, bytes) or zlib.crc32(packed) != checksum:
-            raise StorageError(f"The snapshot {quote(name)} is damaged. Roll back to another, and delete this one.")
-        return packed
+    def size(self, name: str) -> int:
+        return self._database.value("SELECT size FROM snapshots WHERE name = ?", name)
 
-    def rewrite(self, name: str, state: State) -> None:
-        packed = pack(state)
-        sql = "UPDATE snapshots SET lessons = ?, checksum = ?, state = ? WHERE name = ?"
-        self._database.run(sql, state.lessons, zlib.crc32(packed), packed, name)
+    def set_permanent(self, names: Iterable[str], permanent: bool) -> None:
+        for name in names:
+            self._database.run("UPDATE snapshots SET permanent = ? WHERE name = ?", permanent, name)
+
+    def expire(self, cause: Cause, spare: str | None = None) -> bool:
+        """Drop each that a few later ones of its cause have outdated, and say whether there was one.
+
+        Only an import of at least half the size outdates another.
+        """
+        sql = "SELECT name, size FROM snapshots WHERE cause = ? AND NOT permanent AND name != ? ORDER BY serial DESC"
+        found, few = dict(self._database.run(sql, cause, UNLISTED)), limits.AUTOMATIC_SNAPSHOTS_PER_CAUSE
+        kept: list[str] = []
+        for name, size in found.items():
+            if name == spare or sum(2 * found[later] >= size for later in kept) < few:
+                kept.append(name)
+        kept[few:] = sorted(kept[few:], key=lambda name: -found[name])[: limits.IMPORT_SNAPSHOTS - few]
+        for name in found.keys() - kept:
+            self.remove(name)
+        return len(kept) < len(found)
+
+    def rewrite(self, name: str, recipe: Recipe, lessons: int) -> None:
+        sql = "UPDATE snapshots SET state = ?, changes = ?, lessons = ? WHERE name = ?"
+        self._database.run(sql, *recipe.row, lessons, name)
 
     def remove(self, name: str) -> None:
-        self._require(name)
         self._database.run("DELETE FROM snapshots WHERE name = ?", name)
-
-    def _require(self, name: str) -> None:
-        if name not in (existing := self.all()):
-            hint = f"The latest are {', '.join(map(quote, list(existing)[-5:]))}." if existing else "Take one first."
-            raise NotFoundError(f"There is no snapshot {quote(name)}. {hint}")
