@@ -11,16 +11,19 @@ from edge_cl.errors import BackboneError, EdgeCLError, InputError, StateError
 if TYPE_CHECKING:
     from edge_cl.client import Client
     from edge_cl.learner import Learner
-    from edge_cl.results import Answer, Lesson, Ranked, Status
+    from edge_cl.results import Answer, Check, Frozen, Lesson, Merged, Ranked, Status
 
 __all__ = [
     "Answer",
     "BackboneError",
+    "Check",
     "Client",
     "EdgeCLError",
+    "Frozen",
     "InputError",
     "Learner",
     "Lesson",
+    "Merged",
     "Ranked",
     "StateError",
     "Status",

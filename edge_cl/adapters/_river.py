@@ -26,10 +26,11 @@ class _RiverEstimator(Parameters):
         self._model.learn(self._sample(x), y)
 
     def _sample(self, x: Sample) -> Sample:
-        # River hands over even a vector as a dict, and promises no order of its keys.
-        if isinstance(x, Mapping) and self.learner.kind == "vector":
-            return [x[key] for key in sorted(x, key=lambda key: (len(str(key)), str(key)))]
-        return x
+        if not isinstance(x, Mapping):
+            return x
+        # River promises no order of a dict's keys, and hands over even a vector as one. "x2" goes before "x10".
+        ordered = {key: x[key] for key in sorted(x, key=lambda key: (len(str(key)), str(key)))}
+        return list(ordered.values()) if self.learner.kind == "vector" else ordered
 
 
 class RiverClassifier(_RiverEstimator, base.Classifier):

@@ -8,8 +8,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, ClassVar
 
+from edge_cl.arguments import check_label_name
 from edge_cl.errors import InputError, quote
-from edge_cl.inputs.labels import check_label_name
 from edge_cl.learner import Learner
 from edge_cl.types import Sample, Task
 

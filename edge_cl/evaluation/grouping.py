@@ -4,9 +4,9 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 
+from edge_cl.datasets.items import Item
 from edge_cl.errors import InputError, quote
-from edge_cl.inputs.cells import folded
-from edge_cl.inputs.items import Item
+from edge_cl.tables.cells import folded
 
 
 def by_pattern(pattern: str, folder: Path) -> Callable[[Item], str]:

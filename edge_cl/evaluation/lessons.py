@@ -8,9 +8,9 @@ import numpy as np
 
 from edge_cl import limits
 from edge_cl.backbones.base import Backbone
+from edge_cl.datasets.items import Item
 from edge_cl.errors import InputError
 from edge_cl.heads.columns import Columns
-from edge_cl.inputs.items import Item
 from edge_cl.types import Embedding, Label
 
 Order = Literal["own", "shuffled", "by-label"]
@@ -44,14 +44,19 @@ def embed_items(
                 raise InputError(item.problem or "It has no label.")
             group = group_of(item) if group_of else ""
             embedding = backbone.embed(item.sample)
-            if not isinstance(embedding, np.ndarray):
+            if isinstance(embedding, dict | list):
                 columns.learn(embedding)
-            elif examples and len(embedding) != len(examples[0].embedding):
-                raise InputError(f"It has {len(embedding)} numbers, but the first has {len(examples[0].embedding)}.")
+            elif examples and (size := _size(embedding)) != (first := _size(examples[0].embedding)):
+                raise InputError(f"It gives {size} numbers, but the first gives {first}.")
             examples.append(Example(embedding, item.label, group))
         except InputError as error:
             unusable.append(Unusable(item.origin, str(error)))
     return examples, unusable
+
+
+def _size(embedding: Embedding) -> int:
+    """The length of a vector, of the one beside a grid, or of features."""
+    return len(embedding[0] if isinstance(embedding, tuple) else embedding)
 
 
 def count_labels(examples: Sequence[Example]) -> dict[Label, int]:

@@ -5,7 +5,7 @@ import sys
 
 import numpy as np
 import pytest
-from river import datasets, dummy, evaluate, linear_model, metrics, preprocessing, stream
+from river import checks, datasets, dummy, evaluate, linear_model, metrics, preprocessing, stream
 from sklearn.base import clone
 from sklearn.datasets import load_iris, make_regression
 from sklearn.exceptions import NotFittedError
@@ -134,3 +134,9 @@ def test_a_missing_library_says_how_to_get_it():
 def test_scikit_learns_own_checks(estimator):
     results = check_estimator(estimator, on_fail=None, on_skip=None)
     assert {result["check_name"]: result["exception"] for result in results if result["status"] == "failed"} == {}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("estimator", [RiverClassifier, RiverRegressor])
+def test_rivers_own_checks(estimator):
+    checks.check_estimator(estimator())

@@ -8,6 +8,10 @@ NAMES = ("ant", "bee", "cat")
 PROBES = clusters(6, spread=0.8, seed=1)[0]
 
 
+def pairs(steps):
+    return [(X[step], NAMES[Y[step]]) for step in steps]
+
+
 def teach(learner, steps):
     return [learner.learn(X[step], NAMES[Y[step]]) for step in steps]
 

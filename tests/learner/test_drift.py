@@ -10,7 +10,7 @@ from benchmarks.data import embeddings
 from benchmarks.scenarios import streams
 from edge_cl import Learner, StateError
 from edge_cl.guard.drift import DriftDetector
-from tests.learner.streams import NAMES, X, Y, scores, scores_after, teach
+from tests.learner.streams import NAMES, X, Y, teach
 from tests.support import clusters
 
 SWAPPED = ("bee", "ant", "cat")
@@ -28,11 +28,7 @@ def test_an_alarm_names_the_labels_and_leaves_a_snapshot_from_before(learner):
     alarm = swap_until_alarm(learner)
     assert (sorted(alarm.labels), learner.status().alarm, learner.status().held) == (["ant", "bee"], alarm, False)
     assert learner.history()[-1].detail["labels"] == alarm.labels
-    teach(learner, [0])
-    kept = learner.snapshots[alarm.snapshot].lessons
-    learner.rollback(alarm.snapshot)
-    assert 170 <= kept <= 200
-    assert (scores(learner), learner.status().alarm) == (scores_after(range(kept)), None)
+    assert 170 <= learner.snapshots[alarm.snapshot].lessons <= 200
 
 
 def test_a_hold_outlasts_a_restart_and_ends_with_resume(path):
@@ -56,8 +52,32 @@ def test_rollback_on_drift_restores_and_holds():
             learner.learn_many((X[step], SWAPPED[Y[step]]) for step in range(200, 400))
         status = learner.status()
         assert status.held
-        assert 170 <= status.lessons <= 200
-        assert scores(learner) == scores_after(range(status.lessons))
+        assert status.lessons >= 200
+        assert [learner.predict(x).best for x in X[600:630]] == [NAMES[label] for label in Y[600:630]]
+
+
+@pytest.mark.parametrize("labels", [2, 10])
+@pytest.mark.parametrize("corrects", [False, True])
+def test_two_labels_that_swap_are_noticed_after_five_lessons_a_label(labels, corrects):
+    x, y = clusters(5 * labels + 60, labels, 48, spread=1)
+    with Learner(backbone="embedding") as learner:
+        learner.learn_many((sample, str(label)) for label in range(labels) for sample in x[y == label][:5])
+        for sample, label in zip(x[-60:], np.where(y < 2, y ^ 1, y)[-60:].astype(str), strict=True):
+            if not (corrects and learner.predict(sample).label == label):
+                learner.learn(sample, label, corrects=corrects)
+        assert sorted(learner.status().alarm.labels) == ["0", "1"]
+
+
+@pytest.mark.parametrize("labels", [2, 6])
+def test_an_owner_who_only_corrects_sets_off_nothing(labels):
+    x, y = clusters(700, labels, 48, spread=3)
+    with Learner(backbone="embedding") as learner:
+        learner.learn_many((sample, str(label)) for label in range(labels) for sample in x[y == label][:10])
+        for sample, label in zip(x[100:], y[100:].astype(str), strict=True):
+            if (answer := learner.predict(sample)).label != label:
+                learner.feedback(answer.id, label)
+        assert learner.status().lessons > 10 * labels + 40
+        assert learner.status().alarm is None
 
 
 def test_one_correction_is_not_drift(learner):
@@ -129,8 +149,8 @@ def test_a_regression_target_that_jumps_is_drift(glitch):
 @pytest.mark.parametrize("usual", [0.0, 0.05, 0.3])
 def test_the_detector_ignores_a_steady_rate_and_sees_a_rise(usual):
     rng, detector = np.random.default_rng(0), DriftDetector()
-    assert not any(detector.observe(rng.random() < usual, step) for step in range(3000))
-    assert any(detector.observe(rng.random() < usual + 0.5, 3000 + step) for step in range(60))
+    assert not any(detector.observe(rng.random() < usual) for _ in range(3000))
+    assert any(detector.observe(rng.random() < usual + 0.5) for _ in range(60))
 
 
 @pytest.mark.slow

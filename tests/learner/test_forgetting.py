@@ -3,11 +3,11 @@
 import numpy as np
 import pytest
 
-from edge_cl import Learner, StateError
+from edge_cl import Learner, StateError, limits
 from edge_cl.errors import StorageError
 from edge_cl.heads.columns import _fingerprint
 from edge_cl.store.database import Database
-from tests.learner.streams import X, Y, teach
+from tests.learner.streams import X, Y, pairs, scores, scores_after, teach
 from tests.support import clusters
 
 SECRET = "secret-visitor"
@@ -111,6 +111,7 @@ def test_another_label_that_once_had_the_name_is_spared(learner):
     learner.rename("ant", "emmet")
     teach_secret(learner, "ant")
     learner.forget("ant")
+    assert len(learner.lessons("emmet")) == 3
     learner.rollback("early")
     assert learner.predict(X[0]).best == "ant"
 
@@ -144,8 +145,11 @@ def test_a_wipe_that_was_cut_short_is_finished_at_the_next_opening(path, monkeyp
     with monkeypatch.context() as patch, Learner(path, backbone="embedding") as learner:
         teach(learner, range(9))
         embeddings = teach_secret(learner)
-        for snapshot in [learner.snapshot() for _ in range(8)]:
-            learner.delete_snapshot(snapshot.name)
+        for step in range(8):
+            teach(learner, [step])
+            learner.snapshot()
+        for name in learner.snapshots:
+            learner.delete_snapshot(name)
         patch.setattr(Database, "scrub", no_room)
         with pytest.raises(StateError, match="no room to wipe"):
             learner.forget(SECRET)
@@ -168,3 +172,31 @@ def test_a_refused_forget_changes_nothing(head, label):
         with pytest.raises(StateError):
             learner.forget(label)
         assert (learner.status(), learner.history()) == before
+
+
+@pytest.mark.parametrize("alice_stays", [True, False])
+def test_a_label_whose_first_lesson_had_the_same_id_is_spared(learner, monkeypatch, alice_stays):
+    monkeypatch.setattr(limits, "HISTORY", 5)
+    learner.snapshot("empty")
+    learner.learn(X[0], "alice", id=1)
+    teach(learner, range(9))
+    learner.snapshot("good")
+    if not alice_stays:
+        learner.rollback("empty")
+    learner.learn(X[1], "bob", id=1)
+    learner.forget("bob")
+    learner.rollback("good")
+    assert learner.labels["alice"] == 1
+
+
+def test_a_label_leaves_snapshots_that_share_the_log_and_they_keep_the_rest(path):
+    with Learner(path, backbone="embedding") as learner:
+        teach(learner, range(9))
+        embeddings = teach_secret(learner, "first-name")
+        learner.learn(X[0], SECRET)
+        learner.merge_labels("first-name", SECRET)
+        name = learner.learn_many(pairs([9])).snapshot
+        learner.forget(SECRET)
+        assert (traces(path, embeddings, ("first-name", SECRET)), learner.snapshots[name].lessons) == (0, 9)
+        learner.rollback(name)
+        assert scores(learner) == scores_after(range(9))

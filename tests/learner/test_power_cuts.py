@@ -105,4 +105,4 @@ def test_on_a_full_disk_a_learner_still_closes_and_opens(path, room, caplog):
     learner.close()
     with Learner(path) as learner:
         assert scores(learner) == scores_after(range(20))
-    assert "every lesson is safe" in caplog.text
+    assert "take feedback only until" in caplog.text

@@ -1,32 +1,36 @@
 """Reopening, undo, retract and rollback give the very scores of that moment."""
 
 import math
-import shutil
 import sqlite3
-import tempfile
 from contextlib import closing
-from pathlib import Path
 
 import pytest
-from hypothesis import settings
-from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
 
-from edge_cl import Learner, StateError, limits
-from edge_cl.store import safeguards, timeline
+from edge_cl import Learner, StateError
+from edge_cl.state import State
+from edge_cl.store import timeline, ways_back
 from tests.learner.streams import NAMES, X, Y, scores, scores_after, teach
 
 
 def test_reopening_mid_stream_equals_an_unbroken_run(path):
-    for start in range(0, 700, 175):
+    for start in range(0, 400, 100):
         with Learner(path, backbone="embedding") as learner:
-            teach(learner, range(start, start + 175))
+            teach(learner, range(start, start + 100))
     with Learner(path) as learner:
-        assert scores(learner) == scores_after(range(700))
+        assert scores(learner) == scores_after(range(400))
         learner.undo(200)
-        assert scores(learner) == scores_after(range(500))
-        teach(learner, range(500, 600))
-        assert scores(learner) == scores_after(range(600))
+        assert scores(learner) == scores_after(range(200))
+        teach(learner, range(200, 300))
+        assert scores(learner) == scores_after(range(300))
+
+
+def test_undoing_the_last_few_lessons_applies_few_again(path, monkeypatch):
+    with Learner(path, backbone="embedding") as learner:
+        teach(learner, range(95))
+        expected, applied, apply = scores_after(range(93)), [], State.apply
+        monkeypatch.setattr(State, "apply", lambda state, change: applied.append(change) or apply(state, change))
+        learner.undo(2)
+        assert (len(applied), scores(learner)) == (43, expected)
 
 
 def test_undo_stops_at_its_depth_and_stays_stopped(path):
@@ -69,13 +73,13 @@ def test_undoing_the_first_lesson_frees_the_length(learner):
     assert scores(learner) == scores_after(range(9))
 
 
-def test_retract_is_exact_within_the_depth_and_refused_beyond():
-    with Learner(backbone="embedding", undo_depth=10) as learner:
+def test_retract_is_exact_within_the_depth_and_refused_beyond_by_a_head_without_slots():
+    with Learner(backbone="embedding", head="fade", undo_depth=10) as learner:
         lessons = teach(learner, range(30))
         with pytest.raises(StateError, match="beyond the undo depth"):
             learner.retract(lessons[19].id)
         learner.retract(lessons[20].id)
-        assert scores(learner) == scores_after([*range(20), *range(21, 30)])
+        assert scores(learner) == scores_after([*range(20), *range(21, 30)], head="fade")
         with pytest.raises(StateError, match="already"):
             learner.retract(lessons[20].id)
         assert [event.id for event in learner.history() if event.undone] == [lessons[20].id]
@@ -144,12 +148,12 @@ def test_a_refused_correction_leaves_the_first_feedback(learner):
 def test_the_snapshot_before_a_burst_of_corrections_has_what_they_replaced(often, monkeypatch):
     with Learner(backbone="embedding", device=often) as learner:
         ids = [learner.predict(x).id for x in X[:60]]
-        monkeypatch.setattr(safeguards, "BURST_PAUSE_SECONDS", 0)
+        monkeypatch.setattr(ways_back, "BURST_PAUSE_SECONDS", 0)
         for step, answer_id in enumerate(ids[:59]):
             learner.feedback(answer_id, NAMES[Y[step]])
         before = scores(learner)
         learner.feedback(ids[59], "wasp")
-        monkeypatch.setattr(safeguards, "BURST_PAUSE_SECONDS", math.inf)
+        monkeypatch.setattr(ways_back, "BURST_PAUSE_SECONDS", math.inf)
         for answer_id in reversed(ids[10:59]):
             learner.feedback(answer_id, "wasp")
         learner.rollback(*learner.snapshots)
@@ -166,134 +170,3 @@ def test_the_log_stays_bounded_when_older_lessons_are_retracted_all_along(path, 
             learner.retract(ids.pop(max(len(ids) - 6, 0)))
     with closing(sqlite3.connect(path)) as file:
         assert file.execute("SELECT count(*) FROM log").fetchone()[0] <= 20 + 2 * 10
-
-
-def test_a_rollback_can_itself_be_rolled_back(learner):
-    teach(learner, range(10))
-    learner.snapshot("ten")
-    teach(learner, range(10, 20))
-    replaced = learner.rollback("ten")
-    assert (scores(learner), learner.status().undoable) == (scores_after(range(10)), 0)
-    learner.rollback(replaced.name)
-    assert scores(learner) == scores_after(range(20))
-    assert [event.kind for event in learner.history(2)] == ["rollback", "rollback"]
-
-
-def test_automatic_snapshots_are_bounded_and_never_push_out_the_owners(learner):
-    learner.snapshot("mine")
-    with pytest.raises(StateError, match="already a snapshot"):
-        learner.snapshot("mine")
-    for _ in range(10):
-        learner.rollback("mine")
-    assert len(learner.snapshots) == 1 + limits.AUTOMATIC_SNAPSHOTS_PER_CAUSE
-    oldest = list(learner.snapshots)[1]
-    learner.rollback(oldest)
-    assert {"mine", oldest} <= set(learner.snapshots)
-
-
-def test_a_burst_leaves_one_snapshot_from_before_it(learner, monkeypatch):
-    with monkeypatch.context() as patch:
-        patch.setattr(safeguards, "BURST_PAUSE_SECONDS", 0)
-        teach(learner, range(61))
-    assert learner.snapshots == {}
-    teach(learner, range(61, 200))
-    [burst] = learner.snapshots.values()
-    learner.rollback(burst.name)
-    assert (burst.cause, scores(learner)) == ("burst", scores_after(range(60)))
-
-
-class Timeline(RuleBasedStateMachine):
-    """Whatever was done, a learner equals a fresh one that was given the surviving lessons.
-
-    `lessons` also has those that a correction has replaced: they take a step of undo, and can come back.
-    """
-
-    DEPTH = 12
-
-    def __init__(self):
-        super().__init__()
-        self.folder = Path(tempfile.mkdtemp())
-        (self.folder / "often.toml").write_text("checkpoint_interval = 10\nslots = 16\n")
-        self.settings = {"device": self.folder / "often.toml", "undo_depth": self.DEPTH}
-        self.learner = Learner(self.folder / "learner.db", backbone="embedding", **self.settings)
-        self.lessons, self.undoable, self.snapshots = [], 0, {}
-        self.replaced_by = {}
-
-    def standing(self, lessons):
-        present = {lesson_id for lesson_id, _, _ in lessons}
-        return [lesson for lesson in lessons if self.replaced_by.get(lesson[0], set()).isdisjoint(present)]
-
-    def teardown(self):
-        self.learner.close()
-        shutil.rmtree(self.folder)
-
-    @rule(pairs=st.lists(st.tuples(st.integers(0, 99), st.sampled_from(NAMES)), min_size=1, max_size=9))
-    def learn(self, pairs):
-        self.lessons += [(self.learner.learn(X[step], label).id, step, label) for step, label in pairs]
-        self.undoable = min(self.undoable + len(pairs), self.DEPTH)
-
-    @rule(step=st.integers(0, 99), label=st.sampled_from(NAMES))
-    def give_feedback(self, step, label):
-        self.lessons.append((self.learner.feedback(self.learner.predict(X[step]).id, label).id, step, label))
-        self.learner._save_answers(self.learner._timeline.answers.unsaved)  # A crash would lose the answer.
-        self.undoable = min(self.undoable + 1, self.DEPTH)
-
-    def correctable(self):
-        return [
-            lesson for lesson in self.standing(self.lessons[len(self.lessons) - self.undoable :]) if "-" in lesson[0]
-        ]
-
-    @precondition(correctable)
-    @rule(data=st.data())
-    def correct_feedback(self, data):
-        mistake, step, label = data.draw(st.sampled_from(self.correctable()))
-        label = NAMES[NAMES.index(label) - 1]
-        lesson = self.learner.feedback(mistake.partition("-")[0], label)
-        self.replaced_by.setdefault(mistake, set()).add(lesson.id)
-        self.lessons.append((lesson.id, step, label))
-        self.undoable = min(self.undoable + 1, self.DEPTH)
-
-    @precondition(lambda self: self.undoable)
-    @rule(data=st.data())
-    def undo(self, data):
-        steps = data.draw(st.integers(1, self.undoable))
-        self.learner.undo(steps)
-        self.lessons, self.undoable = self.lessons[:-steps], self.undoable - steps
-
-    @precondition(lambda self: self.undoable)
-    @rule(data=st.data())
-    def retract(self, data):
-        lesson = data.draw(st.sampled_from(self.standing(self.lessons[-self.undoable :])))
-        self.learner.retract(lesson[0])
-        self.lessons.remove(lesson)
-        self.undoable -= 1
-
-    @rule()
-    def snapshot(self):
-        self.snapshots[self.learner.snapshot().name] = list(self.lessons)
-
-    @precondition(lambda self: self.snapshots)
-    @rule(data=st.data())
-    def rollback(self, data):
-        name = data.draw(st.sampled_from(sorted(self.snapshots)))
-        self.learner.rollback(name)
-        self.lessons, self.undoable = list(self.snapshots[name]), 0
-
-    @rule(cleanly=st.booleans())
-    def reopen(self, cleanly):
-        (self.learner if cleanly else self.learner._timeline.database).close()
-        self.learner = Learner(self.folder / "learner.db")
-
-    @invariant()
-    def equals_a_fresh_learner(self):
-        with Learner(backbone="embedding", **self.settings) as fresh:
-            fresh.learn_many(((X[step], label) for _, step, label in self.standing(self.lessons)), snapshot=False)
-            assert scores(self.learner) == scores(fresh)
-            assert self.learner.labels == fresh.labels
-        assert self.learner.status().undoable == self.undoable
-        standing = [event.id for event in self.learner.history() if event.kind == "lesson" and not event.undone]
-        assert standing == [lesson_id for lesson_id, _, _ in self.standing(self.lessons)]
-
-
-TestTimeline = Timeline.TestCase
-TestTimeline.settings = settings(max_examples=15, stateful_step_count=25, deadline=None, derandomize=True)

@@ -4,6 +4,7 @@ import doctest
 import sqlite3
 import subprocess
 import sys
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -94,7 +95,7 @@ def test_a_lesson_that_blows_up_is_refused(learner, monkeypatch):
     teach(learner, range(9))
     head = learner._timeline.state.head
     learn = head.learn
-    monkeypatch.setattr(head, "learn", lambda x, target: learn(x * np.float32("nan"), target))
+    monkeypatch.setattr(head, "learn", lambda x, *rest: learn(x * np.float32("nan"), *rest))
     with pytest.raises(StateError, match="blow up"):
         teach(learner, [9])
     teach(learner, [10])
@@ -286,6 +287,13 @@ def test_threads_lose_no_lesson(learner):
     assert learner.labels == dict.fromkeys(NAMES, 40)
 
 
+def test_a_closed_learner_frees_its_state_at_once(learner):
+    teach(learner, range(9))
+    head = weakref.ref(learner._timeline.state.head)
+    learner.close()
+    assert head() is None
+
+
 def test_a_closed_learner_says_so(learner):
     learner.close()
     with pytest.raises(StateError, match="closed"):
@@ -353,3 +361,31 @@ def test_other_files_are_left_alone(tmp_path):
         with pytest.raises(StateError, match="not a learner"):
             Learner(tmp_path / name, backbone="embedding")
         assert (tmp_path / name).read_bytes() == before
+
+
+def test_a_learner_that_the_board_could_not_hold_is_refused_at_its_first_lesson():
+    with Learner(backbone="embedding", device="pi-zero-2w") as learner:
+        with pytest.raises(StateError, match=r"need \d+ MiB of memory.*pi-zero-2w allows"):
+            learner.learn(np.ones(8192), "wide")
+        with pytest.raises(StateError, match="MiB of memory"):
+            learner.learn_unknown(np.ones(8192))
+        empty = learner.memory
+        learner.learn(np.ones(1024), "narrow")
+        assert (learner.labels, learner.memory - empty > 512 * 1024 * 4) == ({"narrow": 1}, True)
+
+
+@pytest.mark.slow
+def test_slots_that_the_board_could_not_hold_are_refused_at_creation(path):
+    settings = {"backbone": "resnet18", "device": "pi-zero-2w"}
+    with pytest.raises(StateError, match=r"these settings.*MiB of memory.*fewer slots"):
+        Learner(path, head_options={"slots": 8192}, **settings)
+    Learner(path, head_options={"slots": 256}, **settings).close()
+
+
+def test_a_label_too_many_for_the_board_is_refused_and_the_others_go_on():
+    with Learner(backbone="embedding", head="fade", device="pi-zero-2w") as learner:
+        rows = np.eye(200, 4096)
+        imported = learner.learn_many((row, str(number)) for number, row in enumerate(rows))
+        assert 50 < imported.lessons < 200
+        assert all("MiB of memory" in item.reason for item in imported.skipped)
+        learner.learn(rows[0], "0")
