@@ -1,1 +1,6 @@
-"""Internal: cameras, folders and microphones feed learners, and MQTT tells of it. See docs/watch.md."""
+"""Internal: cameras, folders, microphones and MQTT topics feed learners. See docs/watch.md.
+
+    reader → feed → inbox → watch → history, bridge
+
+A source has one reader and one feed, however many watches use it. A watch has its own inbox, thread and learner.
+"""

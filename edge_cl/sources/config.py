@@ -2,8 +2,8 @@
 
 import os
 import re
-import socket
 import tomllib
+from collections.abc import Hashable
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -12,118 +12,175 @@ from urllib.parse import SplitResult, unquote, urlsplit
 from pydantic import BaseModel, ConfigDict, Field, SecretStr, ValidationError, field_validator, model_validator
 
 from edge_cl.backbones import CATALOGUE
+from edge_cl.charsets import decode_text
 from edge_cl.errors import InputError
 from edge_cl.home import check_name
-from edge_cl.inputs.kinds import sniff
+from edge_cl.kinds.files import sniff
+from edge_cl.regions import Box, check_crop, check_regions
+from edge_cl.types import Kind
 
-SourceType = Literal["picamera", "usb", "url", "stream", "video", "recording", "folder", "microphone"]
-Share = Annotated[float, Field(ge=0, le=1)]
+SourceType = Literal["picamera", "usb", "url", "stream", "video", "recording", "folder", "microphone", "topic"]
 Seconds = Annotated[float, Field(ge=0, le=86_400)]
 
-_SMALLEST_CROP = 0.02
-_SCHEMES: dict[str, SourceType] = {"http": "url", "https": "url", "rtsp": "stream", "rtsps": "stream"}
+_SCHEMES: dict[str, SourceType] = {
+    "http": "url", "https": "url", "rtsp": "stream", "rtsps": "stream", "mqtt": "topic", "mqtts": "topic",
+}  # fmt: skip
 _DEVICES: dict[str, SourceType] = {
     r"picamera(:\d)?": "picamera",
     r"usb(:\d+)?|/dev/v.+": "usb",
     r"microphone(:.+)?": "microphone",
 }
+_KINDS: dict[SourceType, tuple[Kind, ...]] = {
+    "stream": ("picture", "sound"),
+    "folder": ("picture", "sound"),
+    "microphone": ("sound",),
+    "recording": ("sound",),
+    "topic": ("row", "motion"),
+}
 _VIDEOS = (".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".3gp")
 _TOPIC = r"^[^+#/$\x00-\x1f]+(/[^+#/\x00-\x1f]+)*$"
+_VIDEO_NODES = Path("/sys/class/video4linux")
 
 
 class _Table(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, hide_input_in_errors=True)
 
 
-class Crop(_Table):
-    """The part of a frame that counts, as shares of its width and height."""
+class Peer(_Table):
+    """A camera or broker that may want a login."""
 
-    left: Share
-    top: Share
-    right: Share
-    bottom: Share
-
-    @model_validator(mode="before")
-    @classmethod
-    def _from_list(cls, value: Any) -> Any:
-        if isinstance(value, list) and len(value) != len(cls.model_fields):
-            raise ValueError("A crop is four numbers from 0 to 1: left, top, right, bottom")
-        return dict(zip(cls.model_fields, value, strict=True)) if isinstance(value, list) else value
-
-    @model_validator(mode="after")
-    def _has_room(self) -> Self:
-        if self.share < _SMALLEST_CROP:
-            raise ValueError(f"Right must be at least {_SMALLEST_CROP} more than left, and bottom than top")
-        return self
-
-    @property
-    def share(self) -> float:
-        """The smaller of its width and height."""
-        return min(self.right - self.left, self.bottom - self.top)
-
-
-class _Login(_Table):
     username: str | None = None
     password: SecretStr | None = None
-
-    def login(self, address: SplitResult) -> tuple[str, str] | None:
-        """The user name and password, from their own keys or else from the address."""
-        username = self.username or unquote(address.username or "")
-        password = self.password.get_secret_value() if self.password else unquote(address.password or "")
-        return (username, password) if username else None
-
-
-class WatchConfig(_Login):
-    """One source. docs/watch.md explains each key."""
-
-    source: SecretStr
-    backbone: str | None = None
-    fps: float = Field(2.0, ge=0.001, le=60)
-    crop: Crop | None = None
-    debounce: Seconds = 1.0
-    change: Share = 0.005
-    black: int = Field(12, ge=0, le=255)
-    frozen_after: Seconds = 0.0
-    timeout: float = Field(10.0, ge=1, le=600)
-    loudness: float = Field(12.0, gt=0, le=90)
-    hold: Seconds = 3.0
-    loop: bool = False
-    verify_tls: bool = True
-
-    @field_validator("source")
-    @classmethod
-    def _check_source(cls, source: SecretStr) -> SecretStr:
-        if "://" in source.get_secret_value():
-            _check_address(source.get_secret_value(), tuple(_SCHEMES))
-        _source_type(source.get_secret_value())
-        return source
+    certificate: Path | None = None
 
     @property
     def place(self) -> str:
-        """The source as it was written, which is never to be shown."""
+        """Where it is, as that was written, which is never to be shown."""
+        raise NotImplementedError
+
+    @property
+    def address(self) -> SplitResult:
+        return urlsplit(self.place if "://" in self.place else "")
+
+    @property
+    def login(self) -> tuple[str, str] | None:
+        """The user name and password, from their own keys or else from the address."""
+        username = self.username or unquote(self.address.username or "")
+        password = self.password.get_secret_value() if self.password else unquote(self.address.password or "")
+        return (username, password) if username else None
+
+
+class WatchConfig(Peer):
+    """One watch. docs/watch.md explains each key."""
+
+    source: SecretStr
+    token: SecretStr | None = None
+    kind: Kind | None = None
+    backbone: str | None = None
+    fps: float = Field(2.0, ge=0.001, le=60)
+    crop: Box | None = None
+    regions: dict[str, Box] = {}
+    debounce: Seconds = 1.0
+    hold: Seconds | None = None
+    change: float = Field(0.005, ge=0, le=1)
+    black: int = Field(12, ge=0, le=255)
+    frozen_after: Seconds | None = None
+    timeout: float = Field(10.0, ge=1, le=600)
+    loudness: float = Field(12.0, gt=0, le=90)
+    columns: list[str] | None = Field(None, min_length=1)
+    window: int = Field(100, ge=4, le=10_000)
+    loop: bool = False
+    verify_tls: bool = True
+
+    @field_validator("crop", "regions", mode="before")
+    @classmethod
+    def _check_boxes(cls, value: object, info: Any) -> object:
+        try:
+            return (check_crop if info.field_name == "crop" else check_regions)("It", value)
+        except InputError as error:
+            raise ValueError(str(error).rstrip(".")) from None
+
+    @field_validator("token")
+    @classmethod
+    def _check_token(cls, token: SecretStr) -> SecretStr:
+        if not re.fullmatch("[!-~]+", token.get_secret_value()):
+            raise ValueError("Give only the token itself, with no spaces")
+        return token
+
+    @model_validator(mode="after")
+    def _check_source(self) -> Self:
+        if "://" in self.place:
+            _check_address(self.place, tuple(_SCHEMES))
+        if self.type == "topic" and not (re.fullmatch(r"[^+#\0]+", self.topic) and "#" not in self.place):
+            raise ValueError("Name one topic, without + or #, as in mqtt://broker/sensors/hall")
+        if self.kind not in (None, *self.kinds):
+            raise ValueError(f"The kind of this source can only be {' or '.join(self.kinds)}")
+        if self.certificate and self.type != "topic":
+            raise ValueError("Only an mqtts:// source takes a certificate. For a camera, see verify_tls")
+        return self
+
+    @property
+    def place(self) -> str:
         return self.source.get_secret_value()
+
+    @property
+    def url(self) -> str:
+        """The address without its login."""
+        return self.address._replace(netloc=self.address.netloc.rpartition("@")[2]).geturl()
+
+    @property
+    def topic(self) -> str:
+        return unquote(self.address.path.removeprefix("/"))
+
+    @property
+    def device(self) -> str:
+        """The number or name after the colon."""
+        return self.place.partition(":")[2]
+
+    @property
+    def layout(self) -> dict[str, Any]:
+        """Of `crop` and `regions`, those that were given."""
+        return {key: getattr(self, key) for key in ("crop", "regions") if key in self.model_fields_set}
 
     @cached_property
     def type(self) -> SourceType:
-        return _source_type(self.place)
+        if found := _remote_or_device(self.place):
+            return found
+        path = Path(self.place)
+        if path.suffix.lower() in _VIDEOS and not path.is_dir():
+            return "video"
+        content = sniff(path)
+        return "recording" if content == "sound" else "video" if path.is_file() and content is None else "folder"
+
+    @property
+    def kinds(self) -> tuple[Kind, ...]:
+        """What the source can give, the usual kind first."""
+        return _KINDS.get(self.type, ("picture",))
 
     @property
     def camera(self) -> str | None:
-        """The one name of an attached camera: a USB camera's device file, or picamera:NUMBER."""
-        if self.type not in ("picamera", "usb"):
-            return None
-        prefix = "/dev/video" if self.type == "usb" else "picamera:"
-        return self.place if self.place.startswith("/") else f"{prefix}{self.place.partition(':')[2] or 0}"
+        """A USB camera's device file, or None while it is not plugged in."""
+        if self.place.startswith("/"):
+            return os.path.realpath(self.place)
+        # Each camera has a second node for metadata, and a Pi has many for its own codecs.
+        nodes = sorted(_VIDEO_NODES.glob("video*"), key=lambda node: int(node.name.removeprefix("video")))
+        usb = [node for node in nodes if "/usb" in str(node.resolve()) and (node / "index").read_text().strip() == "0"]
+        number = int(self.device or 0)
+        return f"/dev/{usb[number].name}" if number < len(usb) else None
+
+    @property
+    def source_key(self) -> Hashable:
+        """The same for watches that can share one open source."""
+        if self.type in ("usb", "picamera"):
+            return self.type, (self.type == "usb" and self.camera) or int(self.device or 0)
+        return self.url or self.place, self.login, self.token, self.verify_tls, self.certificate, self.loop
 
 
-class MqttConfig(_Login):
+class MqttConfig(Peer):
     """The broker, and where on it to publish."""
 
     url: SecretStr
-    certificate: Path | None = None
-    topic: str = Field(
-        default_factory=lambda: "edge-cl/" + re.sub(r"[^\w-]", "-", socket.gethostname()), pattern=_TOPIC
-    )
+    topic: str | None = Field(None, pattern=_TOPIC)
     discovery: bool = True
     discovery_prefix: str = Field("homeassistant", pattern=_TOPIC)
 
@@ -135,86 +192,76 @@ class MqttConfig(_Login):
         _check_address(text, ("mqtt", "mqtts"))
         return SecretStr(text)
 
+    @property
+    def place(self) -> str:
+        return self.url.get_secret_value()
+
 
 class Config(_Table):
-    """The sources by the name of their learner, and the broker if there is one."""
+    """The watches by the name of their learner, and the broker if there is one."""
 
-    watch: dict[str, WatchConfig] = Field(min_length=1)
+    watch: dict[str, WatchConfig] = {}
     mqtt: MqttConfig | None = None
-
-    @field_validator("watch")
-    @classmethod
-    def _one_watch_a_camera(cls, watches: dict[str, WatchConfig]) -> dict[str, WatchConfig]:
-        """The second would never get it, and in picamera2 its attempts would stop the frames of the first."""
-        owners: dict[str, str] = {}
-        for name, watch in watches.items():
-            if watch.camera and (owner := owners.setdefault(watch.camera, name)) != name:
-                raise ValueError(f"{owner} and {name} name the same camera, which can feed only one watch")
-        return watches
 
 
 def read_config(path: Path) -> Config:
     """Read a TOML file. Paths in it are relative to its folder."""
     try:
-        content = path.read_bytes()
-        values = tomllib.loads(content.decode("utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"))
+        values = tomllib.loads(decode_text(path.read_bytes(), str(path)))
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
-    except UnicodeError:
-        raise InputError(f"{path} is not UTF-8. Save it in that encoding.") from None
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"{path} is not TOML: {error}. Text needs quotes, as in source = 'picamera'.") from None
-    return check_config(values, str(path), path.parent)
+    config = check_config(values, str(path), path.parent)
+    # Unlike an option that is left out, a crop that is taken out of a file is meant to go.
+    stated = {
+        name: one.model_copy(update={"crop": one.crop, "regions": one.regions}) for name, one in config.watch.items()
+    }
+    return config.model_copy(update={"watch": stated})
 
 
 def check_config(values: dict[str, Any], origin: str, folder: Path) -> Config:
-    """Check the keys and values, and find the files that they name."""
-    watches, broker = values.get("watch"), values.get("mqtt")
-    if not isinstance(watches, dict) or not watches or not all(isinstance(one, dict) for one in watches.values()):
+    """Check the keys and values, and find the files that they name. Their paths in `values` become absolute."""
+    watches = values.get("watch", {})
+    is_tables = isinstance(watches, dict) and all(isinstance(one, dict) for one in watches.values())
+    if not is_tables or not (watches or values.get("mqtt")):
         raise InputError(f"{origin} needs a table for each learner, such as [watch.garage] with source = 'picamera'.")
-    for watch in watches.values():
-        if isinstance(source := watch.get("source"), str) and source and not _remote_or_device(source):
-            watch["source"] = _beside(folder.absolute(), source)
+    values["watch"] = watches = {check_name(name): one for name, one in watches.items()}
+    for name, watch in watches.items():
+        if isinstance(source := watch.get("source"), str) and not _remote_or_device(source):
+            watch["source"] = _beside(folder, source)
+            if not (source and os.path.exists(watch["source"])):  # noqa: PTH110 (Path's raises on a long name)
+                raise InputError(
+                    f"In {origin}, watch.{name}.source: There is no such file or folder. Other sources are picamera, "
+                    "usb, microphone, and addresses that begin with http://, https://, rtsp:// or mqtt://."
+                )
         if isinstance(backbone := watch.get("backbone"), str) and backbone and backbone not in CATALOGUE:
             watch["backbone"] = _beside(folder, backbone)
-    if isinstance(broker, dict) and isinstance(broker.get("certificate"), str):
-        broker["certificate"] = _beside(folder, broker["certificate"])
+    for peer in [values.get("mqtt"), *watches.values()]:
+        if isinstance(peer, dict) and isinstance(peer.get("certificate"), str):
+            peer["certificate"] = _beside(folder, peer["certificate"])
+    return parse_config(values, origin)
+
+
+def parse_config(values: object, origin: str) -> Config:
+    """Check the keys and values alone. A file or folder that is not there is then an outage, not an error."""
     try:
-        return Config.model_validate(values | {"watch": {check_name(name): one for name, one in watches.items()}})
+        return Config.model_validate(values)
     except ValidationError as error:
-        raise InputError(f"In {origin}, {explain(error)}") from None
-
-
-def explain(error: ValidationError) -> str:
-    """Name the first wrong key and what is wrong with it."""
-    first = min(error.errors(include_input=False), key=lambda problem: problem["type"] != "extra_forbidden")
-    message = "There is no such key" if first["type"] == "extra_forbidden" else first["msg"]
-    return f"{'.'.join(map(str, first['loc'])) or 'crop'}: {message.removeprefix('Value error, ')}."
+        first = min(error.errors(include_input=False), key=lambda problem: problem["type"] != "extra_forbidden")
+        message = "There is no such key" if first["type"] == "extra_forbidden" else first["msg"]
+        where = ".".join(map(str, first["loc"]))
+        raise InputError(f"In {origin}, {where}: {message.removeprefix('Value error, ')}.") from None
 
 
 def _beside(folder: Path, path: str) -> str:
-    return str(folder / os.path.expanduser(path))  # noqa: PTH111 (Path's raises on an unknown user)
+    return str(folder.absolute() / os.path.expanduser(path))  # noqa: PTH111 (Path's raises on an unknown user)
 
 
 def _remote_or_device(source: str) -> SourceType | None:
     if "://" in source:
         return _SCHEMES.get(source.partition("://")[0].lower(), "url")
     return next((kind for pattern, kind in _DEVICES.items() if re.fullmatch(pattern, source)), None)
-
-
-def _source_type(source: str) -> SourceType:
-    if kind := _remote_or_device(source):
-        return kind
-    path = Path(source)
-    if not source or not path.exists():
-        raise ValueError(
-            "There is no such file or folder. Other sources are picamera, usb, microphone, and addresses that begin "
-            "with http://, https:// or rtsp://"
-        )
-    content = None if path.suffix.lower() in _VIDEOS else sniff(path)
-    if path.is_dir() or content == "picture":
-        return "folder"
-    return "recording" if content == "sound" else "video"
 
 
 def _check_address(text: str, schemes: tuple[str, ...]) -> None:

@@ -1,7 +1,9 @@
-"""A frame is one picture or sound from a source: how to crop it, show it, and tell cheaply whether it has changed."""
+"""A frame is one sample from a source: how to keep and show it, and how to tell cheaply where it has changed."""
 
 import math
-from dataclasses import dataclass
+import time
+from dataclasses import dataclass, field
+from functools import cached_property
 from io import BytesIO
 from typing import TypeAlias
 
@@ -10,97 +12,92 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from edge_cl.errors import InputError
-from edge_cl.inputs.pictures import open_picture
-from edge_cl.sources.base import SourceError
-from edge_cl.sources.config import Crop, WatchConfig
-from edge_cl.types import Kind, Sample
+from edge_cl.kinds import kind_named
+from edge_cl.kinds.base import SmallCopy
+from edge_cl.kinds.picture.decoding import open_picture
+from edge_cl.regions import Box, Layout, cut
+from edge_cl.sources.readers.base import SourceError
+from edge_cl.types import Kind, Matrix, Sample
 
 Thumbnail: TypeAlias = NDArray[np.int16]
 
-_CELLS = 32
-_JUDGED_SIDE = 448
-_SHOWN_SIDE = 720
+_MOST_CELLS = 64
+# A frame is compared at about this many pixels on its shorter side, and its smallest part at about that many.
+_FRAME_PIXELS, _PART_PIXELS = 120, 8
+_KEPT_SIDE = 720
+_KEPT_BYTES = 2**19
 # A clock or a name that the camera writes into its picture does not keep that from being black.
 _LIT_SHARE = 0.02
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass
 class Frame:
-    """A whole, uncropped sample. Its `thumbnail` is of the crop; a sound has none."""
+    """A whole sample. A picture has a thumbnail of each part that the learner reads."""
 
     number: int
+    kind: Kind
     sample: Sample
-    thumbnail: Thumbnail | None = None
+    thumbnails: dict[str | None, Thumbnail] = field(default_factory=dict)
+    time: float = field(default_factory=time.time)
+
+    @cached_property
+    def file(self) -> SmallCopy:
+        """The frame as any browser shows or plays it, and as it can be taught later."""
+        if self.kind == "picture":
+            is_fit = (
+                isinstance(self.sample, bytes) and self.sample[:2] == b"\xff\xd8" and len(self.sample) < _KEPT_BYTES
+            )
+            return SmallCopy(self.sample, "image/jpeg") if is_fit else _jpeg(open_picture(self.sample, _KEPT_SIDE))
+        if self.kind != "sound":
+            return kind_named(self.kind).small_copy(self.sample)
+        import soundfile
+
+        from edge_cl.kinds.sound.decoding import RATE, read_sound
+
+        soundfile.write(file := BytesIO(), read_sound(self.sample).clip(-1, 1), RATE, format="WAV", subtype="PCM_16")
+        return SmallCopy(file.getvalue(), "audio/wav")
 
 
-class Eye:
-    """Takes a first look at each picture of one source."""
-
-    def __init__(self, config: WatchConfig) -> None:
-        self._config = config
-        self._content: bytes | None = None
-        self._content_since = 0.0
-        self._last: tuple[Crop | None, Thumbnail] | None = None
-
-    def glance(self, sample: Sample, crop: Crop | None, now: float) -> Thumbnail:
-        """Give the crop's thumbnail, or raise `SourceError` if the picture is damaged, black or frozen."""
-        content = sample if isinstance(sample, bytes) else None
-        if content is None or content != self._content:
-            self._content, self._content_since, self._last = content, now, None
-        elif 0 < self._config.frozen_after < now - self._content_since:
-            raise SourceError("The camera keeps sending the very same picture. Restart it.")
-        if self._last is None or self._last[0] != crop:
-            self._last = crop, _shrink(sample, crop, self._config.black)
-        return self._last[1]
+def part_of(file: SmallCopy, box: Box | None) -> SmallCopy:
+    """That part of a frame's file."""
+    return _jpeg(cut(open_picture(file.content, _KEPT_SIDE), box)) if box else file
 
 
-def _shrink(sample: Sample, crop: Crop | None, black: int) -> Thumbnail:
-    """Shrink the crop to a few cells, whose averages hide sensor noise. A JPEG is decoded at as little as an eighth."""
+def _jpeg(image: Image.Image) -> SmallCopy:
+    image.save(file := BytesIO(), "JPEG", quality=90)
+    return SmallCopy(file.getvalue(), "image/jpeg")
+
+
+def thumbnails(sample: Sample, layout: Layout, black: int = 0) -> dict[str | None, Thumbnail]:
+    """Shrink each part to cells whose averages hide sensor noise, or raise `SourceError` if there is nothing to see.
+
+    The picture is decoded once, a JPEG at as little as an eighth of its size.
+    """
     try:
-        image = open_picture(sample, math.ceil(1.5 * _CELLS / (crop.share if crop else 1)))
+        image = open_picture(sample, max(_FRAME_PIXELS, math.ceil(_PART_PIXELS / layout.share)))
     except InputError:  # Its message quotes the content, which for a camera's error page may be anything.
         raise SourceError("The camera gives no picture, or a damaged one. Check its address and login.") from None
     if sum(image.convert("L").histogram()[black:]) < _LIT_SHARE * image.width * image.height:
         raise SourceError("The picture is black. Check the lens and the light.")
-    return np.asarray(image.resize((_CELLS, _CELLS), Image.Resampling.BOX, _box(image, crop)), np.int16)
+    return {name: _shrink(cut(image, box)) for name, box in layout.parts.items()}
 
 
-def has_changed(before: Thumbnail | None, now: Thumbnail | None, share: float) -> bool:
-    """Whether at least that share of the cells look different. In a dim scene a smaller difference counts."""
-    if before is None or now is None:
-        return True
+def _shrink(image: Image.Image) -> Thumbnail:
+    width, height = (min(_MOST_CELLS, -(-pixels // 2)) for pixels in image.size)
+    return np.asarray(image.resize((width, height), Image.Resampling.BOX), np.int16)
+
+
+def changed_share(before: Thumbnail | None, now: Thumbnail | None, weights: Matrix | None = None) -> float:
+    """The share of the cells that look different, counted by their `weights`. In a dim scene less difference counts."""
+    if before is None or now is None or before.shape != now.shape:
+        return 1.0
     visible = min(12, max(4, (int(before.max()) - int(before.min())) // 12))
     moved = np.abs(now - before) > visible
-    return bool(np.count_nonzero(moved[..., 0] | moved[..., 1] | moved[..., 2]) >= share * _CELLS**2)
-
-
-def cropped(sample: Sample, crop: Crop | None) -> Sample:
-    """What the learner gets."""
-    if crop is None:
-        return sample
-    image = open_picture(sample, math.ceil(_JUDGED_SIDE / crop.share))
-    left, top, right, bottom = _box(image, crop)
-    return image.crop((math.floor(left), math.floor(top), math.ceil(right), math.ceil(bottom)))
-
-
-def encode(sample: Sample, kind: Kind) -> tuple[bytes, str]:
-    """A small file of the sample that any browser plays or shows, and its media type."""
-    file = BytesIO()
-    if kind == "sound":
-        import soundfile
-
-        from edge_cl.inputs.sounds import RATE, read_sound
-
-        soundfile.write(file, read_sound(sample).clip(-1, 1), RATE, format="WAV", subtype="PCM_16")
-        return file.getvalue(), "audio/wav"
-    open_picture(sample, _SHOWN_SIDE).save(file, "JPEG", quality=90)
-    return file.getvalue(), "image/jpeg"
-
-
-def _box(image: Image.Image, crop: Crop | None) -> tuple[float, float, float, float]:
-    width, height = image.size
-    return (
-        (crop.left * width, crop.top * height, crop.right * width, crop.bottom * height)
-        if crop
-        else (0, 0, width, height)
+    moved = moved[..., 0] | moved[..., 1] | moved[..., 2]
+    if weights is None or not moved.any():
+        return np.count_nonzero(moved) / moved.size
+    rows, columns = (
+        ((np.arange(new) + 0.5) * old / new).astype(int) for old, new in zip(weights.shape, moved.shape, strict=True)
     )
+    spread = weights[np.ix_(rows, columns)]
+    return float(spread[moved].sum() / spread.sum()) if spread.any() else np.count_nonzero(moved) / moved.size

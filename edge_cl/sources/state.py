@@ -1,14 +1,43 @@
-"""What a watch tells the world, and the rule by which answers become its label."""
+"""What a watch tells the world."""
 
-import time
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
+from edge_cl.regions import Box, Layout
 from edge_cl.results import Answer
-from edge_cl.sources.config import SourceType
-from edge_cl.sources.unsure import Unsure
 from edge_cl.types import Kind
 
 CONNECTING = "Connecting…"
+
+
+@dataclass(frozen=True, slots=True)
+class Unsure:
+    """What the learner made of a sample that waits for a label, and when."""
+
+    id: int
+    time: float
+    best: str | None
+    confidence: float
+    region: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class RegionState:
+    """One region. Its fields mean what the watch's do."""
+
+    name: str
+    box: Box
+    label: str | None
+    since: float | None
+    answer: Answer | None
+
+
+@dataclass(frozen=True, slots=True)
+class Link:
+    """The connection to the MQTT broker, and the `topic` below which the watch publishes."""
+
+    connected: bool
+    problem: str | None
+    topic: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -16,44 +45,29 @@ class WatchState:
     """`label` is the settled answer, held `since` then, and None if the watch is not sure or not `available`.
 
     `answer` is the very latest, `frame` the number of the current frame, and `labels` those that the learner knows.
+    With `regions` and no `crop`, only the regions have labels. `notice` says that the lessons no longer fit what is
+    read. With `keeps_waiting`, the `unsure` samples outlast a restart.
     """
 
     name: str
-    source: SourceType
+    source: str
     kind: Kind
-    available: bool
-    problem: str | None
-    label: str | None
-    since: float | None
-    answer: Answer | None
-    frame: int | None
-    crop: dict[str, float] | None
-    unsure: list[Unsure]
-    labels: list[str] | None
+    available: bool = False
+    problem: str | None = CONNECTING
+    label: str | None = None
+    since: float | None = None
+    answer: Answer | None = None
+    frame: int | None = None
+    frame_time: float | None = None
+    crop: Box | None = None
+    regions: list[RegionState] = field(default_factory=list)
+    suggested_crop: Box | None = None
+    notice: str | None = None
+    unsure: list[Unsure] = field(default_factory=list)
+    keeps_waiting: bool = False
+    labels: list[str] | None = None
+    mqtt: Link | None = None
 
-
-class Debouncer:
-    """Takes a new label only once it has been the answer for some seconds without a break."""
-
-    def __init__(self, seconds: float) -> None:
-        self.label: str | None = None
-        self.since: float | None = None
-        self._seconds = seconds
-        self._candidate: tuple[str | None, float] | None = None
-
-    def offer(self, label: str | None, now: float) -> None:
-        """Count one more frame with this answer. The very first is taken at once."""
-        if self._candidate is None or self._candidate[0] != label:
-            self._candidate = label, now
-        # Frames come a little early or late, which must not cost a whole frame more.
-        if self.since is None or now - self._candidate[1] >= 0.9 * self._seconds:
-            self.take(label)
-
-    def take(self, label: str | None) -> None:
-        """Change without waiting."""
-        if self.since is None or label != self.label:
-            self.label, self.since = label, time.time()
-        self._candidate = None
-
-    def reset(self) -> None:
-        self.label = self.since = self._candidate = None
+    @property
+    def layout(self) -> Layout:
+        return Layout(self.crop, {region.name: region.box for region in self.regions})

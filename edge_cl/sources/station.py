@@ -1,157 +1,181 @@
-"""Runs the watches of one configuration: their threads, their reconnecting, and their broker."""
+"""Runs the watches of a configuration, which may change: a thread for each watch, and one for each source."""
 
-import logging
 import threading
 import time
-import traceback
-from collections.abc import Callable
-from contextlib import closing
+from collections.abc import Callable, Hashable
+from dataclasses import replace
+from importlib.util import find_spec
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from edge_cl.devices import load_profile
-from edge_cl.errors import EdgeCLError, StateError, quote
-from edge_cl.inputs.data import PLURALS
-from edge_cl.sources.base import Samples, beats, library
-from edge_cl.sources.config import Config
-from edge_cl.sources.folder import arrivals, folder_kind
+from pydantic import SecretStr
+
+from edge_cl.errors import InputError
+from edge_cl.sources.config import Config, MqttConfig, WatchConfig
+from edge_cl.sources.feed import Feed, describe
+from edge_cl.sources.inbox import Inbox, Outage
+from edge_cl.sources.learners import Learners
+from edge_cl.sources.readers.base import INSTALLS
 from edge_cl.sources.state import WatchState
-from edge_cl.sources.watch import Learners, Watch
+from edge_cl.sources.teaching import Teacher
+from edge_cl.sources.watch import Watch
 
-_log = logging.getLogger(__name__)
+if TYPE_CHECKING:
+    from edge_cl.sources.mqtt.bridge import Bridge
 
 _LIBRARIES = {"picamera": "picamera2", "usb": "av", "stream": "av", "video": "av", "microphone": "sounddevice"}
-_TICKS_PER_SECOND = 2
-_RETRY_SECONDS = (0.25, 1, 2, 4, 8)
+_TICK_SECONDS = 0.5
+_RETRY_SECONDS = 8
 _STOP_SECONDS = 2
 
 
-class Station:
-    """A source that fails is tried again for as long as it takes. Only a file that has been played is over."""
+def require_libraries(config: Config) -> None:
+    """Say at once what has to be installed."""
+    for watch in config.watch.values():
+        if (name := _LIBRARIES.get(watch.type)) and find_spec(name) is None:
+            raise InputError(INSTALLS[name])
 
-    def __init__(self, config: Config, learners: Learners, folder: Path) -> None:
-        for source in config.watch.values():
-            if source.type in _LIBRARIES:
-                library(_LIBRARIES[source.type])
-        self.watches = {name: Watch(name, source, learners, folder) for name, source in config.watch.items()}
-        self.failed = False
-        """Whether a file could not be played."""
-        self._learners = learners
-        self._stop = threading.Event()
-        self._readers: list[threading.Thread] = []
-        self._bridges = []
-        if config.mqtt:
-            from edge_cl.sources.mqtt import Bridge
 
-            self._bridges = [Bridge(config.mqtt, watch) for watch in self.watches.values()]
+class Post:
+    """One watch at work."""
+
+    def __init__(self, watch: Watch) -> None:
+        self.watch, self.teacher = watch, Teacher(watch)
+        self.stop = threading.Event()
+        self.thread: threading.Thread | None = None
+        self.inbox: Inbox | None = None
+        self.feed: Feed | None = None
+        self.bridge: Bridge | None = None
+        self.is_over = False
 
     @property
-    def finished(self) -> bool:
-        """Whether every source was a file, and has been played."""
-        return not any(reader.is_alive() for reader in self._readers)
+    def state(self) -> WatchState:
+        return replace(self.watch.state, mqtt=bridge.link if (bridge := self.bridge) else None)
 
-    def listen(self, listener: Callable[[WatchState], None]) -> None:
-        for watch in self.watches.values():
-            watch.listeners.append(listener)
 
-    def prepare(self, watch: Watch) -> None:
-        """Create the watch's learner if need be, and check that it fits the source."""
-        config = watch.config
-        if config.type == "folder":
-            watch.kind = folder_kind(config.place)
-        self._learners.ensure(watch.name, config.backbone or load_profile().backbone_for(watch.kind))
-        with self._learners.borrow(watch.name) as learner:
-            kind, task = learner.kind, learner.task
-        if config.type == "folder" and kind in ("picture", "sound"):
-            watch.kind = kind
-        if (kind, task) != (watch.kind, "classify"):
-            raise StateError(
-                f"The source needs a learner that classifies {watch.kind}s, but {quote(watch.name)} takes "
-                f"{PLURALS[kind]} for the task {task}. Give the watch another name."
-            )
+class Station:
+    """`posts` is replaced, never changed, so any thread may read it. One thread at a time may configure the station."""
+
+    def __init__(self, learners: Learners, folder: Path, listener: Callable[[WatchState], None]) -> None:
+        self.posts: dict[str, Post] = {}
+        self._learners, self._folder, self._listener = learners, folder, listener
+        self._broker: MqttConfig | None = None
+        self._feeds: dict[Hashable, Feed] = {}
+        self._joining = threading.Lock()
+
+    def configure(self, config: Config) -> None:
+        """Stop the watches that have gone or changed, and make the new ones. The others are not disturbed."""
+        wanted = {name: _with_login(watch, config.mqtt) for name, watch in config.watch.items()}
+        old = {name: post for name, post in self.posts.items() if wanted.get(name) != post.watch.config}
+        kept = {name: post for name, post in self.posts.items() if name not in old}
+        self.posts = kept
+        self._stop(old, gone=old.keys() - wanted.keys() if config.mqtt else set(old))
+        self.posts = {name: kept.get(name) or self._new_post(name, watch) for name, watch in wanted.items()}
+        is_moved, self._broker = config.mqtt != self._broker, config.mqtt
+        for post in self.posts.values():
+            if post.bridge and is_moved:
+                post.bridge.stop(for_good=config.mqtt is None)
+                post.bridge = None
+            if config.mqtt and not post.bridge:
+                post.bridge = self._new_bridge(post, config.mqtt)
 
     def start(self) -> None:
-        for bridge in self._bridges:
-            bridge.start()
-        self._readers = [_spawn(self._read, watch) for watch in self.watches.values()]
+        """Start whatever does not run yet."""
+        for name, post in self.posts.items():
+            if post.bridge:
+                post.bridge.start()
+            if post.thread is None:
+                post.thread = threading.Thread(target=self._run, args=[post], name=f"watch {name}", daemon=True)
+                post.thread.start()
+
+    def hear(self, name: str, verb: str) -> None:
+        """A learner has been changed. This never waits."""
+        if post := self.posts.get(name):
+            post.watch.hear(verb)
+            if post.inbox:
+                post.inbox.wake()
 
     def stop(self) -> None:
         """Afterwards no learner is touched. A thread that hangs in its camera is left to end with the process."""
-        self._stop.set()
-        for bridge in self._bridges:
-            bridge.stop()
+        self._stop(self.posts, gone=set())
+
+    def _new_post(self, name: str, config: WatchConfig) -> Post:
+        post = Post(Watch(name, config, self._learners, self._folder))
+        post.watch.listeners.append(self._listener)
+        return post
+
+    def _new_bridge(self, post: Post, broker: MqttConfig) -> "Bridge":
+        from edge_cl.sources.mqtt.bridge import Bridge
+        from edge_cl.sources.mqtt.identity import Installation
+
+        return Bridge(broker, Installation(self._folder), post.teacher, lambda: self._listener(post.watch.state))
+
+    def _stop(self, posts: dict[str, Post], gone: set[str]) -> None:
+        for name, post in posts.items():
+            with self._joining:
+                post.stop.set()
+            if post.bridge:
+                post.bridge.stop(for_good=name in gone)
+            if post.inbox and post.feed:
+                post.inbox.close()
+                post.feed.leave(post.inbox)
+        with self._joining:
+            ended = [feed.thread for feed in self._feeds.values() if feed.stop.is_set()]
+            self._feeds = {key: feed for key, feed in self._feeds.items() if not feed.stop.is_set()}
         deadline = time.monotonic() + _STOP_SECONDS
-        for reader in self._readers:
-            reader.join(max(0.0, deadline - time.monotonic()))
-        for watch in self.watches.values():
-            watch.close()
+        for thread in [*ended, *(post.thread for post in posts.values() if post.thread)]:
+            thread.join(max(0.0, deadline - time.monotonic()))
+        for post in posts.values():
+            post.watch.close()
 
-    def _read(self, watch: Watch) -> None:
-        failures, ticker = 0, None
-        while not self._stop.is_set():
+    def _run(self, post: Post) -> None:
+        watch = post.watch
+        while not post.stop.is_set():
             try:
-                if ticker is None:
-                    self.prepare(watch)
-                    watch.tick()
-                    ticker = _spawn(self._tick, watch)
-                given = 0
-                with closing(self._open(watch)) as samples:
-                    for sample in samples:
-                        watch.see(sample)
-                        failures, given = 0, given + 1
-                if not (self._stop.is_set() or (watch.config.loop and given)):
-                    watch.lose("The file has been played to its end.")
-                    return
+                if post.inbox is None:
+                    watch.open()
+                    self._join(post)
+                else:
+                    _step(post, post.inbox)
             except Exception as error:
-                if ticker and watch.config.type in ("video", "recording") and not watch.config.loop:
-                    watch.lose(_problem(watch, error))
-                    self.failed = True
-                    return
-                # One hiccup of a working source is tried again before anyone is told.
-                if failures or not watch.state.available:
-                    watch.lose(_problem(watch, error))
-                self._stop.wait(_RETRY_SECONDS[min(failures, len(_RETRY_SECONDS) - 1)])
-                failures += 1
+                watch.lose(describe(error, log=describe(error, log=False) != watch.state.problem))
+                post.stop.wait(_TICK_SECONDS if post.inbox else _RETRY_SECONDS)
 
-    def _tick(self, watch: Watch) -> None:
-        for _ in beats(_TICKS_PER_SECOND, self._stop):
-            try:
-                watch.tick()
-            except Exception as error:
-                watch.lose(_problem(watch, error))
-
-    def _open(self, watch: Watch) -> Samples:
-        config, stop = watch.config, self._stop
-        match config.type:
-            case "folder":
-                return arrivals(config, watch.kind, stop)
-            case "url":
-                from edge_cl.sources.snapshots import snapshots
-
-                return snapshots(config, stop)
-            case "picamera":
-                from edge_cl.sources.picamera import picamera
-
-                return picamera(config, stop)
-            case "microphone" | "recording":
-                from edge_cl.sources.microphone import microphone, recording
-
-                return (microphone if config.type == "microphone" else recording)(config, stop)
-        from edge_cl.sources.video import video
-
-        return video(config, stop)
+    def _join(self, post: Post) -> None:
+        config = post.watch.config
+        with self._joining:
+            if post.stop.is_set():
+                return
+            inbox, feed = Inbox(config, post.watch.scene.kind), self._feeds.get(key := config.source_key)
+            if feed and not feed.stop.is_set() and feed.thread.is_alive():
+                feed.join(inbox)
+            else:
+                feed = self._feeds[key] = Feed(config, inbox)
+                feed.thread.start()
+            post.inbox, post.feed = inbox, feed
 
 
-def _spawn(work: Callable[[Watch], None], watch: Watch) -> threading.Thread:
-    thread = threading.Thread(target=work, args=[watch], name=f"watch {watch.name}", daemon=True)
-    thread.start()
-    return thread
+def _step(post: Post, inbox: Inbox) -> None:
+    taken, is_alive = inbox.take(_TICK_SECONDS)
+    if isinstance(taken, Outage):
+        post.watch.lose(taken.problem)
+        post.is_over = taken.is_over
+    elif taken is not None or is_alive:
+        post.watch.see(taken)
+    post.watch.tick()
 
 
-def _problem(watch: Watch, error: Exception) -> str:
-    if isinstance(error, EdgeCLError):
-        return str(error)
-    # A library's own message may hold the address, so only its type and place are told.
-    problem = f"The source failed unexpectedly, with {type(error).__name__}."
-    if problem != watch.state.problem:
-        _log.error("%s: %s\n%s", watch.name, problem, "".join(traceback.format_tb(error.__traceback__)))
-    return problem
+def _with_login(watch: WatchConfig, broker: MqttConfig | None) -> WatchConfig:
+    """A topic on the broker of `[mqtt]` needs no second login."""
+    if watch.type != "topic" or watch.login or not broker:
+        return watch
+    here, there = ((one.address.scheme, one.address.hostname, one.address.port) for one in (watch, broker))
+    if here != there:
+        return watch
+    username, password = broker.login or (None, "")
+    shared = {
+        "username": username,
+        "password": SecretStr(password),
+        "certificate": watch.certificate or broker.certificate,
+    }
+    return watch.model_copy(update=shared)

@@ -7,19 +7,23 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
+from edge_cl import backbones
+from tests.sources.peers import Broker
+from tests.sources.scenes import Pixels, Rig
+
 
 class Camera:
     """A snapshot camera on loopback. It can be switched off and on again, on the same port."""
 
     def __init__(self):
         self.picture, self.status, self.media_type = b"", 200, "image/jpeg"
-        self.login, self.digest = None, False
-        self.port, self.requests = 0, 0
+        self.login, self.digest, self.token, self.tls = None, False, None, None
+        self.port = self.requests = self.pictures = 0
         self.start()
 
     @property
     def url(self):
-        return f"http://127.0.0.1:{self.port}/now.jpg"
+        return f"http{'s' if self.tls else ''}://127.0.0.1:{self.port}/now.jpg"
 
     def start(self):
         camera = self
@@ -27,16 +31,20 @@ class Camera:
         class Handler(BaseHTTPRequestHandler):
             def do_GET(self):
                 camera.requests += 1
-                picture = camera.picture
-                self.send_response_only(camera.status if camera.admits(self.headers["Authorization"] or "") else 401)
+                picture, status = camera.picture, camera.status
+                camera.pictures += status == 200
+                self.send_response_only(status if camera.admits(self.headers["Authorization"] or "") else 401)
                 self.send_header("WWW-Authenticate", 'Digest realm="r", nonce="n"' if camera.digest else "Basic")
                 self.send_header("Content-Type", camera.media_type)
                 self.end_headers()
                 with suppress(ConnectionError):
-                    self.wfile.write(picture)
+                    for piece in [picture] if isinstance(picture, bytes) else picture:
+                        self.wfile.write(piece)
 
         self._server = ThreadingHTTPServer(("127.0.0.1", self.port), Handler)
         self.port = self._server.server_port
+        if self.tls:
+            self._server.socket = self.tls.wrap_socket(self._server.socket, server_side=True)
         threading.Thread(target=self._server.serve_forever, args=[0.02], daemon=True).start()
 
     def stop(self):
@@ -44,6 +52,8 @@ class Camera:
         self._server.server_close()
 
     def admits(self, authorization):
+        if self.token:
+            return authorization == f"Bearer {self.token}"
         if self.login is None:
             return True
         if not self.digest:
@@ -61,3 +71,20 @@ def camera():
     camera = Camera()
     yield camera
     camera.stop()
+
+
+@pytest.fixture
+def broker(tmp_path):
+    broker = Broker(tmp_path)
+    yield broker
+    broker.stop()
+
+
+@pytest.fixture
+def rig(home, monkeypatch):
+    """A learner that knows the scenes OPEN and CLOSED, and a function that makes a watch of it."""
+    monkeypatch.setitem(backbones._PLAIN, "embedding", Pixels())
+    home.mkdir()
+    rig = Rig(home)
+    yield rig
+    rig.close()

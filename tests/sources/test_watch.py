@@ -1,4 +1,4 @@
-"""How frames become a label, on a clock that the tests turn."""
+"""How frames become labels."""
 
 from io import BytesIO
 
@@ -6,47 +6,25 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from benchmarks.watching import OneLearner
-from edge_cl import Learner
-from edge_cl.errors import NotFoundError, StateError
-from edge_cl.sources.config import Crop, WatchConfig
-from edge_cl.sources.watch import Watch
-from tests.sources.scenes import PixelLearner, scene
+from edge_cl.errors import StateError
+from edge_cl.learner import backbone_of
+from edge_cl.regions import Layout
+from edge_cl.results import Answer
+from edge_cl.sources.frames import changed_share, thumbnails
+from edge_cl.sources.looking import change_weights, suggest_crop
+from tests.sources.scenes import CLOSED, OPEN, PERSON, STRANGE, scene, side_by_side
 
-OPEN, CLOSED, STRANGE = 1, 2, 3
-RIGHT_HALF = Crop(left=0.5, top=0, right=1, bottom=1)
-
-
-class Rig:
-    def __init__(self, folder, learner, source="http://camera/", **settings):
-        self.now, self.told, self.learner = 0.0, [], learner
-        config = WatchConfig(source=source, **settings)
-        self.watch = Watch("door", config, OneLearner(learner), folder, lambda: self.now)
-        self.watch.tick()
-        self.watch.listeners.append(lambda state: self.told.append(state.label if state.available else "unavailable"))
-
-    def show(self, *frames):
-        for frame in frames:
-            self.now += 0.5
-            self.watch.see(scene(frame, int(2 * self.now)) if isinstance(frame, int) else frame)
-            self.watch.tick()
-        return self.watch.state
+HALVES = {"left": [0, 0, 0.5, 1], "right": [0.5, 0, 1, 1]}
 
 
-@pytest.fixture
-def rig(tmp_path):
-    with PixelLearner() as learner:
-        learner.learn(scene(OPEN), "open")
-        learner.learn(scene(CLOSED), "closed")
-        yield lambda **settings: Rig(tmp_path, learner, **settings)
-
-
-def test_a_noisy_but_unchanged_scene_is_judged_once_a_minute(rig):
+def test_a_noisy_but_unchanged_scene_is_judged_once_a_minute_and_else_leaves_the_learner_alone(rig):
     door = rig()
-    door.show(*[OPEN] * 119)
-    assert door.watch.frames_judged == 1
+    door.show(OPEN)
+    loans = door.lender.loans
+    door.show(*[OPEN] * 118)
+    assert (door.watch.scene.embedded, door.lender.loans) == (1, loans)
     door.show(*[OPEN] * 4)
-    assert (door.watch.frames_judged, door.told) == (2, ["open"])
+    assert (door.watch.scene.embedded, door.told) == (2, ["open"])
 
 
 def test_small_slow_and_dim_changes_are_all_noticed(rig):
@@ -57,19 +35,53 @@ def test_small_slow_and_dim_changes_are_all_noticed(rig):
     ):
         door = rig()
         door.show(*frames)
-        assert door.watch.frames_judged >= 2
+        assert door.watch.scene.embedded >= 2
+
+
+def test_change_counts_where_the_learner_looks():
+    def changed(rows, columns, weights):
+        frame = np.full((720, 1280, 3), 90, np.uint8)
+        before = thumbnails(frame, Layout())[None]
+        frame[rows, columns] = 250
+        return changed_share(before, thumbnails(frame, Layout())[None], weights) >= 0.005
+
+    where = np.full((8, 8), 0.05)
+    where[2, 5] = 1
+    answer = Answer(label="on", scores={"on": 0.9, "off": 0.1}, where=where.tolist())
+    lamp, tree = (slice(200, 212), slice(880, 892)), (slice(0, 700), slice(0, 400))
+    assert [changed(*lamp, None), changed(*tree, None)] == [False, True]
+    assert [changed(*lamp, change_weights(answer)), changed(*tree, change_weights(answer))] == [True, False]
+    assert suggest_crop(change_weights(answer)) == {"left": 0.562, "top": 0.188, "right": 0.812, "bottom": 0.438}
+    assert suggest_crop(np.ones((8, 8))) is None
+    assert change_weights(Answer(label="usual", scores={"usual": 1}, where=where.tolist())) is None
 
 
 def test_a_label_must_last_to_count_and_is_told_once(rig):
     door = rig()
-    assert door.show(OPEN, CLOSED, CLOSED, OPEN, CLOSED, STRANGE, CLOSED, CLOSED).label == "open"
+    assert door.show(OPEN, CLOSED, CLOSED, OPEN, STRANGE, CLOSED, CLOSED).label == "open"
     door.show(CLOSED, CLOSED, CLOSED, STRANGE, STRANGE, STRANGE)
     assert door.told == ["open", "closed", None]
+
+
+def test_a_label_that_no_frame_supports_falls_although_no_other_lasts(rig):
+    rig.learner.learn(scene(PERSON), "person")
+    door = rig()
+    assert door.show(CLOSED, *[OPEN, PERSON] * 3).label is None
+    assert door.show(OPEN, OPEN, OPEN).label == "open"
+
+
+@pytest.mark.parametrize("is_folder", [False, True])
+def test_a_label_can_hold_through_a_short_doubt_but_gives_way_to_another(rig, tmp_path, is_folder):
+    door = rig(str(tmp_path) if is_folder else "http://camera/", hold=5)
+    door.show(OPEN, *[STRANGE] * 9, OPEN, *[STRANGE] * 6, *[CLOSED] * 3)
+    assert door.told == ["open", "closed"]
+    assert door.show(STRANGE, *[None if is_folder else STRANGE] * 10).label is None
 
 
 @pytest.mark.parametrize(
     ("frame", "problem"),
     [(scene(OPEN, brightness=0.01), "black"), (scene(OPEN)[:900], "damaged"), (b"<html>secret</html>", "no picture")],
+    ids=["black", "torn", "page"],
 )
 def test_a_black_or_broken_picture_is_unavailable_and_never_a_label(rig, frame, problem):
     door = rig()
@@ -79,94 +91,58 @@ def test_a_black_or_broken_picture_is_unavailable_and_never_a_label(rig, frame, 
     assert problem in state.problem
     assert "secret" not in state.problem
     with pytest.raises(StateError, match=problem):
-        door.watch.teach("closed")
+        door.teacher.teach("closed")
     door.show(CLOSED)
     assert door.told == ["open", "unavailable", "closed"]
 
 
 def test_a_camera_that_hangs_or_freezes_is_unavailable(rig):
-    hanging, frozen = rig(), rig(frozen_after=3)
-    hanging.show(OPEN)
-    hanging.now += 12
-    hanging.watch.tick()
-    assert frozen.show(*[OPEN] * 10).available
-    frozen.show(*[scene(OPEN)] * 10)
-    assert hanging.told == frozen.told == ["open", "unavailable"]
-
-
-def test_an_unchanged_scene_is_judged_again_after_any_lesson(rig):
     door = rig()
-    door.show(STRANGE)
-    door.watch.teach("ajar")
-    assert door.watch.state.label == "ajar"
-    door.learner.rename("ajar", "half open")
+    door.show(OPEN)
+    door.now += 12
     door.watch.tick()
-    assert door.watch.state.label == "half open"
-    door.watch.undo()
-    door.watch.undo()
-    assert (door.watch.state.label, door.watch.state.labels) == (None, ["open", "closed"])
+    assert door.told == ["open", "unavailable"]
+    assert rig(frozen_after=3).show(*[OPEN] * 10).available
+    door.show(*[scene(OPEN)] * 20)
+    assert door.told == ["open", "unavailable"]
 
 
-def test_the_frame_that_was_shown_is_the_one_that_is_taught(rig):
-    door = rig()
+def test_any_change_of_the_learner_counts_at_once_and_embeds_nothing_again(rig):
+    door = rig(crop=[0, 0, 0.9, 1])
     door.show(STRANGE)
-    number, _, _ = door.watch.show()
-    door.show(OPEN, OPEN)
-    door.watch.teach("ajar", number)
-    assert [door.learner.predict(scene(seed)).label for seed in (STRANGE, OPEN)] == ["ajar", "open"]
-    with pytest.raises(NotFoundError):
-        door.watch.teach("ajar", number + 1)
+    calls = backbone_of(door.learner).calls
+    door.teacher.teach("ajar")
+    assert door.watch.state.label == "ajar"
+    assert door.change("rename", "ajar", "half open").label == "half open"
+    door.teacher.undo()
+    door.teacher.undo()
+    assert (door.watch.state.label, door.watch.state.labels) == (None, ["open", "closed"])
+    assert backbone_of(door.learner).calls == calls
 
 
-def test_unsure_scenes_wait_once_each_within_a_bound_and_can_be_taught(rig, tmp_path):
-    door = rig()
-    [waiting] = door.show(*[OPEN] * 12, *[STRANGE] * 12, *[OPEN] * 12, *[STRANGE] * 12).unsure
-    door.watch.teach_unsure(waiting.id, "ajar")
-    assert (door.watch.state.label, door.watch.state.unsure) == ("ajar", [])
-    for seed in range(10, 30):
-        door.now += 5
-        door.show(seed)
-    assert len(door.watch.state.unsure) == 12
-    assert not list(tmp_path.iterdir())
+def test_regions_share_their_lessons_and_only_those_that_changed_are_judged(rig):
+    def labels(*seeds):
+        return [region.label for region in lot.show(*[side_by_side(*seeds)] * 3).regions]
+
+    lot = rig(regions=HALVES)
+    assert labels(OPEN, CLOSED) == ["open", "closed"]
+    assert labels(OPEN, STRANGE) == ["open", None]
+    assert (lot.watch.scene.embedded, lot.watch.state.label) == (3, None)
+    lot.teacher.teach("van", region="right")
+    assert labels(STRANGE, CLOSED) == ["van", "closed"]
+    assert lot.learner.predict(side_by_side(CLOSED, STRANGE)).regions["right"].label == "van"
 
 
 def test_only_the_crop_is_compared_and_taught(rig):
-    door = rig(crop=RIGHT_HALF)
+    door = rig(crop=HALVES["right"])
     door.show(scene(OPEN), scene(OPEN, patch=255))
-    assert door.watch.frames_judged == 1
-    door.watch.teach("right")
-    assert door.learner.predict(Image.open(BytesIO(scene(OPEN))).crop((96, 0, 192, 144))).label == "right"
-    assert Image.open(BytesIO(door.watch.show()[1])).size == (192, 144)
+    assert door.watch.scene.embedded == 1
+    door.teacher.teach("right")
+    half = Image.open(BytesIO(scene(OPEN))).crop((96, 0, 192, 144))
+    assert door.learner.predict(half, region="whole").label == door.learner.predict(scene(OPEN)).label == "right"
+    assert Image.open(BytesIO(door.teacher.show().file.content)).size == (192, 144)
 
 
-def test_a_drawn_crop_outlives_a_restart_but_not_an_edit_of_the_configured_one(rig):
-    door = rig()
-    door.show(OPEN)
-    door.watch.set_crop(RIGHT_HALF)
-    assert door.told == ["open", None]
-    assert rig().watch.state.crop == RIGHT_HALF.model_dump()
-    assert rig(crop=[0, 0, 1, 0.5]).watch.state.crop["bottom"] == 0.5
-
-
-class PitchLearner(Learner):
-    def learn(self, sample, label):
-        return super().learn(_spectrum(sample), label)
-
-    def predict(self, sample, remember=True):
-        return super().predict(_spectrum(sample), remember)
-
-
-def _spectrum(sample):
-    return np.abs(np.fft.rfft(sample[0], 64))
-
-
-def test_a_sound_holds_its_label_briefly_and_labelling_it_later_does_not_ring_again(tmp_path):
-    beep = np.sin(np.arange(8_000) * 0.8) / 2, 16_000
-    with PitchLearner(backbone="embedding") as learner:
-        kitchen = Rig(tmp_path, learner, "microphone")
-        [waiting] = kitchen.show(None, beep, *[None] * 8).unsure
-        assert kitchen.watch.unsure.get(waiting.id).media_type == "audio/wav"
-        kitchen.watch.teach("oven")
-        assert (kitchen.watch.state.label, kitchen.watch.state.unsure) == (None, [])
-        assert kitchen.show(beep, None).label == "oven"
-        assert kitchen.show(*[None] * 6).label is None
+def test_a_learner_of_another_kind_is_refused(rig):
+    with pytest.raises(StateError, match="classifies sounds, but 'door' takes pictures"):
+        rig("microphone")

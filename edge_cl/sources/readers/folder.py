@@ -2,14 +2,14 @@
 
 import os
 import time
+from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
-from threading import Event
 
 from edge_cl import limits
-from edge_cl.inputs.kinds import sniff
-from edge_cl.sources.base import Samples, SourceError, beats
+from edge_cl.kinds.files import sniff
 from edge_cl.sources.config import WatchConfig
+from edge_cl.sources.readers.base import Demand, Items, SourceError, Whole
 from edge_cl.types import Kind
 
 _Stamps = dict[str, tuple[int, int]]
@@ -17,16 +17,16 @@ _UNFINISHED = (".tmp", ".part", ".partial", ".crdownload")
 _REST_PER_SECOND_OF_LISTING = 20
 
 
-def arrivals(config: WatchConfig, kind: Kind, stop: Event) -> Samples:
+def folder(config: WatchConfig, demand: Demand) -> Items:
     """Give each new or changed file, oldest first, once it has stopped growing. Begin with the newest picture."""
     place = Path(config.place)
     before = _list(place)
     seen = dict(before)
-    if kind == "picture":  # it tells how things stand, whereas an old sound is over
-        newest = (path for path in sorted(before, key=before.__getitem__, reverse=True) if sniff(path) == kind)
+    if "picture" in demand.kinds:  # it tells how things stand, whereas an old sound is over
+        newest = (path for path in sorted(before, key=before.__getitem__, reverse=True) if sniff(path) == "picture")
         seen.pop(next(newest, ""), None)
-    stop.wait(min(1.0, 1 / config.fps))
-    for _ in beats(config.fps, stop):
+    demand.stop.wait(min(1.0, 1 / demand.fps))
+    for _ in demand.beats():
         began = time.thread_time()
         now = _list(place)
         rest = _REST_PER_SECOND_OF_LISTING * (time.thread_time() - began)
@@ -35,11 +35,11 @@ def arrivals(config: WatchConfig, kind: Kind, stop: Event) -> Samples:
             (path for path in now if now[path] == before.get(path) != seen.get(path)), key=now.__getitem__
         ):
             seen[path] = now[path]
-            if content := _read(path, kind):
-                yield content
+            if found := _read(path, demand.kinds):
+                yield found
         before = now
         yield None
-        stop.wait(min(rest, config.timeout / 2))
+        demand.stop.wait(min(rest, config.timeout / 2))
 
 
 def folder_kind(place: str) -> Kind:
@@ -60,9 +60,10 @@ def _list(place: Path) -> _Stamps:
     return stamps
 
 
-def _read(path: str, kind: Kind) -> bytes | None:
+def _read(path: str, kinds: Collection[Kind]) -> Whole | None:
     with suppress(OSError):  # whoever fills the folder may also clear it
-        if sniff(path) == kind:
+        if (kind := sniff(path)) and kind in kinds:
             with Path(path).open("rb") as file:
-                return file.read(min(os.fstat(file.fileno()).st_size, limits.FILE_BYTES + 1))
+                content = file.read(min(os.fstat(file.fileno()).st_size, limits.FILE_BYTES + 1))
+            return Whole(kind, content) if content else None
     return None

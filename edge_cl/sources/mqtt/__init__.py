@@ -1,0 +1,1 @@
+"""A watch on an MQTT broker, and in Home Assistant."""
