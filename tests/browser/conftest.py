@@ -40,16 +40,20 @@ def learner(server):
 
 @pytest.fixture
 def visit(browser):
-    """`visit(url)` opens a fresh browser profile. No visit may log an error, or send a request anywhere else."""
+    """`visit(url)` opens a fresh browser profile, or with `beside` a second tab of one.
+
+    No visit may log an error, or send a request anywhere else.
+    """
     apps = []
 
-    def open_app(url, permissions=("camera", "microphone"), **options):
+    def open_app(url, permissions=("camera", "microphone"), beside=None, **options):
         options = {"viewport": {"width": 1000, "height": 700}, "reduced_motion": "reduce"} | options
-        apps.append(App(browser.new_context(permissions=list(permissions), **options), url))
+        context = beside.page.context if beside else browser.new_context(permissions=list(permissions), **options)
+        apps.append(App(context, url))
         return apps[-1]
 
     yield open_app
-    seen = [(app.url, list(app.errors), list(app.requests)) for app in apps]
+    seen = [(app.url, app.faults, list(app.requests)) for app in apps]
     for app in apps:
         app.page.context.close()
     for origin, errors, requests in seen:

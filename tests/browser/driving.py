@@ -1,5 +1,6 @@
 """Real Chromium, with a camera and a microphone that play files, and the things that a person does on the page."""
 
+import csv
 import re
 import shutil
 from contextlib import contextmanager
@@ -23,12 +24,29 @@ def expect(locator):
     return expect(locator)
 
 
+def as_shown(sentence):
+    """A sentence of `check()`, with the page's quotation marks."""
+    return re.sub(r"'(.+?)'", r"“\1”", sentence)
+
+
 def photos(data, label):
     return sorted((data / "office_caltech10" / label).glob("webcam*"))
 
 
 def sounds(data, label, folds):
     return sorted((data / "esc10" / label).glob(f"[{folds}]*"))
+
+
+def sentences(path, label):
+    with path.open(encoding="utf-8") as file:
+        return [text for text, each in csv.reader(file) if each == label]
+
+
+def copy(paths, folder):
+    folder.mkdir(parents=True, exist_ok=True)
+    for path in paths:
+        shutil.copy(path, folder)
+    return folder
 
 
 class Devices:
@@ -86,11 +104,12 @@ class App:
         self.url = url
         self.requests = []
         self.errors = []
+        self.refusals_allowed = False
         self.page = context.new_page()
         self.page.set_default_timeout(PATIENCE_MS)
         self.page.on("console", lambda message: message.type == "error" and self.errors.append(message.text))
         self.page.on("pageerror", lambda error: self.errors.append(error.stack))
-        context.on("request", lambda request: self.requests.append(request.url))
+        self.page.on("request", lambda request: self.requests.append(request.url))
         self.verdict = self.page.locator(".verdict-title")
         self.news = self.page.locator("#news")
         self.problem = self.page.locator("#problem")
@@ -116,13 +135,32 @@ class App:
 
         return held
 
+    def lose_reply(self, pattern):
+        """The server carries out the next request that matches, and the page never hears of it."""
+        self.allow_refusals()
+        self.page.route(pattern, lambda route: (route.fetch(), route.abort()), times=1)
+
+    def hear_no_events(self):
+        self.page.route("**/v1/events", lambda route: None)
+
     def allow_refusals(self):
         """The browser logs each refused or failed request by itself. A test that causes some says so."""
-        self.errors[:] = [error for error in self.errors if not error.startswith("Failed to load resource")]
+        self.refusals_allowed = True
 
-    def create(self, choice, name):
-        self.open()
+    @property
+    def faults(self):
+        return [text for text in self.errors if not (self.refusals_allowed and text.startswith("Failed to load"))]
+
+    def confirm(self, name):
+        self.dialog.get_by_role("button", name=name, exact=True).click()
+        expect(self.dialog).to_have_count(0)
+
+    def create(self, choice, name, keep=False, language=None):
+        self.open("#/teach/+")
         self.page.get_by_role("radio", name=choice).check()
+        self.page.get_by_label("Keep a small copy").set_checked(keep)
+        if language:
+            self.page.get_by_label("Which language").select_option(label=language)
         self.page.get_by_label("Call it").fill(name)
         self.button("Start teaching").click()
 
@@ -168,7 +206,35 @@ class App:
             expect(self.page.get_by_label("Your sentence")).to_be_focused()
 
     def correct(self, label):
-        self.page.get_by_role("group", name="Correct it").get_by_label(f"It is “{label}”").click()
+        self.correction(label).click()
+
+    def correction(self, label):
+        name = f"It is “{label}”" if label else "It is none of these"
+        return self.page.get_by_role("group", name="Correct it").get_by_label(name)
+
+    def double_tap(self, target):
+        """Two taps on one spot, with time between them for the first to be answered."""
+        # The page times the second tap itself. Sent from here, it would come seconds late on a busy machine.
+        self.page.evaluate("""() => {
+            window.tappedAgain = new Promise((resolve) => {
+                const again = ({x, y}) => setTimeout(() => resolve(document.elementFromPoint(x, y).closest(
+                    "button, a, label")?.click()), 200);
+                addEventListener("click", again, {capture: true, once: true});
+            });
+        }""")
+        target.click()
+        self.page.evaluate("tappedAgain")
+
+    def cut_off(self):
+        """The controls that stick out of their card or the window, or whose words stick out of them."""
+        return self.page.evaluate("""() => [...document.querySelectorAll("main :is(button, input, select)")]
+            .filter((control) => {
+                const own = control.getBoundingClientRect();
+                const room = (control.closest(".card") ?? document.body).getBoundingClientRect();
+                return own.width && (own.left < room.left || own.right > Math.min(room.right, innerWidth)
+                    || control.matches(".button") && control.scrollWidth > control.clientWidth);
+            })
+            .map((control) => control.ariaLabel ?? control.textContent)""")
 
     def undo(self, news):
         self.button("Undo").click()

@@ -38,6 +38,12 @@ def vote(app, text, like):
     expect(button).to_have_count(0)
 
 
+def paste(app, text):
+    app.button("Paste lines").click()
+    app.dialog.get_by_label("Headlines").fill(text)
+    app.confirm("Add them")
+
+
 def top(app, topic):
     return [each for _, each in headlines(app)[:5]].count(topic)
 
@@ -79,9 +85,7 @@ def test_the_feed_follows_a_change_of_taste_and_keeps_it(app, learner):
 def test_pasted_lines_and_feed_files_become_headlines(app, tmp_path):
     app.open("#/feed")
     start(app, "hall")
-    app.button("Paste lines").click()
-    app.dialog.get_by_label("Headlines").fill(f"{ODD_LABEL}\n\n  Twice  \r\nTwice\n")
-    app.button("Add them").click()
+    paste(app, f"{ODD_LABEL}\n\n  Twice  \r\nTwice\n")
     (tmp_path / "news.xml").write_bytes(RSS.encode("latin-1"))
     (tmp_path / "notes.atom").write_bytes(ATOM.encode("utf-16"))
     app.choose_files("Open an RSS file", [tmp_path / "news.xml", tmp_path / "notes.atom"])
@@ -100,6 +104,49 @@ def test_pasted_lines_and_feed_files_become_headlines(app, tmp_path):
     assert links == ["https://news.example/1?a=1&b=2", "https://news.example/2"]
 
     (tmp_path / "page.html").write_text("<!DOCTYPE html><title>News</title>")
-    app.choose_files("Open an RSS file", tmp_path / "page.html")
-    expect(app.problem).to_contain_text("This is a web page, not a feed.")
-    assert len(headlines(app)) == 6
+    (tmp_path / "more.txt").write_text("One more")
+    app.allow_refusals()
+    app.choose_files("Open an RSS file", [tmp_path / "page.html", tmp_path / "more.txt"])
+    expect(app.dialog).to_contain_text("page.html: This is a web page")
+    app.confirm("Close")
+    app.button("Remove: Twice").click()
+    expect(app.page.locator(".headline-text").last).to_have_text(ODD_LABEL)
+    assert [text for text, _ in headlines(app)][::5] == ["One more", ODD_LABEL]
+
+
+def test_two_tabs_keep_each_others_headlines_and_a_full_list_says_what_goes(server, app, visit):
+    app.open("#/feed")
+    start(app, "hall")
+    second = visit(server.url, beside=app)
+    second.open("#/feed/hall")
+    paste(app, "First")
+    paste(second, "Second")
+    expect(app.page.locator(".headline-text")).to_have_text(["Second", "First"])
+    paste(app, "\n".join(f"Story {number}" for number in range(199)))
+    expect(app.news).to_have_text("Added 199 new headlines. The list holds 200, so the oldest 1 made room.")
+
+
+def test_a_vote_counts_once_and_the_list_of_votes_is_the_servers(app, learner):
+    app.hear_no_events()
+    app.open("#/feed")
+    first, second, third = (text for text, _ in start(app, "hall")[:3])
+    hall, votes = learner("hall"), app.page.locator(".vote")
+    app.lose_reply("**/learn")
+    app.button(f"More like this: {first}").click()
+    expect(app.problem).to_contain_text("The device does not answer.")
+    vote(app, first, True)
+    assert hall.status().lessons == 1
+
+    headlines(app)
+    app.double_tap(app.page.locator("[data-like=false]").first)
+    expect(votes).to_have_count(2)
+    app.button(f"Take back the vote on: {first}").click()
+    expect(votes).to_have_count(1)
+    assert list(hall.labels.values()) == [1]
+
+    app.page.get_by_role("link", name="Inside").click()
+    expect(app.page.locator(".title")).to_be_visible()
+    app.undo("Took back 1 vote.")
+    app.page.go_back()
+    assert [text for text, _ in headlines(app)[:3]] == [first, second, third]
+    expect(votes).to_have_count(0)

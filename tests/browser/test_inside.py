@@ -1,10 +1,11 @@
 """The Inside view, on vectors, which need no model."""
 
+import json
 import re
 
 import pytest
 
-from tests.browser.driving import ODD_LABEL, expect
+from tests.browser.driving import ODD_LABEL, as_shown, expect
 from tests.support import clusters
 
 pytestmark = pytest.mark.browser
@@ -23,7 +24,7 @@ def test_labels_are_renamed_protected_and_forgotten_and_snapshots_rolled_back(ap
     app.open("#/inside")
     lines = app.page.locator(".label-line")
     expect(lines).to_have_text([f"{name}20 lessons" for name in ("7", ODD_LABEL, "__proto__")])
-    expect(app.page.locator(".figure").first).to_have_text(f"{sensor.status().accuracy:.0%}")
+    expect(app.page.locator(".figure").first).to_have_text(f"{sensor.check().accuracy:.0%} right")
     expect(app.page.get_by_role("img", name="Running accuracy")).to_be_visible()
 
     app.button("Save a snapshot").click()
@@ -36,16 +37,26 @@ def test_labels_are_renamed_protected_and_forgotten_and_snapshots_rolled_back(ap
     app.allow_refusals()
     app.dialog.get_by_label("New name").fill("warm")
     app.button("Rename").click()
-    app.button("Protect “warm”").click()
+    expect(app.button("Rename “warm”")).to_be_focused()
+    app.double_tap(app.button("Protect “warm”"))
     expect(app.button("Protect “warm”")).to_have_attribute("aria-pressed", "true")
     assert sensor.status().protected == ["warm"]
     expect(app.page.locator(".moment").nth(1)).to_contain_text(f"Renamed “{ODD_LABEL}” to “warm”")
 
-    app.button("Roll back to “<i>good</i>”").click()
-    app.dialog.get_by_role("button", name="Roll back").click()
+    app.button("Join “7”").click()
+    expect(app.dialog).to_contain_text("Its 20 lessons will count for the other")
+    app.dialog.get_by_label("Join it to").select_option("__proto__")
+    app.confirm("Join them")
+    assert sensor.labels == {"warm": 20, "__proto__": 40}
+    app.undo("Took back this: Joined “7” to “__proto__”.")
+    sensor.learn_many([lesson for lesson in lessons(9) if lesson[1] == "7"], snapshot=False)
+
+    app.button("Go back to “<i>good</i>”").click()
+    expect(app.dialog).to_contain_text("3 lessons will go, which leaves 60.")
+    app.confirm("Go back")
     app.button("Forget “__proto__”").click()
     app.button("Forget it").click()
-    expect(lines).to_have_text(["720 lessons", f"{ODD_LABEL}20 lessons"])
+    expect(lines).to_have_text([f"{ODD_LABEL}20 lessons", "720 lessons"])
     assert sensor.labels == {ODD_LABEL: 20, "7": 20}
 
     app.button("Delete this learner").click()
@@ -64,10 +75,68 @@ def test_an_alarm_from_elsewhere_shows_with_what_is_fading_and_can_be_answered(a
     expect(app.page.locator(".banner")).to_contain_text("Lessons are on hold.")
     expect(app.page.get_by_text("Alarm: lessons contradict")).to_be_visible()
     expect(app.page.locator(".figure").last).to_have_text(re.compile(r"^[\d.]+% a lesson$"))
-    expect(app.page.locator(".tally").first).to_contain_text("half in")
+    expect(app.page.locator(".tally").last).to_contain_text("half in")
     app.button("Resume learning").click()
     expect(app.page.locator(".banner")).to_be_hidden()
     assert not sensor.status().held
+
+
+def test_swapped_lessons_are_not_called_good(app, learner):
+    x, y = clusters(210, seed=0)
+    pairs = [(vector, label) for vector, label in zip(x, y, strict=True) if label < 2][:70]
+    sensor = learner("sensor", backbone="embedding")
+    sensor.learn_many((vector, "ab"[label if place < 40 else 1 - label]) for place, (vector, label) in enumerate(pairs))
+    app.open("#/inside")
+    check = sensor.check()
+    assert check.accuracy < 0.7
+    expect(app.page.locator(".figure").first).to_have_text(f"{check.accuracy:.0%} right")
+    expect(app.page.locator(".hint.warning")).to_have_text(as_shown(check.warning))
+    expect(app.page.get_by_role("img", name="Running accuracy")).to_have_count(0)
+    for line in check.advice[:5]:
+        expect(app.page.get_by_text(as_shown(line)).first).to_be_visible()
+
+    going = sensor.status().alarm.lessons
+    app.button("Go back to before").click()
+    expect(app.dialog).to_contain_text(f"Take back the lessons that contradict it?{going} lessons will go")
+    app.confirm("Go back")
+    expect(app.page.locator(".title")).to_contain_text(f"{70 - going} lessons")
+    expect(app.page.locator(".hint.warning")).to_have_count(0)
+
+
+def test_a_long_import_is_counted_whole_and_an_unsaved_setting_is_not_shown(app, learner):
+    learner("sensor", backbone="embedding").learn_many(lessons(799))
+    app.open("#/inside")
+    expect(app.page.locator(".moment").first).to_contain_text("799 lessons of")
+    expect(app.page.locator(".moment").last).to_contain_text("Before an import, at 0 lessons")
+
+    app.allow_refusals()
+    app.page.route("**/configure", lambda route: route.abort())
+    (drift := app.page.get_by_label("When lessons start")).select_option("hold")
+    expect(app.problem).to_contain_text("The device does not answer.")
+    expect(drift).to_have_value("warn")
+
+
+def test_a_snapshot_stands_between_the_lessons_before_and_after_it(app, learner):
+    sensor = learner("sensor", backbone="embedding")
+    for place, (vector, _) in enumerate(lessons(5)):
+        if place == 2:
+            sensor.snapshot("midway")
+        sensor.learn(vector, "a")
+    app.open("#/inside")
+    expect(app.page.locator(".moment")).to_contain_text(["3 lessons of “a”", "midway", "2 lessons of “a”"])
+
+
+def test_a_learner_is_downloaded_as_a_model(app, learner):
+    import onnxruntime
+
+    learner("sensor", backbone="embedding").learn_many(lessons(30))
+    app.open("#/inside")
+    app.button("Download as a model").click()
+    with app.page.expect_download() as download:
+        app.confirm("Download")
+    assert download.value.suggested_filename == "sensor.onnx"
+    model = onnxruntime.InferenceSession(download.value.path())
+    assert set(json.loads(model.get_modelmeta().custom_metadata_map["labels"])) == set(NAMES)
 
 
 def test_a_regression_shows_its_error_and_a_damaged_file_its_fault(app, server, learner):
@@ -108,7 +177,7 @@ def test_a_learner_that_is_deleted_elsewhere_leaves_the_page(app, learner):
     app.open("#/inside/sensor")
     expect(app.page.get_by_role("heading", level=1)).to_have_text("sensor")
     app.page.request.delete(f"{app.url}/v1/learners/sensor")
-    expect(app.page.get_by_role("heading", level=1)).to_have_text("kept")
+    expect(app.page.get_by_role("heading", level=1)).to_have_text("There is no learner “sensor”")
     expect(app.problem).to_be_empty()
     # The page cannot know of the deletion until it is told, and may have asked once more.
     app.allow_refusals()

@@ -26,6 +26,9 @@ def test_the_token_is_asked_for_once_and_a_lost_server_is_explained(visit, home)
         expect(app.button("Start teaching")).to_be_visible()
 
         linked = visit(server.url)
+        linked.allow_refusals()
+        linked.open("#token=stale")
+        expect(linked.page.locator(".mistake")).to_have_text("The token in that address is not this device's.")
         linked.open("#token=s3cret+/=")
         expect(linked.button("Start teaching")).to_be_visible()
         assert linked.page.url == f"{server.url}/"
@@ -60,6 +63,27 @@ def test_the_reference_shows_every_route(app):
 
     learn = app.page.locator(".route", has=app.page.get_by_text(re.compile(r"learners/\{name\}/learn$")))
     learn.locator("summary").click()
-    expect(learn.get_by_text("Makes a retry harmless").first).to_be_visible()
+    expect(learn.get_by_text("label", exact=True).first).to_be_visible()
     learn.get_by_role("link", name="Lesson", exact=True).click()
     expect(app.page.locator(":target")).to_contain_text("repeated")
+
+
+def test_an_address_of_no_learner_opens_no_other(app, learner):
+    learner("desk", backbone="dinov2-small")
+    for view, noun in (("teach", "learner"), ("inside", "learner"), ("feed", "profile"), ("watch", "watch")):
+        app.open(f"#/{view}/gone")
+        expect(app.page.get_by_role("heading", level=1)).to_have_text(f"There is no {noun} “gone”")
+
+
+def test_the_open_learner_is_in_sight_and_a_question_goes_with_its_view(server, visit, learner):
+    for number in range(8):
+        learner(f"sensor-{number}", backbone="embedding")
+    app = visit(server.url, viewport={"width": 320, "height": 640})
+    app.open("#/inside/sensor-0")
+    app.page.get_by_role("link", name="sensor-7").click()
+    app.page.reload()
+    expect(app.page.get_by_role("link", name="sensor-7")).to_be_in_viewport(ratio=1)
+    app.button("Delete this learner").click()
+    app.page.go_back()
+    expect(app.page.get_by_role("heading", level=1)).to_have_text("sensor-0")
+    expect(app.dialog).to_have_count(0)

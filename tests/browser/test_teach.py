@@ -1,13 +1,11 @@
 """The first minute, with each kind of input: teach, see it live, correct, undo, reload."""
 
-import csv
 import re
-import shutil
 
 import pytest
 from PIL import Image
 
-from tests.browser.driving import ODD_LABEL, PLAIN_HOST, expect, photos, sounds
+from tests.browser.driving import ODD_LABEL, PLAIN_HOST, as_shown, expect, photos, sentences, sounds
 
 pytestmark = pytest.mark.browser
 
@@ -111,10 +109,21 @@ def test_silence_is_neither_sent_nor_taught(app, devices, learner):
     assert not [url for url in app.requests if "/learn?" in url]
 
 
+def test_a_sound_that_is_over_is_not_taught_by_holding_through_silence(app, devices, data, learner):
+    devices.play(sounds(data, "rain", "1")[:1], silence=200)
+    app.create("Microphone", "yard")
+    app.name_labels("rain", "dog")
+    wave = app.page.locator(".screen path[d]").first
+    app.restart("microphone")
+    for shape in (r"v[1-9]", r"^(M\d+ 20v0)+$"):
+        expect(wave).to_have_attribute("d", re.compile(shape))
+    app.button("Hold to teach “dog”").click(delay=1500)
+    expect(app.news).to_contain_text("Nothing was taught.")
+    assert learner("yard").labels == {}
+
+
 def test_text_is_taught_corrected_undone_and_kept(app, data, learner):
-    with (data / "banking77" / "train.csv").open(encoding="utf-8") as file:
-        rows = list(csv.reader(file))
-    cards, rates = ([text for text, label in rows if label == wanted] for wanted in ("card_arrival", "exchange_rate"))
+    cards, rates = (sentences(data / "banking77" / "train.csv", label) for label in ("card_arrival", "exchange_rate"))
     app.create("Text", "My inbox")
     app.name_labels(ODD_LABEL, "rates")
     app.type_and_teach(ODD_LABEL, *cards[:5])
@@ -127,48 +136,120 @@ def test_text_is_taught_corrected_undone_and_kept(app, data, learner):
     correct_undo_and_reload(app, learner("My-inbox"), ODD_LABEL, "rates", lambda: sentence.fill(cards[5]))
 
 
-def test_dropped_folders_are_labels_and_bad_files_are_listed(app, data, learner, tmp_path):
-    for label in ("mug", "bike"):
-        (tmp_path / "photos" / label).mkdir(parents=True)
-        for path in photos(data, label)[:3]:
-            shutil.copy(path, tmp_path / "photos" / label)
-    (tmp_path / "photos" / "mug" / ".DS_Store").write_bytes(b"\0")
-    (tmp_path / "photos" / "mug" / "broken.jpg").write_bytes(b"not a picture")
-    desk = learner("desk", backbone="dinov2-small", undo_depth=4)
+def test_german_is_asked_about_and_taught_and_a_stranger_is_none_of_these(app, data, learner):
+    weather, alarms = (
+        sentences(data / "xsid" / "de_train.csv", each) for each in ("weather/find", "alarm/show_alarms")
+    )
+    app.create("Text", "Anfragen", language="Another language, or several")
+    app.name_labels("Wetter", "Wecker")
+    app.type_and_teach("Wetter", *weather[:4])
+    app.type_and_teach("Wecker", *alarms[:4])
+    sentence, requests = app.page.get_by_label("Your sentence"), learner("Anfragen")
+    assert requests.status().backbone == "minilm-multilingual"
+    sentence.fill(weather[4])
+    expect(app.verdict).to_have_text("Wetter")
+    expect(app.page.locator(".hint")).to_have_text(as_shown(requests.check().advice[0]))
+
+    sentence.fill(stranger := "Pinguine brüten auf dem Eis.")
+    expect(app.verdict).to_have_text("Not sure")
+    answer = requests.predict(stranger)
+    expect(app.page.locator(".verdict")).to_contain_text(f"Its best guess is “{answer.best}”, but this is unlike")
+    expect(app.row(answer.best).locator(".score")).to_have_text(re.compile(r"\d%"))
+    app.correct(None)
+    expect(app.news).to_have_text("Taught 1 lesson of “none of these”.")
+    assert len(requests.lessons(unknown=True)) == 1
+
+
+def test_a_weak_learner_is_warned_of_with_what_to_teach_and_fits_the_narrowest_phone(server, visit, data, learner):
+    notes = learner("notes", backbone="minilm")
+    names = ("Kartenzustellung verspätet", "arrival", "card", "post")
+    texts = sentences(data / "banking77" / "train.csv", "card_arrival")[:16]
+    notes.learn_many(zip(texts, names * 4, strict=True))
+    app = visit(server.url, viewport={"width": 320, "height": 640})
     app.open()
+    check = notes.check()
+    expect(app.page.locator(".hint.warning")).to_have_text(as_shown(f"{check.warning} {check.advice[0]}"))
 
-    app.drop(app.page.locator(".hint"), tmp_path / "photos")
-    expect(app.dialog.get_by_role("listitem")).to_have_text([re.compile("^photos/mug/broken.jpg: ")])
-    app.allow_refusals()
-    app.button("Close").click()
-    assert desk.labels == {"bike": 3, "mug": 3}
+    app.page.get_by_label("Your sentence").fill(texts[0])
+    expect(app.correction(None)).to_be_visible()
+    for width in (390, 320):
+        app.page.set_viewport_size({"width": width, "height": 640})
+        assert app.cut_off() == []
+    app.page.get_by_role("link", name="Lessons").click()
+    card = app.page.locator(".sample").first
+    place = card.evaluate("card => card.offsetTop")
+    card.get_by_role("checkbox").check()
+    expect(app.button("Relabel")).to_be_in_viewport(ratio=1)
+    assert card.evaluate("card => card.offsetTop") == place
+    app.page.get_by_role("link", name="Inside").first.click()
+    expect(app.page.locator(".title")).to_be_visible()
+    assert app.cut_off() == []
 
-    app.drop(app.row("mug"), *photos(data, "mug")[3:5])
-    expect(app.news).to_have_text("Taught 2 lessons of “mug”.")
-    app.undo("Took back 2 lessons of “mug”.")
-    # These are more than the undo depth.
-    app.undo("Took back 6 lessons of “mug” and “bike”.")
-    assert desk.labels == {}
+
+def test_one_label_tells_the_usual_from_the_unusual_and_shows_where(app, data, learner):
+    tiles = learner("tiles", backbone="dinov2-small")
+    good = sorted((data / "magnetic_tile" / "Free").iterdir())
+    tiles.learn_many((path, "good") for path in good[:8])
+    app.open()
+    for path, verdict in ((good[0], "Usual"), (photos(data, "mug")[0], "Unusual")):
+        app.choose_files("Try a photo", path)
+        expect(app.verdict).to_have_text(verdict)
+    expect(app.page.locator(".heat")).to_be_visible()
+    app.page.get_by_label("Show what is unusual").uncheck()
+    expect(app.page.locator(".heat")).to_be_hidden()
+    app.button("It is usual").click()
+    expect(app.verdict).to_have_text("Usual")
+    assert tiles.labels == {"good": 9}
 
 
-def test_lines_of_text_and_a_browsers_recording_are_taught_from_files(app, inputs, learner, tmp_path):
-    notes, yard = learner("notes", backbone="minilm"), learner("yard", backbone="whisper-tiny")
-    (tmp_path / "list.txt").write_bytes("Crème fraîche, 2 €\r\n\r\nEggs\r\n".encode("cp1252"))
-    app.open("#/teach/notes")
-    app.name_labels("shopping", "work")
-    app.choose_files("Add files to “shopping”", tmp_path / "list.txt")
-    expect(app.news).to_have_text("Taught 2 lessons of “shopping”.")
-    assert notes.predict("Crème fraîche, 2 €").familiarity > 0.99
-    app.page.reload()
-    expect(app.row("work")).to_contain_text("0 lessons")
+def test_the_picture_shows_where_it_looks(app, data, learner):
+    door = learner("door", backbone="dinov2-small")
+    for state in ("open", "closed"):
+        door.learn_many((path, state) for path in sorted((data / "garage" / state).glob("2017-11-10_0[89]*")))
+    app.open()
+    app.choose_files("Try a photo", frame := sorted((data / "garage" / "open").iterdir())[4])
+    expect(heat := app.page.locator(".heat")).to_be_visible()
+    densest = """canvas => {
+        const {width, height} = canvas;
+        const alpha = canvas.getContext("2d").getImageData(0, 0, width, height).data.filter((_, at) => at % 4 === 3);
+        const at = alpha.indexOf(Math.max(...alpha));
+        return [Math.floor(at / width) / height, (at % width) / width];
+    }"""
+    where = door.predict(frame).where
+    down, across = heat.evaluate(densest)
+    assert where[int(down * len(where))][int(across * len(where[0]))] > 0.9 * max(map(max, where))
 
-    app.open("#/teach/yard")
-    expect(app.button("Turn off the microphone")).to_be_visible()
-    app.name_labels("speech", "other")
-    # The server cannot read WebM.
-    app.choose_files("Add files to “speech”", inputs / "browser.webm")
-    expect(app.news).to_have_text("Taught 1 lesson of “speech”.")
-    assert yard.labels == {"speech": 1}
+
+SENSOR = """
+    window.shake = 0;
+    setInterval(() => {
+        const [x, y, z] = [shake * Math.sin(performance.now() / 40), 0, 9.8].map((mean) => mean + Math.random() / 20);
+        const rotationRate = {alpha: 20 * x, beta: y, gamma: y};
+        dispatchEvent(new DeviceMotionEvent("devicemotion", {accelerationIncludingGravity: {x, y, z}, rotationRate}));
+    }, 16);
+"""
+
+
+def test_motion_is_taught_from_a_phones_sensors(app, learner):
+    def move(strength, button):
+        app.page.evaluate(f"shake = {strength}; document.querySelector('.recorded').replaceChildren()")
+        app.button(button).hover()
+        app.page.mouse.down()
+        app.page.wait_for_function("() => document.querySelector('.recorded polyline')?.points.length > 50")
+        app.page.mouse.up()
+
+    app.page.context.grant_permissions(["accelerometer", "gyroscope"])
+    app.page.add_init_script(SENSOR)
+    app.create("Motion", "phone")
+    app.button("Turn on the motion sensor").click()
+    app.name_labels("shake", "rest")
+    for lessons in (1, 2):
+        for label, strength in (("shake", 8), ("rest", 0)):
+            move(strength, f"Hold to teach “{label}”")
+            expect(app.row(label)).to_contain_text(f"{lessons} lesson")
+    move(8, "Hold to try")
+    expect(app.row("shake").locator(".score")).to_have_text(re.compile(r"^([6-9]\d|100)%$"))
+    assert learner("phone").labels == {"shake": 2, "rest": 2}
 
 
 def test_a_phone_on_plain_http_is_told_why_and_teaches_from_its_own_camera(server, visit, data, learner):
@@ -194,6 +275,20 @@ def test_a_phone_on_plain_http_is_told_why_and_teaches_from_its_own_camera(serve
     assert learner("desk").labels == {"mug": 1, "bike": 1}
     expect(app.button("Undo")).to_be_in_viewport()
     assert app.page.evaluate("document.documentElement.scrollWidth") == 390
+
+
+def test_a_file_that_cannot_be_shown_or_heard_says_so(app, data, inputs, learner):
+    learner("desk", backbone="dinov2-small")
+    app.open()
+    app.choose_files("Try a photo", inputs / "photo.heic")
+    expect(app.page.locator(".screen")).to_contain_text("photo.heic This browser cannot show it.")
+
+    yard = learner("yard", backbone="whisper-tiny")
+    yard.learn(sounds(data, "dog", "1")[0], "dog")
+    app.open("#/teach/yard")
+    expect(app.button("Turn off the microphone")).to_be_visible()
+    app.choose_files("Try a recording", inputs / "silent.wav")
+    expect(app.page.locator(".verdict")).to_contain_text(yard.predict(inputs / "silent.wav").reason)
 
 
 def test_a_refused_camera_is_explained(server, visit):

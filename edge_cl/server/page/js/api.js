@@ -1,9 +1,14 @@
-// Talks to the server that sent this page, and to no other.
+// Talks to the server that sent this page, and to no other. No request waits for ever.
 
-import { keep, recall } from "./stored.js";
+import { browser } from "./stored.js";
+
+/** How long to wait for an answer, in ms. A `LONG` job may download a model, or read thousands of samples. */
+export const PATIENCE = { BRIEF: 5000, USUAL: 20_000, SLOW: 120_000, LONG: 1_800_000 };
+// A phone at the edge of its Wi-Fi still sends this many bytes a ms.
+const SLOWEST_UPLOAD = 50;
 
 export class ApiError extends Error {
-  /** `status` is HTTP's, or 0 if the server could not be reached. */
+  /** `status` is HTTP's, or 0 if no answer came. The request may then have been carried out, or not. */
   constructor(status, message) {
     super(message);
     this.status = status;
@@ -19,7 +24,7 @@ export class ApiError extends Error {
 export const access = new EventTarget();
 
 export function useToken(token) {
-  keep("token", token);
+  browser.keep("token", token);
 }
 
 export function unreachable() {
@@ -29,24 +34,33 @@ export function unreachable() {
   );
 }
 
-/** Send a request and return the response. `body` is a file, or anything else as JSON. */
-export async function send(method, path, { body, query, signal } = {}) {
-  const token = recall("token");
+/**
+ * Send a request, and return what `read` makes of the response. `body` is a file, or anything else as JSON.
+ * The server carries out requests of one `key` only once.
+ */
+export async function send(method, path, { body, query, key, signal, patience = PATIENCE.USUAL, read }) {
+  const token = browser.recall("token");
   const headers = token ? { Authorization: `Bearer ${token}` } : {};
-  if (body instanceof Blob) {
-    headers["Content-Type"] = "application/octet-stream";
-  } else if (body !== undefined) {
-    headers["Content-Type"] = "application/json";
-    body = JSON.stringify(body);
-  }
+  if (key) headers["Idempotency-Key"] = key;
+  const isFile = body instanceof Blob;
+  // The server would take this for a request without a file, and explain how to send one.
+  if (isFile && !body.size) throw new ApiError(422, "The file is empty.");
+  if (body !== undefined) headers["Content-Type"] = isFile ? "application/octet-stream" : "application/json";
+  const timeout = AbortSignal.timeout(patience + (isFile ? Math.ceil(body.size / SLOWEST_UPLOAD) : 0));
+  const given = Object.entries(query ?? {}).filter(([, value]) => value != null);
   let response;
   try {
-    response = await fetch(query ? `${path}?${new URLSearchParams(query)}` : path, { method, headers, body, signal });
+    response = await fetch(given.length ? `${path}?${new URLSearchParams(given)}` : path, {
+      method,
+      headers,
+      body: isFile ? body : JSON.stringify(body),
+      signal: signal ? AbortSignal.any([signal, timeout]) : timeout,
+    });
+    if (response.ok) return await read(response);
   } catch (error) {
     if (signal?.aborted) throw error;
     unreachable();
   }
-  if (response.ok) return response;
   if (response.status === 401) access.dispatchEvent(new Event("refused"));
   const problem = await response.json().catch(() => ({}));
   throw new ApiError(
@@ -55,14 +69,18 @@ export async function send(method, path, { body, query, signal } = {}) {
   );
 }
 
-/** Like `send`, for a JSON answer. */
-export async function call(method, path, options) {
-  return (await send(method, path, options)).json();
-}
+export const call = (method, path, options) => send(method, path, { ...options, read: (response) => response.json() });
 
 export const get = (path, options) => call("GET", path, options);
 
+/** Resolves to `{ blob, headers }`. An element's own request for a picture or sound could not carry the token. */
+export const getFile = (path, options) =>
+  send("GET", path, {
+    ...options,
+    read: async (response) => ({ blob: await response.blob(), headers: response.headers }),
+  });
+
 /** Ask for the token before a request is refused for lack of it. */
 export async function checkAccess() {
-  if (!recall("token") && (await get("/healthz")).token_required) access.dispatchEvent(new Event("refused"));
+  if (!browser.recall("token") && (await get("/healthz")).token_required) access.dispatchEvent(new Event("refused"));
 }

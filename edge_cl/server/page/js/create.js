@@ -1,37 +1,70 @@
-// The form that makes a learner, and shows the progress of its model's first download.
+// The form that makes a learner.
 
-import { call, get } from "./api.js";
-import { bar, h, setBar, write } from "./dom.js";
-import { onEvent } from "./events.js";
+import { PATIENCE, call, get } from "./api.js";
+import { h, option, select } from "./dom.js";
+import { downloadProgress } from "./download.js";
 import { Learner } from "./learner.js";
 import { address } from "./shell.js";
+import { NOUNS, quoted } from "./words.js";
 
-/** A name as people type it, in the letters that a learner's name may have. */
-const toName = (text) =>
-  text
+const MULTILINGUAL = "minilm-multilingual";
+
+/** The name whose making had no answer. If it is taken now, that was by this page, which may ask again. */
+let unanswered = null;
+
+/** Call `make` with a name as people type it, in the letters that a learner's name may have. Resolves to that name. */
+export async function underFreeName(text, make) {
+  const name = text
     .normalize("NFC")
     .replace(/[^\p{L}\p{M}\p{N}._-]+/gu, "-")
     .replace(/^[._-]+|-+$/g, "");
+  if (!name) throw new Error("Give it a name with a letter or a digit in it.");
+  const isTaken = (await get("/v1/learners")).some((each) => each.name.toLowerCase() === name.toLowerCase());
+  if (isTaken && name !== unanswered) throw new Error(`The name ${quoted(name)} is taken. Choose another.`);
+  unanswered = null;
+  await make(name).catch((error) => {
+    if (error.status === 0) unanswered = name;
+    throw error;
+  });
+  Learner.discard(name);
+  return name;
+}
 
-/** `wanted()` gives the `{ kind, task }` to make. `before` is what the form shows above its `field` for the name. */
-export function createForm({ view, before, label, field, confirm, wanted, signal }) {
+export const keepingWords = (kind) => [
+  `Keep a small copy of each ${NOUNS[kind]} that I teach`,
+  "You can then look through them, and teach them afresh to a better model. The latest of each label stay, on this device only.",
+];
+
+/**
+ * Returns the form as `element`, and `setKind(kind)`, which fits its questions to a kind of sample.
+ * `before` is what it shows above them, and `field` takes the name.
+ */
+export function createForm({ view, task, before, label, field, confirm, signal }) {
   const submit = h("button.button.primary", confirm);
   const mistake = h("p.mistake", { role: "alert" });
-  const progress = downloadProgress();
+  const progress = downloadProgress(signal);
+  const keep = h("input", { type: "checkbox" });
+  const questions = h("div.questions.stack");
+  const language = select([
+    ["", "English only"],
+    [MULTILINGUAL, "Another language, or several"],
+  ]);
+  if (!navigator.language.startsWith("en")) language.value = MULTILINGUAL;
+  let kind;
 
-  async function create() {
-    const name = toName(field.value);
-    if (!name) throw new Error("Give it a name with a letter or a digit in it.");
-    const [learners, backbones] = await Promise.all([get("/v1/learners"), get("/v1/backbones")]);
-    if (learners.some((each) => each.name.toLowerCase() === name.toLowerCase())) {
-      throw new Error(`The name “${name}” is taken. Choose another.`);
-    }
-    const { kind, task } = wanted();
-    const backbone = backbones.find((each) => each.kind === kind && each.default);
+  function setKind(chosen) {
+    kind = chosen;
+    const asked = kind === "text" ? [h("label.labelled", "Which language will it read?", language)] : [];
+    questions.replaceChildren(...asked, option(keep, ...keepingWords(kind)));
+  }
+
+  async function create(name) {
+    const backbones = await get("/v1/backbones");
+    const named = kind === "text" && language.value;
+    const backbone = backbones.find((each) => (named ? each.name === named : each.kind === kind && each.default));
     progress.start(backbone);
-    await call("PUT", `/v1/learners/${encodeURIComponent(name)}`, { body: { backbone: backbone.name, task } });
-    Learner.discard(name);
-    if (!signal.aborted) location.hash = address(view, name);
+    const body = { backbone: backbone.name, task, keep_samples: keep.checked };
+    await call("PUT", `/v1/learners/${encodeURIComponent(name)}`, { body, patience: PATIENCE.LONG });
   }
 
   async function onsubmit(event) {
@@ -39,7 +72,8 @@ export function createForm({ view, before, label, field, confirm, wanted, signal
     submit.disabled = true;
     mistake.replaceChildren();
     try {
-      await create();
+      const name = await underFreeName(field.value, create);
+      if (!signal.aborted) location.hash = address(view, name);
     } catch (error) {
       mistake.textContent = error.message;
       progress.element.hidden = true;
@@ -48,40 +82,6 @@ export function createForm({ view, before, label, field, confirm, wanted, signal
     }
   }
 
-  onEvent("download", progress.update, signal);
-  return h(
-    "form",
-    { onsubmit },
-    before,
-    h("div.naming", h("label.labelled", label, field), submit),
-    mistake,
-    progress.element,
-  );
-}
-
-function downloadProgress() {
-  const meter = bar();
-  const stage = h("p.small", { role: "status" });
-  const amount = h("p.small.soft");
-  const element = h("div.download.stack.tight", { hidden: true }, meter, stage, amount);
-  const megabytes = (bytes) => Math.round(bytes / 1e6);
-  let backbone;
-
-  function update({ backbone: name, done, total }) {
-    if (name !== backbone?.name) return;
-    const fetching = total > 1e6 && done < total;
-    meter.classList.toggle("endless", !fetching);
-    setBar(meter, fetching ? done / total : 0);
-    write(stage, fetching ? "Downloading its model. This happens only once." : "Getting its model ready…");
-    write(amount, fetching ? `${megabytes(done)} of ${megabytes(total)} MB` : "");
-  }
-
-  function start(chosen) {
-    backbone = chosen;
-    element.hidden = false;
-    update({ backbone: chosen.name, ...chosen.download });
-    element.scrollIntoView({ block: "nearest" });
-  }
-
-  return { element, start, update };
+  const naming = h("div.naming", h("label.labelled", label, field), submit);
+  return { element: h("form", { onsubmit }, before, questions, naming, mistake, progress.element), setKind };
 }

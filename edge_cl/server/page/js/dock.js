@@ -2,6 +2,10 @@
 
 import { fill, h } from "./dom.js";
 import { iconButton } from "./icons.js";
+import { sleep } from "./pace.js";
+
+// The second tap of a double tap comes within this many ms.
+const DOUBLE_TAP = 400;
 
 const news = document.getElementById("news");
 const problem = document.getElementById("problem");
@@ -39,5 +43,20 @@ export function reporting(action) {
     } catch (error) {
       complain(error);
     }
+  };
+}
+
+/**
+ * Like `reporting`, for the buttons within `element`: one press counts at a time. For a moment after it they cannot be
+ * hit, as the second half of a double tap would land on whatever has taken the place of what was tapped.
+ */
+export function singly(element, action) {
+  return async (...values) => {
+    if (element.dataset.press === "running") return;
+    element.dataset.press = "running";
+    await reporting(action)(...values);
+    element.dataset.press = "settling";
+    await sleep(DOUBLE_TAP);
+    if (element.dataset.press === "settling") delete element.dataset.press;
   };
 }

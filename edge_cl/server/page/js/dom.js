@@ -34,11 +34,37 @@ export function fill(element, ...children) {
 export function redraw(element, ...children) {
   const key = element.contains(document.activeElement) && document.activeElement.dataset.key;
   fill(element, children);
-  if (key)
-    [...element.querySelectorAll("[data-key]")]
-      .find((each) => each.dataset.key === key)
-      ?.focus({ preventScroll: true });
+  focusKey(element, key);
 }
+
+export function focusKey(element, key) {
+  if (key) element.querySelector(`[data-key="${CSS.escape(key)}"]`)?.focus({ preventScroll: true });
+}
+
+/** Make `children` those of `element`, leaving in place the ones that are: moving one would end a press on it. */
+export function arrange(element, children) {
+  for (const child of [...element.children]) if (!children.includes(child)) child.remove();
+  for (const [index, child] of children.entries()) {
+    if (element.children[index] !== child) element.insertBefore(child, element.children[index] ?? null);
+  }
+}
+
+/** A list to choose from. `options` are `[value, title]`. */
+export function select(options, attributes = {}) {
+  return h(
+    "select.field",
+    attributes,
+    options.map(([value, title]) => h("option", { value }, title)),
+  );
+}
+
+/** A checkbox with its title, and a note under that. */
+export function option(box, title, note) {
+  return h("label.option", box, h("span", h("strong", title), h("span.small.soft", note)));
+}
+
+/** A path that wraps after its slashes. */
+export const breakable = (path) => path.split(/(?<=\/)/).map((part) => [part, h("wbr")]);
 
 /** Set text only if it differs: a screen reader announces a live region at every write. */
 export function write(element, text) {

@@ -1,7 +1,10 @@
 // The server's event stream. It is read with fetch, as EventSource cannot send the token.
 
-import { send } from "./api.js";
+import { PATIENCE, send } from "./api.js";
 import { sleep, visible } from "./pace.js";
+
+// The server writes at least every 20 seconds.
+const LONGEST_SILENCE = 45_000;
 
 const events = new EventTarget();
 
@@ -14,23 +17,28 @@ export function onEvent(type, listener, signal) {
 export async function listen() {
   for (let pause = 1000; ; pause = Math.min(2 * pause, 15_000)) {
     await visible();
-    const hiding = new AbortController();
-    document.addEventListener("visibilitychange", () => hiding.abort(), { signal: hiding.signal });
-    try {
-      const response = await send("GET", "/v1/events", { signal: hiding.signal });
+    const ending = new AbortController();
+    const end = () => ending.abort();
+    let silence = setTimeout(end, LONGEST_SILENCE);
+    const heard = () => {
       pause = 500;
-      await dispatchAll(response.body.pipeThrough(new TextDecoderStream()).getReader());
-    } catch {
-      // The views report a server that has gone; all there is to do here is to try again.
-    }
-    if (!hiding.signal.aborted) await sleep(pause);
-    hiding.abort();
+      clearTimeout(silence);
+      silence = setTimeout(end, LONGEST_SILENCE);
+    };
+    document.addEventListener("visibilitychange", end, { signal: ending.signal });
+    const read = (response) => dispatchAll(response.body.pipeThrough(new TextDecoderStream()).getReader(), heard);
+    // The views report a server that has gone; all there is to do here is to try again.
+    await send("GET", "/v1/events", { signal: ending.signal, patience: PATIENCE.LONG, read }).catch(() => {});
+    if (!ending.signal.aborted) await sleep(pause);
+    clearTimeout(silence);
+    end();
   }
 }
 
-async function dispatchAll(reader) {
+async function dispatchAll(reader, heard) {
   let unfinished = "";
   for (let chunk; !(chunk = await reader.read()).done;) {
+    heard();
     const lines = (unfinished + chunk.value).split("\n");
     unfinished = lines.pop();
     for (const line of lines.filter((each) => each.startsWith("data:"))) {

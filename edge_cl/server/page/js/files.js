@@ -63,31 +63,10 @@ function tidy(found) {
     .sort((a, b) => path(a).join("/").localeCompare(path(b).join("/"), "en", { numeric: true }));
 }
 
-const TEXT_BYTES = 20_000_000;
-
-/** Read a text file in the encodings that people's programs save: by its mark, as UTF-8, as declared, or as Windows. */
-export async function readText(file) {
-  if (file.size > TEXT_BYTES) throw new Error(`${file.name} is over ${TEXT_BYTES / 1e6} MB. Choose a smaller file.`);
-  const bytes = new Uint8Array(await file.arrayBuffer());
-  const western = new TextDecoder("windows-1252");
-  const marked = { "255,254": "utf-16le", "254,255": "utf-16be" }[bytes.subarray(0, 2).join()];
-  const start = western.decode(bytes.subarray(0, 200));
-  if ((!marked && bytes.includes(0)) || /^(\{\\rtf|%PDF)/.test(start)) {
-    throw new Error(`${file.name} is not plain text. Save it as a .txt file first.`);
-  }
-  const declared = start.match(/<\?xml[^>]*encoding=["']([\w-]+)/)?.[1];
-  for (const encoding of [marked, "utf-8", declared].filter(Boolean)) {
-    try {
-      return new TextDecoder(encoding, { fatal: true }).decode(bytes);
-    } catch {
-      // Not this one; try the next.
-    }
-  }
-  return western.decode(bytes);
+/** Hand a file to the browser's downloads. */
+export function save(blob, name) {
+  const href = URL.createObjectURL(blob);
+  h("a", { href, download: name }).click();
+  // The browser reads it after the click has returned.
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }
-
-export const lines = (text) =>
-  text
-    .split(/[\r\n]+/)
-    .map((line) => line.trim())
-    .filter(Boolean);

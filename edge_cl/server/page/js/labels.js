@@ -1,7 +1,7 @@
 // A learner's labels as the page shows them: in a steady order, each with its colour, and with those that have been
-// named but not yet taught, which the server knows nothing of.
+// named in this tab but not yet taught, which the server knows nothing of.
 
-import { keep, recall } from "./stored.js";
+import { browser, tab } from "./stored.js";
 
 const COLOURS = 8;
 
@@ -9,13 +9,14 @@ const COLOURS = 8;
 export const tidyLabel = (text) => text.normalize("NFC").trim();
 
 export class Labels {
-  /** Each is `{ name, colour, lessons }`, and stays the same object through a rename. A new one has no name. */
+  /** Each is `{ key, name, colour, lessons }`, and stays the same object through a rename. A new one has no name. */
   all = [];
-  #key;
-  #restored = false;
+  #learner;
+  #added = 0;
+  #onServer = null;
 
   constructor(learnerName) {
-    this.#key = `untaught:${learnerName}`;
+    this.#learner = learnerName;
   }
 
   get named() {
@@ -26,8 +27,18 @@ export class Labels {
     return this.all.filter((label) => label.lessons);
   }
 
+  /** With one label alone, all that it can say is whether a sample is usual. */
+  get only() {
+    return this.named.length === 1 ? this.taught[0] : undefined;
+  }
+
   find(name) {
     return this.named.find((label) => label.name === name);
+  }
+
+  /** The label that someone who writes `name` means: this very one, or else one that differs only in its capitals. */
+  findLike(name) {
+    return this.find(name) ?? this.named.find((label) => label.name.toLowerCase() === name.toLowerCase());
   }
 
   colour(name) {
@@ -37,7 +48,7 @@ export class Labels {
   add(name = "") {
     const used = new Set(this.all.map((label) => label.colour));
     const colour = [...Array(COLOURS).keys()].find((each) => !used.has(each)) ?? this.all.length % COLOURS;
-    const label = { name, colour, lessons: 0 };
+    const label = { key: ++this.#added, name, colour, lessons: 0 };
     this.all.push(label);
     return label;
   }
@@ -47,22 +58,34 @@ export class Labels {
     this.save();
   }
 
-  /** Follow the server's `{ name: lessons }`. */
-  update(counts) {
+  /** Follow the server's `{ name: lessons }`. A label that has left the server goes, unless `keepGone`. */
+  update(counts, keepGone) {
     const lessons = new Map(Object.entries(counts));
+    if (!this.#onServer) this.#restore([...lessons.keys()]);
     const known = new Set(this.all.map((label) => label.name));
     const arrived = [...lessons.keys()].filter((name) => !known.has(name));
-    const gone = this.taught.filter((label) => !lessons.has(label.name));
-    if (gone.length === 1 && arrived.length === 1) gone[0].name = arrived.pop();
+    const gone = this.named.filter(({ name }) => this.#onServer?.has(name) && !lessons.has(name));
+    if (gone.length === 1 && arrived.length === 1) gone.pop().name = arrived.pop();
+    if (!keepGone) this.all = this.all.filter((label) => !gone.includes(label));
     for (const name of arrived) (this.all.find((label) => !label.name) ?? this.add()).name = name;
-    if (!this.#restored) for (const name of recall(this.#key, [])) this.find(name) ?? this.add(name);
-    this.#restored = true;
     for (const label of this.all) label.lessons = lessons.get(label.name) ?? 0;
+    this.#onServer = lessons;
+    this.save();
   }
 
-  /** Keep the names that have no lessons, for the next visit. */
   save() {
-    const names = this.named.filter((label) => !label.lessons).map((label) => label.name);
-    keep(this.#key, names.length ? names : null);
+    const names = this.named.map(({ name }) => name);
+    browser.keep(`order:${this.#learner}`, names);
+    tab.keep(
+      `untaught:${this.#learner}`,
+      names.filter((name) => !this.#onServer.has(name)),
+    );
+  }
+
+  /** The stored order only sorts: it never brings a name back. */
+  #restore(taught) {
+    const present = new Set([...taught, ...tab.recall(`untaught:${this.#learner}`, [])]);
+    const ordered = browser.recall(`order:${this.#learner}`, []).filter((name) => present.has(name));
+    for (const name of new Set([...ordered, ...present])) this.add(name);
   }
 }

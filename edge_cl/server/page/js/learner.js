@@ -1,21 +1,32 @@
-// One learner on the server. A sample is a file, or a string of text.
+// One learner on the server.
+//
+// What the user is shown and may teach is a shot: `{ sample }`, with a file or a text, or else `{ path, values }`
+// for a sample that the server holds. A lesson is given on a shot, so it is about that sample and no later one.
 
-import { call } from "./api.js";
-import { burstOf, describeLessons, isBeforeBurst, lastChange, snapshotBefore } from "./bursts.js";
+import { PATIENCE, call } from "./api.js";
+import { Group } from "./groups.js";
 import { Labels } from "./labels.js";
 import { oneAtATime } from "./pace.js";
 import { forgetAll } from "./stored.js";
+import { quoted } from "./words.js";
 
 const known = new Map();
 
-/** Fires "status" whenever `status` has changed, and "undone" with the ids of the lessons that `undo` took back. */
+/** Fires "status" when `status` has changed, "refreshed" when anything may have, and "undo" and "undone" around one. */
 export class Learner extends EventTarget {
   status = null;
   /** Grows at each change, so that an answer can be known to be out of date. */
   revision = 0;
   /** Whether it has been deleted, or is about to be. Nothing more is then asked about it. */
   isGone = false;
+  /** What the server last advised when it took a lesson, such as that the model cannot read its language. */
+  advice = null;
+  /** The groups that this tab has taken back. */
+  undone = new Set();
   #underWay = new Set();
+  /** The latest change, if it had no answer: `{ request, group }`. */
+  #unanswered = null;
+  #isUndoing = false;
 
   /** The same object each time, so that labels keep their colours from view to view. */
   static named(name) {
@@ -38,12 +49,15 @@ export class Learner extends EventTarget {
   }
 
   refresh = oneAtATime(async () => {
-    const status = await this.#call("GET", "");
-    if (JSON.stringify(status) === JSON.stringify(this.status)) return;
-    this.status = status;
-    this.revision++;
-    this.labels.update(status.task === "classify" ? status.labels : {});
-    this.dispatchEvent(new Event("status"));
+    const status = await this.#call("GET", this.path);
+    if (JSON.stringify(status) !== JSON.stringify(this.status)) {
+      this.status = status;
+      this.revision++;
+      // Whoever takes back a label's last lesson means to teach it again.
+      this.labels.update(status.task === "classify" ? status.labels : {}, this.#isUndoing);
+      this.dispatchEvent(new Event("status"));
+    }
+    this.dispatchEvent(new Event("refreshed"));
   });
 
   /** Call `listener` now and after each change, until `signal` aborts. */
@@ -52,54 +66,69 @@ export class Learner extends EventTarget {
     listener(this.status);
   }
 
-  /** Call a verb that changes the learner. */
-  async change(verb, body = {}) {
-    const result = await this.#call("POST", `/${verb}`, { body });
+  /** Call a verb that changes nothing. */
+  ask(verb, body = {}, options = {}) {
+    return this.#call("POST", `${this.path}/${verb}`, { body, ...options });
+  }
+
+  get(part, query) {
+    return this.#call("GET", `${this.path}/${part}`, { query });
+  }
+
+  /** Call a verb that changes the learner. If no answer came and the user tries again, the two count as one. */
+  async change(verb, body = {}, { undoable = false, patience } = {}) {
+    const request = JSON.stringify([verb, body]);
+    if (this.#unanswered?.request !== request) this.#unanswered = { request, group: new Group().name };
+    const { group } = this.#unanswered;
+    const result = await this.ask(verb, undoable ? { ...body, group } : body, { key: group, patience });
     await this.refresh();
+    this.#unanswered = null;
     return result;
   }
 
-  learn(sample, label, id) {
-    return this.#withSample("learn", sample, { label, id });
+  /**
+   * Teach that a shot has a label, or with null none of them. The shot keeps its `lesson`, so that the same press
+   * again counts once. Resolves to whether this is news to the user.
+   */
+  async teach(shot, label, group = new Group()) {
+    if (shot.lesson?.label !== label || this.undone.has(shot.lesson.group)) {
+      shot.lesson = { label, id: group.nextId(), group: group.name };
+    }
+    const { lesson } = shot;
+    const { advice, repeated } = await this.#sendLesson(shot);
+    this.advice = advice ?? this.advice;
+    const isNews = !repeated || !lesson.isAnswered;
+    lesson.isAnswered = true;
+    return isNews;
   }
 
   predict(sample) {
     return this.#withSample("predict", sample, { remember: false });
   }
 
-  rank(samples) {
-    return this.#call("POST", "/rank", { body: { samples } });
+  /** The learner's own check, with the labels in its sentences quoted as the page quotes them. */
+  async check() {
+    const check = await this.ask("check");
+    const requote = (text) => text.replace(/'(.+?)'/g, (all, name) => (this.labels.find(name) ? quoted(name) : all));
+    return { ...check, advice: check.advice.map(requote), warning: check.warning && requote(check.warning) };
   }
 
-  history(limit) {
-    return this.#call("GET", "/history", { query: limit && { limit } });
+  /** Stop whatever is teaching, and wait for its last lesson. */
+  async settle() {
+    this.dispatchEvent(new Event("undo"));
+    await Promise.allSettled(this.#underWay);
   }
 
-  snapshots() {
-    return this.#call("GET", "/snapshots");
-  }
-
-  /** Make sure that `undo` can take back a burst of that many lessons. Only the latest such burst stays so. */
-  async prepareFor(burst, lessons) {
-    if (lessons <= this.status.undo_depth) return;
-    const earlier = Object.keys(await this.snapshots()).filter(isBeforeBurst);
-    await this.change("snapshot", { name: snapshotBefore(burst.name) });
-    for (const name of earlier) await this.change("delete_snapshot", { name });
-  }
-
-  /** Take back the last change, or the whole of the last burst. Returns what to tell the user. */
-  async undo() {
-    const [history] = await Promise.all([this.history(), this.refresh()]);
-    let events = lastChange(history);
-    const { undoable } = this.status;
-    if (!undoable) return "There is nothing to undo.";
-    const name = events.length > undoable && snapshotBefore(burstOf(events[0]));
-    if (name && name in (await this.snapshots())) await this.change("rollback", { name });
-    else events = await this.change("undo", { steps: Math.min(events.length || 1, undoable) });
-    this.labels.save();
-    this.dispatchEvent(new CustomEvent("undone", { detail: new Set(events.map((event) => event.id)) }));
-    if (events[0].kind !== "lesson") return `Took back the last ${events[0].kind}.`;
-    return `Took back ${describeLessons(events.map((event) => event.label))}.`;
+  /** Take back a `{ group }`, or the last `{ steps }`. Resolves to their events. */
+  async undo(which) {
+    this.#isUndoing = true;
+    try {
+      if (which.group) this.undone.add(which.group);
+      return await this.change("undo", which, { patience: PATIENCE.SLOW });
+    } finally {
+      this.#isUndoing = false;
+      this.dispatchEvent(new Event("undone"));
+    }
   }
 
   async delete() {
@@ -109,15 +138,16 @@ export class Learner extends EventTarget {
       await Promise.allSettled(this.#underWay);
       await call("DELETE", this.path);
     } catch (error) {
-      this.isGone = false;
-      throw error;
+      // An earlier press, whose answer was lost, may have done it.
+      this.isGone = error.status === 404;
+      if (!this.isGone) throw error;
     }
     Learner.discard(this.name);
   }
 
-  async #call(method, route, options) {
+  async #call(method, path, options) {
     this.#throwIfGone();
-    const request = call(method, this.path + route, options);
+    const request = call(method, path, options);
     this.#underWay.add(request);
     try {
       return await request;
@@ -132,8 +162,16 @@ export class Learner extends EventTarget {
     if (this.isGone) throw new DOMException(`“${this.name}” has been deleted.`, "AbortError");
   }
 
+  #sendLesson({ lesson: { label, id, group }, sample, path, values, origin = "the page" }) {
+    const said = label === null ? { unknown: true } : { label };
+    if (path) return this.#call("POST", path, { body: { ...values, id, group, ...said } });
+    if (label === null) return this.#withSample("learn_unknown", sample, { id, group, origin });
+    return this.#withSample("learn", sample, { id, group, origin, label });
+  }
+
   #withSample(verb, sample, values) {
-    const options = sample instanceof Blob ? { body: sample, query: values } : { body: { text: sample, ...values } };
-    return this.#call("POST", `/${verb}`, options);
+    return sample instanceof Blob
+      ? this.ask(verb, sample, { query: values })
+      : this.ask(verb, { text: sample, ...values });
   }
 }

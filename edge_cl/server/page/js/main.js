@@ -1,6 +1,7 @@
 // Shows the view that the address names: #/VIEW, #/VIEW/LEARNER, or #/VIEW/+ to make a new learner.
 
-import { access, checkAccess, unreachable, useToken } from "./api.js";
+import { access, checkAccess, get, unreachable, useToken } from "./api.js";
+import { closeDialogs } from "./dialog.js";
 import { clear, reconnected } from "./dock.js";
 import { fill, h } from "./dom.js";
 import { listen, onEvent } from "./events.js";
@@ -10,45 +11,61 @@ import { tokenPrompt } from "./token.js";
 
 const VIEWS = new Map([
   ["teach", "Teach"],
-  ["feed", "Feed"],
-  ["inside", "Inside"],
   ["watch", "Watch"],
+  ["feed", "Feed"],
+  ["lessons", "Lessons"],
+  ["inside", "Inside"],
 ]);
 const main = document.getElementById("main");
 const links = new Map([...VIEWS].map(([view, title]) => [view, h("a", { href: address(view) }, icon(view), title)]));
 let leaving = new AbortController();
 let listening;
+let tokenWasInAddress = false;
 
-/** Stop the view that is shown, with its camera and requests. */
+/** Stop the view that is shown, with its camera, questions and requests. */
 function leave() {
   leaving.abort();
   leaving = new AbortController();
+  closeDialogs();
   clear();
 }
 
-function readAddress() {
+function takeToken() {
   const token = new URLSearchParams(location.hash.slice(1).replaceAll("+", "%2B")).get("token");
-  if (token) {
-    useToken(token);
-    history.replaceState(null, "", location.pathname);
-  }
-  const [, view, name = ""] = location.hash.split("/");
-  return VIEWS.has(view) ? [view, new URLSearchParams(`name=${name.replace("+", "%2B")}`).get("name")] : ["teach", ""];
+  tokenWasInAddress = Boolean(token);
+  if (!token) return;
+  useToken(token);
+  history.replaceState(null, "", location.pathname);
+}
+
+/** A device that watches something opens on that, and any other on Teach. */
+async function readAddress() {
+  // Unlike decodeURIComponent, this takes a stray % as it is.
+  const decode = (part) => new URLSearchParams(`part=${part.replace(/[+&]/g, encodeURIComponent)}`).get("part");
+  const [, view, ...parts] = location.hash.split("/").map(decode);
+  if (VIEWS.has(view)) return [view, ...parts];
+  return [(await get("/v1/watches")).watches.length ? "watch" : "teach"];
+}
+
+async function openView(signal) {
+  if (!listening) await checkAccess();
+  signal.throwIfAborted();
+  const [view, name = "", part] = await readAddress();
+  const { open } = await import(`./${view}/view.js`).catch(unreachable);
+  signal.throwIfAborted();
+  for (const [each, link] of links) link.ariaCurrent = each === view ? "page" : null;
+  document.title = `${VIEWS.get(view)} · edge-cl`;
+  return open(name, signal, part);
 }
 
 async function show() {
   leave();
+  takeToken();
   const { signal } = leaving;
-  const [view, name] = readAddress();
-  for (const [each, link] of links) link.ariaCurrent = each === view ? "page" : null;
-  document.title = `${VIEWS.get(view)} · edge-cl`;
   const slow = setTimeout(() => signal.aborted || fill(main, message("asleep", "One moment…")), 600);
   let content;
   try {
-    if (!listening) await checkAccess();
-    const { open } = await import(`./${view}/view.js`).catch(unreachable);
-    signal.throwIfAborted();
-    content = await open(name, signal);
+    content = await openView(signal);
     listening ??= listen();
   } catch (error) {
     const retry = h("button.button.primary", { onclick: () => location.reload() }, "Try again");
@@ -63,9 +80,10 @@ async function show() {
 }
 
 access.addEventListener("refused", () => {
-  if (main.querySelector(".token")) return;
+  if (main.querySelector(".token") && !tokenWasInAddress) return;
   leave();
-  fill(main, tokenPrompt(show));
+  fill(main, tokenPrompt(show, tokenWasInAddress));
+  tokenWasInAddress = false;
   main.querySelector("input").focus();
 });
 
@@ -75,7 +93,6 @@ for (const type of ["dragover", "drop"]) {
 }
 
 fill(document.getElementById("views"), [...links.values()]);
-fill(document.getElementById("undo"), icon("undo"), "Undo");
 onEvent("ready", reconnected);
 addEventListener("hashchange", show);
 show();

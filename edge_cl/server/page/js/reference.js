@@ -1,7 +1,7 @@
 // The API reference, drawn from /openapi.json so that it cannot go out of date, and needs no network.
 
 import { get } from "./api.js";
-import { fill, h } from "./dom.js";
+import { breakable, fill, h } from "./dom.js";
 
 const METHOD_COLOURS = { get: 4, post: 0, put: 3, delete: 5 };
 const BODIES = {
@@ -76,7 +76,7 @@ function route({ method, path, description = "", parameters = [], requestBody, r
     h(
       "summary",
       h("span.tag", { "data-colour": METHOD_COLOURS[method] }, method.toUpperCase()),
-      h("span.path", path),
+      h("span.path", breakable(path)),
       h("span.small.soft", prose(summary)),
     ),
     h(

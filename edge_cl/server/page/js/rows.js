@@ -1,10 +1,11 @@
 // The list of labels to teach: each with its name, its live bar and its button.
 
 import { complain, reporting, say } from "./dock.js";
-import { bar, fill, h, setBar, write } from "./dom.js";
+import { arrange, bar, fill, h, setBar, write } from "./dom.js";
 import { acceptDrops, choose } from "./files.js";
 import { onHold } from "./hold.js";
 import { icon, iconButton } from "./icons.js";
+import { commit } from "./keys.js";
 import { tidyLabel } from "./labels.js";
 import { count, percent, quoted } from "./words.js";
 
@@ -32,7 +33,7 @@ export class LabelRows {
     this.addButton = h("button.button", { onclick: () => this.#add() }, icon("plus"), "Add a label");
     this.element = h("div.stack.tight", this.#search, this.#list, this.#more);
     learner.follow(() => this.draw(), signal);
-    learner.addEventListener("undone", ({ detail }) => this.#dropThumbnails(detail), { signal });
+    learner.addEventListener("undone", () => this.#dropThumbnails(), { signal });
   }
 
   draw() {
@@ -46,12 +47,9 @@ export class LabelRows {
     this.#more.hidden = shown.length === matching.length;
     write(this.#more, `And ${count(matching.length - shown.length, "more label")}. Find them by name above.`);
 
-    const elements = shown.map((label) => this.#update(label));
-    // Rows stay in place, as moving one would end a press on it.
-    for (const element of [...this.#list.children]) if (!elements.includes(element)) element.remove();
-    elements.forEach(
-      (element, index) =>
-        this.#list.children[index] === element || this.#list.insertBefore(element, this.#list.children[index] ?? null),
+    arrange(
+      this.#list,
+      shown.map((label) => this.#update(label)),
     );
   }
 
@@ -61,20 +59,21 @@ export class LabelRows {
     this.draw();
   }
 
-  /** Note a lesson that the server has taken, which has brought the label to `lessons`, before its status says so. */
-  taught(label, lessons, id, thumbnail) {
-    label.lessons = lessons;
+  /** Show a lesson that the server has taken. */
+  taught(label, shot) {
     this.#update(label);
     const row = this.#rows.get(label);
     row.used = true;
+    const thumbnail = shot.thumbnail?.();
     if (!thumbnail) return;
-    thumbnail.dataset.lesson = id;
+    thumbnail.dataset.group = shot.lesson.group;
     row.thumbnails.prepend(thumbnail);
     row.thumbnails.children[THUMBNAILS]?.remove();
   }
 
-  #dropThumbnails(ids) {
-    for (const each of this.#list.querySelectorAll("[data-lesson]")) if (ids.has(each.dataset.lesson)) each.remove();
+  #dropThumbnails() {
+    const thumbnails = this.#list.querySelectorAll("[data-group]");
+    for (const each of thumbnails) if (this.learner.undone.has(each.dataset.group)) each.remove();
   }
 
   #add() {
@@ -89,16 +88,17 @@ export class LabelRows {
   #update(label) {
     if (!this.#rows.has(label)) this.#rows.set(label, this.#build(label));
     const row = this.#rows.get(label);
-    const score = this.#scores.get(label.name);
+    // One label alone has all of the score, whatever the sample.
+    const score = this.#scores.size > 1 ? this.#scores.get(label.name) : undefined;
     const title = label.name ? quoted(label.name) : "this label";
-    if (row.shownName !== label.name) row.name.value = row.shownName = label.name;
+    if (row.shownName !== label.name) commit(row.name, (row.shownName = label.name));
     write(row.lessons, count(label.lessons, "lesson"));
     write(row.score, score === undefined ? "" : percent(score));
     setBar(row.meter, score ?? 0);
     write(row.button, this.action());
     row.button.ariaLabel = `${this.action()} ${title}`;
     row.upload.ariaLabel = `Add files to ${title}`;
-    row.remove.hidden = label.lessons > 0 || this.labels.all.length <= 2;
+    row.remove.hidden = label.lessons > 0 || (!label.name && this.labels.all.length <= 2);
     if (!label.lessons) fill(row.thumbnails);
     return row.element;
   }
@@ -169,17 +169,18 @@ export class LabelRows {
   async #rename(label, field) {
     const name = tidyLabel(field.value);
     try {
-      if (name !== label.name && this.labels.find(name)) throw new Error(`There is already a label ${quoted(name)}.`);
+      const other = this.labels.findLike(name);
+      if (other && other !== label) throw new Error(`There is already a label ${quoted(other.name)}.`);
       if (!label.lessons) {
         label.name = name;
       } else if (name && name !== label.name) {
-        await this.learner.change("rename", { old: label.name, new: name });
+        await this.learner.change("rename", { old: label.name, new: name }, { undoable: true });
         say(`Renamed it to ${quoted(name)}.`);
       }
     } catch (error) {
       complain(error);
     }
-    field.value = label.name;
+    commit(field, label.name);
     this.labels.save();
     this.#edited();
     return label.name === name;

@@ -1,22 +1,26 @@
-// What the views share: choosing a learner, keeping up with it, its Undo button and its drift alarm.
+// What the views share: choosing a learner, and keeping up with it.
 
-import { complain, reporting, say } from "./dock.js";
-import { fill, h } from "./dom.js";
+import { complain, reporting } from "./dock.js";
+import { h } from "./dom.js";
 import { onEvent } from "./events.js";
 import { icon, pebble } from "./icons.js";
 import { Learner } from "./learner.js";
 import { oneAtATime, sleep } from "./pace.js";
-import { keep, recall } from "./stored.js";
-import { list, quoted } from "./words.js";
+import { browser } from "./stored.js";
+import { offerUndo } from "./undo.js";
+import { quoted } from "./words.js";
 
 export const NEW = "+";
 
-export function address(view, name) {
-  return name ? `#/${view}/${name === NEW ? NEW : encodeURIComponent(name)}` : `#/${view}`;
+/** `#/VIEW/LEARNER/PART`, as far as they are given. */
+export function address(view, ...parts) {
+  const spelled = parts.filter(Boolean).map((part, index) => (part === NEW && !index ? NEW : encodeURIComponent(part)));
+  return ["#", view, ...spelled].join("/");
 }
 
-/** Open the present address afresh. */
-export function reopen() {
+/** Open the present address afresh, or another in its place. */
+export function reopen(instead) {
+  if (instead) history.replaceState(null, "", instead);
   dispatchEvent(new HashChangeEvent("hashchange"));
 }
 
@@ -25,24 +29,56 @@ export function message(mood, title, ...content) {
   return h("section.welcome", pebble(mood), h("h1", title), content);
 }
 
-/** Of `entries`, the one that the address names, else the one used last, else the first. */
-export function pick(entries, name) {
-  if (name === NEW) return undefined;
-  const recent = recall("recent", []);
-  const entry =
-    [name, ...recent].map((each) => entries.find((entry) => entry.name === each)).find(Boolean) ?? entries[0];
-  if (entry) keep("recent", [...new Set([entry.name, ...recent])].slice(0, 8));
-  return entry;
+export function nothingYet(title, lead) {
+  return message(
+    "asleep",
+    title,
+    h("p.lead", lead),
+    h("a.button.primary", { href: address("teach") }, "Teach it something"),
+  );
 }
 
-/** Links to each of `entries` in this view, and with `newTitle` one that makes another. */
-export function picker(view, entries, current, newTitle) {
+/**
+ * Choose among a view's `entries`, and return links to them all, followed by what `show(entry)` gives.
+ * The address decides. If it names none, the one used last is shown, and `empty()` if there are none.
+ * `noun` says what an entry is. With `newTitle`, one more link leads to `empty()`, which then makes another.
+ */
+export async function among(view, entries, name, { noun, newTitle, show, empty }) {
+  const recent = browser.recall("recent", []);
+  const find = (wanted) => entries.find((entry) => entry.name === wanted);
+  const entry = name ? find(name) : (recent.map(find).find(Boolean) ?? entries[0]);
+  const isMissing = !entry && name && name !== NEW;
+  const links = picker(view, entries, isMissing ? null : (entry?.name ?? NEW), newTitle);
+  if (isMissing) {
+    const onward = h("a.button.primary", { href: address(view, newTitle && NEW) }, newTitle ? "Make one" : "Go on");
+    const lead = h("p.lead", "It may have been deleted, be of another kind, or be spelled otherwise.");
+    return [links, message("unsure", `There is no ${noun} ${quoted(name)}`, lead, onward)];
+  }
+  if (!entry) return [links, await empty()];
+  browser.keep("recent", [...new Set([entry.name, ...recent])].slice(0, 8));
+  // A reload, or a step back, must come to this very learner.
+  if (!name) history.replaceState(null, "", address(view, entry.name));
+  if (entry.error) return [links, await damaged(entry)];
+  return [links, await show(entry)];
+}
+
+async function damaged({ name, error }) {
+  const { deleteButton } = await import("./inside/settings.js");
+  return message(
+    "unsure",
+    "This learner cannot be opened",
+    h("p.lead", error.message),
+    deleteButton(Learner.named(name)),
+  );
+}
+
+function picker(view, entries, current, newTitle) {
   const link = (name, drawing, text) =>
     h(
       "a.button.quiet.compact",
       { href: address(view, name), "aria-current": name === current && "true" },
       icon(drawing),
-      text,
+      h("bdi", text),
     );
   const element = h(
     "nav.picker",
@@ -50,9 +86,11 @@ export function picker(view, entries, current, newTitle) {
     entries.map(({ name, kind, task }) => link(name, task === "rank" ? "person" : (kind ?? "alarm"), name)),
     newTitle && link(NEW, "plus", newTitle),
   );
-  requestAnimationFrame(() =>
-    element.querySelector("[aria-current]")?.scrollIntoView({ block: "nearest", inline: "nearest" }),
-  );
+  // It gets its size when the view is shown, and another when a phone is turned.
+  new ResizeObserver(() => {
+    const open = element.querySelector("[aria-current]");
+    if (open) element.scrollLeft = open.offsetLeft - (element.clientWidth - open.offsetWidth) / 2;
+  }).observe(element);
   return entries.length > 0 && element;
 }
 
@@ -64,7 +102,6 @@ export async function attend(name, signal) {
     if (learner.isGone) return;
     Learner.discard(name);
     reopen();
-    say(`${quoted(name)} has been deleted.`);
   }
 
   // A stream of lessons from elsewhere costs the device one status a second, and no more.
@@ -91,47 +128,10 @@ export async function attend(name, signal) {
   return learner;
 }
 
-function offerUndo(learner, signal) {
-  // Quick presses wait their turn, as each must see the history that the one before has left.
-  let turn = Promise.resolve();
-  const undo = () => (turn = turn.then(reporting(async () => say(await learner.undo()))));
-  const button = document.getElementById("undo");
-  button.addEventListener("click", undo, { signal });
-  learner.follow((status) => (button.disabled = !status.undoable), signal);
-  signal.addEventListener("abort", () => (button.disabled = true));
-
-  function onKey(event) {
-    const isUndo = event.key === "z" && (event.ctrlKey || event.metaKey) && !event.shiftKey && !event.repeat;
-    if (isUndo && !event.target.closest("input, textarea, dialog")) button.click();
-  }
-  addEventListener("keydown", onKey, { signal });
-}
-
-/** A banner that is there while a drift alarm waits for an answer. */
-export function alarmBanner(learner, signal) {
-  const banner = h("div.banner", { role: "alert" });
-  const answer = (title, verb, body, news) =>
-    h("button.button.compact", { onclick: reporting(() => learner.change(verb, body).then(() => say(news))) }, title);
-  let shown;
-
-  learner.follow(({ alarm, held }) => {
-    banner.hidden = !alarm;
-    if (!alarm || shown === (shown = JSON.stringify([alarm, held]))) return;
-    const rolledBack = alarm.action === "rollback";
-    const about = alarm.labels.length ? ` about ${list(alarm.labels.slice(0, 5).map(quoted))}` : "";
-    fill(
-      banner,
-      icon("alarm"),
-      h(
-        "p",
-        h("strong", held ? "Lessons are on hold. " : "Have you changed your mind? "),
-        `Recent lessons contradict what it knew${about}.`,
-        rolledBack && " It has gone back to before they began.",
-      ),
-      answer(held ? "Resume learning" : "Yes, keep them", "resume", {}, "It goes on learning."),
-      !rolledBack &&
-        answer("Go back to before", "rollback", { name: alarm.snapshot }, "Rolled back to before those lessons."),
-    );
-  }, signal);
-  return banner;
+/** Run `fetch` whenever the learner may have changed, at most twice a second. Resolves after a first run. */
+export function keepFetching(learner, fetch, signal) {
+  const run = oneAtATime(async () => signal.aborted || fetch());
+  const again = oneAtATime(reporting(() => run().then(() => sleep(500))));
+  learner.addEventListener("refreshed", again, { signal });
+  return run();
 }

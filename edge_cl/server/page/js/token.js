@@ -4,9 +4,10 @@ import { get, useToken } from "./api.js";
 import { h } from "./dom.js";
 import { message } from "./shell.js";
 
-export function tokenPrompt(onAccepted) {
+/** `refused` says that the token which the address gave was wrong. */
+export function tokenPrompt(onAccepted, refused) {
   const field = h("input.field", { type: "password", required: true, autocomplete: "current-password" });
-  const mistake = h("p.mistake", { role: "alert" });
+  const mistake = h("p.mistake", { role: "alert" }, refused && "The token in that address is not this device's.");
   const wrong = "That is not this device's token. Check it and try again.";
 
   async function onsubmit(event) {

@@ -1,12 +1,14 @@
 // What the learner makes of a sample, said plainly, with one tap to put it right.
 
 import { ask } from "./dialog.js";
-import { bar, fill, h, redraw, write } from "./dom.js";
+import { singly } from "./dock.js";
+import { bar, fill, h, redraw, select, write } from "./dom.js";
 import { pebble, setMood } from "./icons.js";
 import { percent, quoted } from "./words.js";
 
-const CHOICES = 5;
+const CHOICES = 6;
 const LEADERS = 3;
+const UNUSUAL = 5;
 
 /** The likeliest few labels, in their usual order so that none moves under a finger. */
 function likeliest(labels, scores) {
@@ -16,32 +18,58 @@ function likeliest(labels, scores) {
   return labels.named.filter((label) => best.has(label));
 }
 
-/** Buttons that say which label a sample has: the likeliest few, and a list of any others. */
+/** Buttons that say which label a sample has. `choose` gets its name, or null for none of them. */
 export function labelChoices(labels, scores, choose) {
+  const button = (name, title, spoken) =>
+    h(
+      `button.button.compact${name === null ? "" : ".tinted"}`,
+      {
+        "data-colour": labels.colour(name),
+        "data-key": `is ${name ?? ""}`,
+        "aria-label": spoken,
+        onclick: () => choose(name),
+      },
+      h("bdi", title),
+    );
+  if (labels.only) return [button(labels.only.name, "Usual", "It is usual"), button(null, "Unusual", "It is unusual")];
+
   const best = likeliest(labels, scores);
   const others = labels.named.filter((label) => !best.includes(label));
-  const button = (label) => {
-    const attributes = {
-      "data-colour": label.colour,
-      "data-key": label.name,
-      "aria-label": `It is ${quoted(label.name)}`,
-    };
-    return h("button.button.tinted.compact", { ...attributes, onclick: () => choose(label) }, h("bdi", label.name));
-  };
   const another = () =>
     ask({
       title: "Which label is it?",
       text: "It learns this as soon as you say.",
       label: "Label",
-      field: h(
-        "select.field",
-        others.map(({ name }) => h("option", { value: name }, name)),
-      ),
+      field: select(others.map(({ name }) => [name, name])),
       confirm: "Teach",
-      action: (name) => choose(labels.find(name)),
+      action: choose,
     });
-  const more = others.length ? [h("button.button.compact", { onclick: another }, "Another…")] : [];
-  return [...best.map(button), ...more];
+  return [
+    ...best.map(({ name }) => button(name, name, `It is ${quoted(name)}`)),
+    others.length > 0 && h("button.button.compact", { onclick: another }, "Another…"),
+    labels.taught.length > 0 && button(null, "None of these", "It is none of these"),
+  ].filter(Boolean);
+}
+
+/** What a label is called where it is an answer. */
+export function answerTitle(labels, label) {
+  if (labels.only) return label === null ? "Unusual" : "Usual";
+  return label ?? "Not sure";
+}
+
+export const answerColour = (labels, label) => (label === null && labels.only ? UNUSUAL : labels.colour(label));
+
+function explain(labels, { label, best, doubt, runner_up: second, confidence }) {
+  if (labels.only) return `${label === null ? "Unlike" : "Like"} what it knows as ${quoted(labels.only.name)}.`;
+  if (label === null) {
+    const why =
+      doubt === "ambiguous" && second !== null
+        ? `it could be ${quoted(second)} too`
+        : "this is unlike what it was taught";
+    return `Its best guess is ${quoted(best)}, but ${why}.`;
+  }
+  if (labels.taught.length === 1) return "The only label that it knows so far.";
+  return confidence > 0.9 ? "It is very sure." : "It is fairly sure.";
 }
 
 export class Verdict {
@@ -53,9 +81,10 @@ export class Verdict {
   #leaders = h("ul.tallies.leaders", { "aria-label": "The likeliest labels" });
   #offered;
 
+  /** `correct` gets a label's name, or null for none of them. */
   constructor(labels, correct) {
     this.labels = labels;
-    this.correct = correct;
+    this.correct = singly(this.#choices, correct);
     this.element = h("div.answer", this.#said, this.#leaders, this.#choices);
   }
 
@@ -67,12 +96,14 @@ export class Verdict {
     this.#lead({});
   }
 
-  /** `label` is null for a sample that is unlike anything taught. */
-  answer(label, note, scores) {
-    if (label === null) this.#say("unsure", "none", "Not sure", note);
-    else this.#say("sure", this.labels.colour(label), label, note);
-    this.#offer(scores, label);
-    this.#lead(label === null ? {} : scores);
+  /** Show one of the server's answers. A watch gives its own settled `label`, and a `note` on that. */
+  answer(answer, { label = answer.label, note } = {}) {
+    if (answer.best === null) return this.wait("No answer", answer.reason);
+    const why = label === answer.label && (label === null || !note) && explain(this.labels, answer);
+    const colour = answerColour(this.labels, label);
+    this.#say(label === null ? "unsure" : "sure", colour, answerTitle(this.labels, label), why || note || "");
+    this.#offer(answer.scores, label);
+    this.#lead(answer.scores);
   }
 
   /** Of many labels, the bars that matter may be far down the list, so they show here too. */
@@ -86,7 +117,7 @@ export class Verdict {
         bar(score),
         h("span.small.soft", percent(score)),
       );
-    fill(this.#leaders, all.length > CHOICES && all.slice(0, LEADERS).map(line));
+    fill(this.#leaders, all.length >= CHOICES && all.slice(0, LEADERS).map(line));
   }
 
   #say(mood, colour, title, note) {
@@ -102,6 +133,8 @@ export class Verdict {
       redraw(this.#choices, h("span.small.soft"), labelChoices(this.labels, scores, this.correct));
     this.#offered = offered;
     write(this.#choices.firstChild, said === null ? "Tell it:" : "Correct it:");
-    for (const button of this.#choices.children) button.classList.toggle("said", button.dataset.key === said);
+    for (const button of this.#choices.children) {
+      button.classList.toggle("said", said !== null && button.dataset.key === `is ${said}`);
+    }
   }
 }

@@ -5,10 +5,28 @@ export const count = (amount, noun) => `${amount.toLocaleString("en")} ${noun}${
 export const percent = (share) => `${Math.round(share * 100)}%`;
 export const list = (items) => new Intl.ListFormat("en").format(items);
 
-/** A label inside a sentence. A feed's labels are true and false. */
+export const capital = (text) => text[0].toUpperCase() + text.slice(1);
+
+/** What the page calls a sample of each kind. */
+export const NOUNS = {
+  picture: "picture",
+  sound: "sound",
+  text: "sentence",
+  motion: "movement",
+  vector: "vector",
+  row: "row",
+};
+
+/** A label inside a sentence. A feed's labels are true and false, and null is none of the labels. */
 export function quoted(label) {
+  if (label === null) return "“none of these”";
   if (typeof label === "boolean") return label ? "“more like this”" : "“less like this”";
   return `“${label}”`;
+}
+
+/** A label that stands by itself. */
+export function labelTitle(label) {
+  return typeof label === "string" || typeof label === "number" ? `${label}` : capital(quoted(label).slice(1, -1));
 }
 
 /** A time in seconds since 1970: the hour if it is today, and the day too if not. */
@@ -16,4 +34,14 @@ export function when(seconds) {
   const time = new Date(seconds * 1000);
   const day = time.toDateString() === new Date().toDateString() ? {} : { day: "numeric", month: "short" };
   return time.toLocaleString(undefined, { ...day, hour: "numeric", minute: "2-digit" });
+}
+
+/** A length of time in seconds, in its largest unit or two. */
+export function duration(seconds) {
+  if (seconds < 60) return `${Math.ceil(seconds)} s`;
+  const minutes = Math.round(seconds / 60);
+  if (minutes < 60) return `${minutes} min`;
+  return minutes < 48 * 60
+    ? `${Math.floor(minutes / 60)} h ${minutes % 60} min`
+    : count(Math.round(minutes / 1440), "day");
 }

@@ -1,5 +1,6 @@
 // The ranked headlines, which glide to their new places.
 
+import { singly } from "../dock.js";
 import { fill, h, write } from "../dom.js";
 import { iconButton } from "../icons.js";
 
@@ -9,17 +10,20 @@ export class HeadlineList {
   #rows = new Map();
   #items = [];
   #length = PAGE;
+  #removable = false;
   #list = h("ol.headlines", { "aria-label": "Headlines, best first" });
   #more = h("button.button", { onclick: () => this.#lengthen() }, "Show more");
   #empty = h("p.card.soft", { hidden: true }, "You have voted on them all. Add more headlines, or put these back.");
   element = h("div.stack", this.#list, this.#empty, this.#more);
 
-  constructor(vote) {
-    this.vote = vote;
+  constructor({ vote, remove }) {
+    this.vote = singly(this.#list, vote);
+    this.remove = singly(this.#list, remove);
   }
 
   /** Show `items` in that order. With `marked`, those that have climbed say by how much. */
-  show(items, marked = false) {
+  show(items, { marked = false, removable = this.#removable } = {}) {
+    this.#removable = removable;
     const texts = new Set(items.map(({ text }) => text));
     const before = new Map(this.#items.filter(({ text }) => texts.has(text)).map(({ text }, place) => [text, place]));
     const tops = new Map([...this.#list.children].map((row) => [row, row.offsetTop]));
@@ -28,6 +32,7 @@ export class HeadlineList {
       const row = this.#rows.get(item.text) ?? this.#build(item);
       const climbed = marked ? before.get(item.text) - place : 0;
       write(row.querySelector(".climbed"), climbed > 0 ? `↑ up ${climbed}` : "");
+      row.querySelector(".remove").hidden = !removable;
       return [item.text, row];
     });
     this.#items = items;
@@ -47,7 +52,7 @@ export class HeadlineList {
   }
 
   #focusedPlace() {
-    const button = document.activeElement.closest(".headline button");
+    const button = document.activeElement.closest(".headline [data-like]");
     return (
       button && {
         place: [...this.#list.children].indexOf(button.closest("li")),
@@ -85,7 +90,12 @@ export class HeadlineList {
           { dir: "auto" },
           link ? h("a", { href: link, target: "_blank", rel: "noreferrer" }, text) : text,
         ),
-        h("p.row", h("span.tag", { "data-colour": colourOf(source) }, source), h("span.climbed")),
+        h(
+          "p.row",
+          h("span.tag", { "data-colour": colourOf(source) }, source),
+          h("span.climbed"),
+          h("button.link.remove", { "aria-label": `Remove: ${text}`, onclick: () => this.remove(item) }, "Remove"),
+        ),
       ),
       button(true, "like", "More like this"),
       button(false, "dislike", "Less like this"),

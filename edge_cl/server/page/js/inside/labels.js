@@ -1,12 +1,13 @@
-// Lessons per label, with rename, protect and forget.
+// Lessons per label, with rename, join, protect and forget.
 
 import { ask } from "../dialog.js";
-import { reporting, say } from "../dock.js";
-import { bar, h } from "../dom.js";
+import { say, singly } from "../dock.js";
+import { bar, h, select } from "../dom.js";
 import { iconButton } from "../icons.js";
 import { count, quoted } from "../words.js";
 
-export function labelTable(learner) {
+/** `card` is what will hold it. */
+export function labelTable(learner, card) {
   const { status, labels } = learner;
   const most = Math.max(1, ...Object.values(status.labels));
   const row = (colour, title, lessons, ...actions) =>
@@ -18,27 +19,29 @@ export function labelTable(learner) {
         h("p.row.apart", h("strong", h("bdi", title)), h("span.small.soft", count(lessons, "lesson"))),
         bar(lessons / most),
       ),
-      actions,
+      h("span.label-actions", actions),
     );
   const rows =
     status.task === "rank"
       ? Object.entries(status.labels).map(([name, lessons]) =>
           row(...(name.toLowerCase() === "true" ? [0, "More like this"] : [1, "Less like this"]), lessons),
         )
-      : labels.taught.map((label) => row(label.colour, label.name, label.lessons, actions(learner, label)));
+      : labels.taught.map((label) => row(label.colour, label.name, label.lessons, actions(learner, label, card)));
   return [
     h("h2", "Lessons per label"),
     rows.length ? h("ul.scrolling", rows) : h("p.small.soft", "It has no labels yet."),
   ];
 }
 
-function actions(learner, label) {
+function actions(learner, label, card) {
   const { name } = label;
+  const change = (verb, body) => learner.change(verb, body, { undoable: true });
+  const others = learner.labels.taught.filter((each) => each !== label);
   const isProtected = learner.status.protected.includes(name);
   const button = (drawing, verb, action, attributes) =>
     iconButton(drawing, `${verb} ${quoted(name)}`, {
-      "data-key": `${verb} ${name}`,
-      onclick: reporting(action),
+      "data-key": `${verb} ${label.key}`,
+      onclick: action,
       ...attributes,
     });
 
@@ -51,13 +54,26 @@ function actions(learner, label) {
       confirm: "Rename",
       action: async (text) => {
         if (text === name) return;
-        await learner.change("rename", { old: name, new: text });
+        await change("rename", { old: name, new: text });
         say(`Renamed it to ${quoted(text)}.`);
       },
     });
 
+  const join = () =>
+    ask({
+      title: `Join ${quoted(name)} to another label`,
+      text: `Its ${count(label.lessons, "lesson")} will count for the other, and the name ${quoted(name)} will go. Undo takes this back.`,
+      label: "Join it to",
+      field: select(others.map((each) => [each.name, each.name])),
+      confirm: "Join them",
+      action: async (other) => {
+        await change("merge_labels", { old: name, new: other });
+        say(`Joined ${quoted(name)} to ${quoted(other)}.`);
+      },
+    });
+
   async function protect() {
-    await learner.change(isProtected ? "unprotect" : "protect", { label: name });
+    await change(isProtected ? "unprotect" : "protect", { label: name });
     say(
       isProtected
         ? `${quoted(name)} can change again.`
@@ -68,19 +84,19 @@ function actions(learner, label) {
   const forget = () =>
     ask({
       title: `Forget ${quoted(name)} for good?`,
-      text: `Its ${count(label.lessons, "lesson")} will be erased, from the snapshots too. This cannot be undone, and it clears Undo.`,
+      text: `Its ${count(label.lessons, "lesson")} will be erased, with any kept copies, from the snapshots too. This cannot be undone, and it clears Undo.`,
       confirm: "Forget it",
       danger: true,
       action: async () => {
         await learner.change("forget", { label: name });
-        learner.labels.remove(label);
         say("Forgotten.");
       },
     });
 
   return [
     button("rename", "Rename", rename),
-    button("protect", "Protect", protect, { "aria-pressed": `${isProtected}` }),
+    others.length > 0 && button("join", "Join", join),
+    button("protect", "Protect", singly(card, protect), { "aria-pressed": `${isProtected}` }),
     button("trash", "Forget", forget),
   ];
 }

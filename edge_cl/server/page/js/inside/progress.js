@@ -15,11 +15,12 @@ const inLessons = (rate) => count(Number(Math.round(halfLife(rate)).toPrecision(
 const series = (status, field) =>
   status.curve.filter((point) => point[field] !== null).map((point) => [point.lessons, point[field]]);
 
-function headline(title, figure, note) {
+export function headline(title, figure, note) {
   return h("div", h("h2", title), h("p.figure", figure), h("p.small.soft", note));
 }
 
-export function accuracy(status) {
+/** How its guesses went while it learned. Beside a `check` that is only the way there, and under a warning misleads. */
+export function accuracy(status, check) {
   if (status.task === "regress") {
     return [
       headline(
@@ -30,13 +31,20 @@ export function accuracy(status) {
       chart(series(status, "error"), { title: "Mean error", format: number, top: Number.EPSILON, colour: 0 }),
     ];
   }
+  const curve = chart(series(status, "accuracy"), { title: "Running accuracy", format: percent, top: 1, colour: 0 });
+  if (check)
+    return (
+      !check.warning &&
+      status.curve.length > 1 &&
+      h("div", h("h3.small", "How often it guessed a lesson before learning it"), curve)
+    );
   return [
     headline(
       "How often it is right",
       status.accuracy === null ? "–" : percent(status.accuracy),
       "It guesses each lesson before learning it. Recent guesses count most.",
     ),
-    chart(series(status, "accuracy"), { title: "Running accuracy", format: percent, top: 1, colour: 0 }),
+    curve,
   ];
 }
 

@@ -1,11 +1,12 @@
 // What has happened to a learner, newest first, and the snapshots to go back to.
 
-import { burstOf, describeLessons, isBeforeBurst } from "../bursts.js";
+import { goBack } from "../alarm.js";
 import { ask } from "../dialog.js";
-import { say } from "../dock.js";
+import { reporting, say } from "../dock.js";
 import { h } from "../dom.js";
+import { LINES, describeRun, isLesson } from "../history.js";
 import { icon, iconButton } from "../icons.js";
-import { count, list, quoted, when } from "../words.js";
+import { count, quoted, when } from "../words.js";
 
 // Lessons that are closer than this, in seconds, share a line.
 const SITTING = 600;
@@ -13,46 +14,29 @@ const CAUSES = {
   import: "Before an import",
   burst: "Before a run of lessons",
   drift: "Before the alarm",
-  rollback: "Before a rollback",
+  rollback: "Before going back",
+  merge: "Before a merge",
 };
 
-// Undo and retract have no line of their own: what they took back is struck out.
-const LINES = {
-  rename: ({ label, detail }) => ["rename", `Renamed ${name(label)} to ${name(detail.new)}`],
-  protect: ({ label }) => ["protect", `Protected ${name(label)}`],
-  unprotect: ({ label }) => ["protect", `Stopped protecting ${name(label)}`],
-  unlearn: ({ label }) => ["trash", `Unlearned some of ${name(label)}`],
-  forget: () => ["trash", "Forgot a label"],
-  rollback: () => ["undo", "Rolled back"],
-  alarm: ({ detail }) => [
-    "alarm",
-    `Alarm: lessons contradict ${detail.labels?.length ? list(detail.labels.map(name)) : "what it knew"}`,
-  ],
-  resume: () => ["check", "Went on learning"],
-};
-
-const name = (label) => (label == null ? "a forgotten label" : quoted(label));
-
-/** Whether a lesson shares the line of the one before. What was taught here, label by label, gets a line a label. */
-function follows(event, run) {
-  if (event.kind !== "lesson" || !run?.labels || run.undone !== event.undone || event.time - run.time > SITTING)
+/** Whether a lesson shares the line of the one before. What was taught label by label gets a line a label. */
+function follows(event, last) {
+  if (!isLesson(event) || last?.kind !== event.kind || last.undone !== event.undone || event.time - last.time > SITTING)
     return false;
-  return typeof event.label !== "string" || event.label === run.label || burstOf(event) === burstOf(run);
+  return (
+    event.group === last.group || (event.label === last.label && !(event.detail.count > 1 && event.label === null))
+  );
 }
 
-/** Join each run of lessons into one event with `labels`. */
-function joinLessons(history) {
-  const joined = [];
-  for (const event of history) {
-    const run = joined.at(-1);
-    if (follows(event, run)) {
-      run.labels.push(event.label);
-      run.time = event.time;
-    } else {
-      joined.push(event.kind === "lesson" ? { ...event, labels: [event.label] } : event);
-    }
+/** Gather the events into runs, each of which gets one line. A snapshot ends a run, to stand where it was taken. */
+function runsOf(history, snapshots) {
+  const runs = [];
+  for (const event of history.filter((each) => isLesson(each) || each.kind in LINES)) {
+    const last = runs.at(-1)?.at(-1);
+    const isBetween = ({ time }) => last.time <= time && time < event.time;
+    if (follows(event, last) && !snapshots.some(isBetween)) runs.at(-1).push(event);
+    else runs.push([event]);
   }
-  return joined;
+  return runs;
 }
 
 function line({ time, drawing, text, colour = "none", note, classes = "" }, ...actions) {
@@ -65,11 +49,12 @@ function line({ time, drawing, text, colour = "none", note, classes = "" }, ...a
   );
 }
 
-function eventLine(event, labels) {
+function eventLine(run, labels) {
+  const event = run.at(-1);
   const common = { time: event.time, note: event.undone && "taken back", classes: event.undone ? ".undone" : "" };
-  if (event.labels) {
-    const colour = new Set(event.labels).size === 1 ? labels.colour(event.label) : "none";
-    return line({ ...common, drawing: "teach", text: describeLessons(event.labels), colour });
+  if (isLesson(event)) {
+    const colour = run.every(({ label }) => label === event.label) ? labels.colour(event.label) : "none";
+    return line({ ...common, drawing: "teach", text: describeRun(run), colour });
   }
   const [drawing, text] = LINES[event.kind](event);
   return line({ ...common, drawing, text, colour: event.kind === "alarm" ? 1 : "none" });
@@ -77,30 +62,25 @@ function eventLine(event, labels) {
 
 function snapshotLine(snapshot, learner) {
   const { name, time, lessons, cause } = snapshot;
-  const title = isBeforeBurst(name) ? CAUSES.import : (CAUSES[cause] ?? name);
-  const rollBack = () =>
-    ask({
-      title: `Roll back to ${quoted(title)}?`,
-      text: `It will be as it was at ${when(time)}, with ${count(lessons, "lesson")}. What it knows now is kept as a snapshot, so you can come back.`,
-      confirm: "Roll back",
-      action: () => learner.change("rollback", { name }).then(() => say("Rolled back.")),
-    });
+  // Those that it took by itself share their titles, so each says what it holds.
+  const title = cause ? `${CAUSES[cause]}, at ${count(lessons, "lesson")}` : name;
+  const rollBack = reporting(() => goBack(learner, name, `Go back to ${quoted(title)}?`));
   const remove = () =>
     ask({
       title: `Delete the snapshot ${quoted(title)}?`,
-      text: "You will not be able to roll back to it. What it knows now stays.",
+      text: "You will not be able to go back to it. What it knows now stays.",
       confirm: "Delete it",
       danger: true,
       action: () => learner.change("delete_snapshot", { name }).then(() => say("Deleted the snapshot.")),
     });
   return line(
-    { time, drawing: "snapshot", text: h("strong", title), colour: 4, note: count(lessons, "lesson") },
+    { time, drawing: "snapshot", text: h("strong", title), colour: 4, note: !cause && count(lessons, "lesson") },
     h(
       "button.button.compact",
-      { onclick: rollBack, "aria-label": `Roll back to ${quoted(title)}`, "data-key": `back ${name}` },
-      "Roll back",
+      { onclick: rollBack, "aria-label": `Go back to ${quoted(title)}`, "data-key": `back ${name}` },
+      "Go back",
     ),
-    !cause && iconButton("close", `Delete the snapshot ${quoted(title)}`, { onclick: remove }),
+    (!cause || snapshot.permanent) && iconButton("close", `Delete the snapshot ${quoted(title)}`, { onclick: remove }),
   );
 }
 
@@ -109,17 +89,15 @@ export function timeline(learner, history, snapshots) {
   const save = () =>
     ask({
       title: "Save a snapshot",
-      text: "A snapshot is what it knows at this moment. You can roll back to it at any time.",
+      text: "A snapshot is what it knows at this moment. You can go back to it at any time.",
       label: "Name",
       field: h("input.field", { required: true, maxlength: 100, placeholder: "Works well by day" }),
       confirm: "Save",
       action: (name) => learner.change("snapshot", { name }).then(() => say("Saved a snapshot.")),
     });
   const lines = [
-    ...joinLessons(history)
-      .filter(({ kind }) => kind === "lesson" || kind in LINES)
-      .map((event) => [event.time, eventLine(event, learner.labels)]),
-    ...Object.values(snapshots).map((snapshot) => [snapshot.time, snapshotLine(snapshot, learner)]),
+    ...runsOf(history, snapshots).map((run) => [run.at(-1).time, eventLine(run, learner.labels)]),
+    ...snapshots.map((snapshot) => [snapshot.time, snapshotLine(snapshot, learner)]),
   ];
   const newestFirst = lines
     .sort((a, b) => a[0] - b[0])

@@ -1,6 +1,7 @@
 // The camera as an input of the Teach view.
 
-import { h } from "../dom.js";
+import { h, write } from "../dom.js";
+import { paintHeat } from "../heat.js";
 import { Device } from "./device.js";
 
 const WORDS = {
@@ -42,6 +43,8 @@ export class Camera extends Device {
   interval = 250;
   #video;
   #still;
+  #heat;
+  #fileName;
   #coarse = h("canvas", { width: 24, height: 18 }).getContext("2d", { willReadFrequently: true });
   #last = null;
   #cameras = [];
@@ -50,23 +53,24 @@ export class Camera extends Device {
   constructor(signal) {
     const video = h("video", { playsinline: true, "aria-label": "What the camera sees" });
     const still = h("canvas", { role: "img", "aria-label": "The photo being tried" });
-    super(WORDS, [video, still], signal);
+    const heat = h("canvas.heat", { "aria-hidden": "true" });
+    const fileName = h("p.file-name");
+    super(WORDS, [video, still, heat, fileName], signal);
     video.muted = true;
     this.#video = video;
     this.#still = still;
+    this.#heat = heat;
+    this.#fileName = fileName;
   }
 
-  constraints() {
+  async start(signal) {
     const which = this.#chosen ? { deviceId: { exact: this.#chosen } } : { facingMode: "environment" };
     this.#chosen = undefined;
-    return { video: { ...which, width: 640, height: 480, frameRate: 15 } };
-  }
-
-  async connect(stream) {
+    const stream = await this.stream({ video: { ...which, width: 640, height: 480, frameRate: 15 } }, signal);
     this.#video.srcObject = stream;
     this.#video.hidden = false;
     // A camera that faces its user is easier to aim as a mirror. What is sent is never mirrored.
-    this.#video.classList.toggle("mirrored", stream.getVideoTracks()[0].getSettings().facingMode === "user");
+    this.element.classList.toggle("mirrored", stream.getVideoTracks()[0].getSettings().facingMode === "user");
     await this.#video.play();
     const devices = await navigator.mediaDevices.enumerateDevices();
     this.#cameras = devices.filter((device) => device.kind === "videoinput").map((device) => device.deviceId);
@@ -74,7 +78,17 @@ export class Camera extends Device {
 
   disconnect() {
     this.#video.srcObject = this.#last = null;
-    this.#video.hidden = this.#still.hidden = true;
+    this.#video.hidden = this.#still.hidden = this.#heat.hidden = true;
+    this.#fileName.replaceChildren();
+    this.element.classList.remove("mirrored");
+  }
+
+  /** Draw an answer's `where` over the learner's `crop` of the picture, or nothing. */
+  showWhere(where, crop) {
+    const [video, still] = [this.#video, this.#still];
+    const aspect = this.isOn ? video.videoWidth / video.videoHeight : !still.hidden && still.width / still.height;
+    this.#heat.hidden = !(where && aspect);
+    if (!this.#heat.hidden) paintHeat(this.#heat, where, aspect, crop);
   }
 
   extraTools() {
@@ -112,7 +126,10 @@ export class Camera extends Device {
   /** The file itself is sent, so it is read just as the command line would. The browser may be unable to show it. */
   async load(file) {
     const picture = await createImageBitmap(file).catch(() => null);
-    if (!picture) return { sample: file };
+    if (!picture) {
+      write(this.#fileName, `${file.name}\nThis browser cannot show it.`);
+      return { sample: file };
+    }
     paint(this.#still, picture, picture.width, picture.height, 800);
     picture.close();
     this.#still.hidden = false;

@@ -1,4 +1,5 @@
-// What the camera and the microphone have in common: asking for it, saying why it is withheld, and files in its place.
+// What a camera, a microphone and a motion sensor have in common: asking for it, saying why it is withheld, and files
+// in its place.
 
 import { reporting } from "../dock.js";
 import { fill, h } from "../dom.js";
@@ -13,7 +14,7 @@ function whyWithheld(noun, error) {
       return `The browser may not use the ${noun}. Allow it with the icon beside the address, and try again.`;
     case "NotFoundError":
     case "OverconstrainedError":
-      return `No ${noun} was found. Plug one in, or use files.`;
+      return `No ${noun} was found. You can still teach it from files.`;
     default:
       return `The ${noun} would not start. Another program may be using it: close that, and try again.`;
   }
@@ -22,13 +23,14 @@ function whyWithheld(noun, error) {
 /**
  * An input of the Teach view. Its `current()` and `fresh()` give a shot, `{ sample, thumbnail() }`, or null.
  *
- * A subclass gives `constraints()`, `connect(stream)`, `disconnect()`, `sense()` for the shot of this moment,
- * `record(isHeld)` for the next one of a held press, and `load(file)`, which shows a file and returns its shot.
+ * A subclass gives `start()` and `disconnect()`, `sense()` for the shot of this moment, `record(isHeld)` for the next
+ * one of a held press, and `load(file)`, which shows a file and returns its shot.
  */
 export class Device {
-  #stream = null;
+  isOn = false;
   #file = null;
-  #attempt = 0;
+  #session = new AbortController();
+  #watch = null;
   #starting = false;
 
   /** `words` has the `kind`, the `noun`, what a file is to `accept`, and the titles `capture` and `upload`. */
@@ -42,14 +44,20 @@ export class Device {
     signal.addEventListener("abort", () => this.#release());
   }
 
-  get isOn() {
-    return this.#stream !== null;
+  get isOffered() {
+    return Boolean(navigator.mediaDevices);
+  }
+
+  /** Whether the user has allowed it before. */
+  async isAllowed() {
+    const permission = await navigator.permissions?.query({ name: this.words.noun }).catch(() => null);
+    return permission?.state === "granted";
   }
 
   /** What to say while there is nothing to answer about. */
   get idle() {
     if (this.isOn) return this.words.waiting;
-    return `${navigator.mediaDevices ? `Turn on the ${this.words.noun}` : this.words.capture}, or try a file.`;
+    return `${this.isOffered ? `Turn on the ${this.words.noun}` : this.words.capture}, or try a file.`;
   }
 
   current() {
@@ -62,32 +70,40 @@ export class Device {
     return this.isOn ? this.record(isHeld) : this.#file;
   }
 
-  /** Start at once if the user has allowed it before; otherwise wait to be asked. */
-  async begin() {
+  /** Start at once if that is allowed. A learner with a `watch`, which is its address, has a source of its own. */
+  async begin(watch) {
+    this.#watch = watch;
     this.turnOff();
     this.#starting = true;
-    const permission = await navigator.permissions?.query({ name: this.words.noun }).catch(() => null);
+    const isWanted = !watch && this.isOffered && (await this.isAllowed());
     this.#starting = false;
-    if (permission?.state === "granted" && navigator.mediaDevices) await this.turnOn();
+    if (isWanted) await this.turnOn();
   }
 
   async turnOn() {
     this.#release();
     this.#starting = true;
-    const attempt = this.#attempt;
-    const isStale = () => attempt !== this.#attempt || this.signal.aborted;
+    const signal = AbortSignal.any([this.#session.signal, this.signal]);
     try {
-      const stream = await navigator.mediaDevices.getUserMedia(this.constraints());
-      if (isStale()) return stream.getTracks().forEach((track) => track.stop());
-      this.#stream = stream;
-      stream.getTracks()[0].onended = () => this.turnOff(`The ${this.words.noun} has stopped. Is it still plugged in?`);
-      await this.connect(stream);
-      if (isStale()) return;
+      await this.start(signal);
+      if (signal.aborted) return;
+      this.isOn = true;
       this.#starting = false;
       this.#draw();
     } catch (error) {
-      if (!isStale()) this.turnOff(whyWithheld(this.words.noun, error));
+      if (!signal.aborted) this.turnOff(whyWithheld(this.words.noun, error));
     }
+  }
+
+  /** For `start`: a camera's or microphone's stream, which ends when `signal` aborts. */
+  async stream(constraints, signal) {
+    const stream = await navigator.mediaDevices.getUserMedia(constraints);
+    const stop = () => stream.getTracks().forEach((track) => track.stop());
+    if (signal.aborted) stop();
+    signal.throwIfAborted();
+    signal.addEventListener("abort", stop);
+    stream.getTracks()[0].onended = () => this.turnOff(`The ${this.words.noun} has stopped. Is it still plugged in?`);
+    return stream;
   }
 
   turnOff(reason) {
@@ -101,10 +117,10 @@ export class Device {
   }
 
   #release() {
-    this.#attempt++;
-    this.#starting = false;
-    this.#stream?.getTracks().forEach((track) => track.stop());
-    this.#stream = this.#file = null;
+    this.#session.abort();
+    this.#session = new AbortController();
+    this.#starting = this.isOn = false;
+    this.#file = null;
     this.disconnect();
   }
 
@@ -118,7 +134,7 @@ export class Device {
 
   #draw(reason) {
     const { kind, noun, accept, capture, upload } = this.words;
-    const offered = Boolean(navigator.mediaDevices);
+    const offered = this.isOffered;
     const hadFocus = this.element.contains(document.activeElement);
     const main = offered
       ? [kind, `Turn on the ${noun}`, () => this.turnOn()]
@@ -130,6 +146,12 @@ export class Device {
     if (!offered)
       reason = `Browsers allow the live ${noun} only at addresses that start with https or localhost. You can still teach it this way:`;
 
+    if (this.#watch)
+      reason = `This learner has a source of its own, on the device. Here you can try files, and teach them.`;
+    const first = this.#watch
+      ? h("a.button.filled", { href: this.#watch }, icon("watch"), "Open Watch")
+      : wide("filled", main);
+
     const showing = this.isOn || this.#file !== null;
     this.cover.hidden = showing;
     this.element.classList.toggle("showing", showing);
@@ -137,10 +159,13 @@ export class Device {
       this.cover,
       !showing && [
         h("p", { role: "status" }, reason ?? `The ${noun} is off.`),
-        h("div.row", wide("filled", main), wide("plain", file)),
+        h("div.row", first, wide("plain", file)),
       ],
     );
-    fill(this.tools, showing && (this.isOn ? [...this.extraTools(), file, off] : [main, file]).map(round));
-    if (hadFocus) this.element.querySelector("button").focus();
+    fill(
+      this.tools,
+      showing && (this.isOn ? [...this.extraTools(), file, off] : this.#watch ? [file] : [main, file]).map(round),
+    );
+    if (hadFocus) this.element.querySelector("button:not([hidden])").focus();
   }
 }

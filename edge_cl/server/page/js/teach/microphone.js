@@ -17,6 +17,8 @@ const BLOCKS_A_SECOND = 20;
 const BLOCKS_SHOWN = 48;
 // About -50 dB of full scale: above a quiet room, and under a voice across it.
 const QUIET = 0.003;
+// In blocks: the longest press that is a tap, and how long after a sound a tap still means it.
+const [TAP, JUST_HEARD] = [8, 60];
 
 const level = (samples) => Math.sqrt(samples.reduce((sum, value) => sum + value * value, 0) / samples.length);
 
@@ -63,18 +65,16 @@ export class Microphone extends Device {
     this.#fileName = fileName;
   }
 
-  constraints() {
+  async start(signal) {
     // These are made for speech, and take a beep or a hum for noise.
-    return { audio: { echoCancellation: false, noiseSuppression: false, autoGainControl: false } };
-  }
-
-  async connect(stream) {
+    const audio = { echoCancellation: false, noiseSuppression: false, autoGainControl: false };
+    const stream = await this.stream({ audio }, signal);
     const context = (this.#context = new AudioContext());
     // A page that has not been touched since it loaded may not be allowed to start its audio.
     for (const type of ["pointerup", "keydown"]) {
       addEventListener(type, () => context.state === "suspended" && context.resume(), {
         once: true,
-        signal: this.signal,
+        signal,
       });
     }
     await context.audioWorklet.addModule(new URL("recorder.js", import.meta.url));
@@ -121,9 +121,10 @@ export class Microphone extends Device {
     return this.#sensed.shot;
   }
 
-  /** Wait for a second that lies wholly within the press. A mere tap teaches the sound that was just heard. */
+  /** Wait for a second that lies wholly within the press. A mere tap teaches the sound that has just been heard. */
   async record(isHeld) {
-    if (isHeld !== this.#press?.isHeld) this.#press = { isHeld, due: this.#heard + BLOCKS_A_SECOND, taken: false };
+    if (isHeld !== this.#press?.isHeld)
+      this.#press = { isHeld, began: this.#heard, due: this.#heard + BLOCKS_A_SECOND, taken: false };
     const press = this.#press;
     while (isHeld() && this.isOn) {
       if (this.#now && this.#heard >= press.due) {
@@ -132,7 +133,9 @@ export class Microphone extends Device {
       }
       await sleep(1000 / BLOCKS_A_SECOND);
     }
-    return press.taken ? null : this.sense();
+    // A sound counts as going on for most of a second after its end, until it has left the middle of that second.
+    const since = this.#heard - press.began < TAP ? press.began - JUST_HEARD : press.began + BLOCKS_A_SECOND;
+    return !press.taken && this.#loudest?.ended >= Math.min(since, this.#heard) ? this.sense() : null;
   }
 
   #shot(blocks) {

@@ -1,7 +1,8 @@
 // A text box as an input of the Teach view. It offers what a `Device` does.
 
+import { call } from "../api.js";
 import { h } from "../dom.js";
-import { lines, readText } from "../files.js";
+import { commit } from "../keys.js";
 
 export class Typing {
   interval = 200;
@@ -10,6 +11,7 @@ export class Typing {
   words = { kind: "text", accept: ".txt,.md,text/plain" };
   #box = h("textarea.field", {
     rows: 3,
+    dir: "auto",
     placeholder: "Type a sentence, such as “The kitchen is flooding!”",
     "aria-label": "Your sentence",
   });
@@ -29,8 +31,10 @@ export class Typing {
     return this.current();
   }
 
-  /** The sentence stays, to show how its answer has changed, but typing replaces it. */
-  afterLesson() {
+  /** The sentence stays, to show how its answer has changed, but typing replaces it. A newer one is left alone. */
+  afterLesson(shot) {
+    if (shot !== this.current()) return;
+    commit(this.#box);
     this.#box.focus({ preventScroll: true });
     this.#box.select();
   }
@@ -42,6 +46,6 @@ export class Typing {
         "The page takes text files with one example a line. Teach a table with the command edge-cl learn.",
       );
     }
-    return lines(await readText(file));
+    return call("POST", "/v1/read/lines", { body: file });
   }
 }

@@ -1,56 +1,72 @@
 // The Teach view: an input and its live answer on one side, and the labels to teach on the other.
 
+import { alarmBanner } from "../alarm.js";
 import { get } from "../api.js";
-import { Burst, describeLessons } from "../bursts.js";
 import { reporting, say } from "../dock.js";
-import { h, write } from "../dom.js";
+import { h } from "../dom.js";
 import { acceptDrops, choose } from "../files.js";
+import { Group } from "../groups.js";
+import { describeLessons } from "../history.js";
+import { heatSwitch } from "../heat.js";
+import { hintLine } from "../hint.js";
 import { icon } from "../icons.js";
 import { repeat, sleep } from "../pace.js";
 import { LabelRows } from "../rows.js";
-import { NEW, alarmBanner, attend, pick, picker } from "../shell.js";
+import { address, among, attend, message } from "../shell.js";
 import { Verdict } from "../verdict.js";
 import { Camera } from "./camera.js";
-import { hint } from "./hint.js";
 import { importer } from "./import.js";
 import { Microphone } from "./microphone.js";
+import { Motion } from "./motion.js";
 import { Typing } from "./typing.js";
 import { welcome } from "./welcome.js";
 
-const INPUTS = { picture: Camera, sound: Microphone, text: Typing };
+const INPUTS = { picture: Camera, sound: Microphone, text: Typing, motion: Motion };
 // A stuck finger teaches no more than this, and never more than can be undone.
-const LONGEST_BURST = 100;
+const LONGEST_PRESS = 100;
 
 export async function open(name, signal) {
-  const learners = await get("/v1/learners");
+  const [learners, { watches }] = await Promise.all([get("/v1/learners"), get("/v1/watches")]);
   const teachable = learners.filter(({ kind, task }) => task === "classify" && kind in INPUTS);
-  const entry = pick(teachable, name);
-  const links = picker("teach", teachable, entry?.name ?? NEW, "New");
-  if (!entry) return [links, welcome(learners, signal)];
-  const learner = await attend(entry.name, signal);
-  return [
-    links,
-    h("h1.unseen", `Teach ${learner.name}`),
-    alarmBanner(learner, signal),
-    new Studio(learner, signal).element,
-  ];
+
+  async function show({ name }) {
+    const learner = await attend(name, signal);
+    const watch = watches.some((each) => each.name === name) && address("watch", name);
+    if (learner.status.regions?.length) return taughtByRegion(watch);
+    return [h("h1.unseen", `Teach ${name}`), alarmBanner(learner, signal), new Studio(learner, watch, signal).element];
+  }
+
+  return among("teach", teachable, name, {
+    noun: "learner",
+    newTitle: "New",
+    show,
+    empty: () => welcome(learners, signal),
+  });
+}
+
+function taughtByRegion(watch) {
+  return message(
+    "waiting",
+    "It is taught region by region",
+    h("p.lead", "This learner reads several regions of one camera's picture, so it is taught where that is watched."),
+    h("a.button.primary", { href: watch || address("watch") }, "Open Watch"),
+  );
 }
 
 class Studio {
   /** The latest question: its `shot`, the learner's `revision` at the time, and the `answer` or `problem`. */
   #asked = {};
   #presses = 0;
-  #hint = h("p");
+  #heat = heatSwitch(() => this.#draw());
 
-  constructor(learner, signal) {
+  /** `watch` is the address of the learner's watch, if it has one. */
+  constructor(learner, watch, signal) {
     const input = new INPUTS[learner.status.kind](signal);
     const files = importer(learner, input, signal);
     const teachFolders = reporting((found) => files.teach(found));
     Object.assign(this, { learner, input, signal });
-    this.verdict = new Verdict(
-      learner.labels,
-      reporting((label) => this.#correct(label)),
-    );
+    this.hint = hintLine(learner, signal, () => this.#presses);
+    this.verdict = new Verdict(learner.labels, (name) => this.#correct(name));
     this.rows = new LabelRows(
       learner,
       {
@@ -69,11 +85,11 @@ class Studio {
     );
     this.element = h(
       "div.columns.studio",
-      h("section.card.stage", { "aria-label": "Try it" }, input.element, this.verdict.element),
+      h("section.card.stage", { "aria-label": "Try it" }, input.element, this.verdict.element, this.#heat.element),
       h(
         "section.stack.lessons",
         { "aria-label": "Teach it" },
-        h("div.hint", icon("hint"), this.#hint),
+        this.hint.element,
         files.element,
         this.rows.element,
         h("div.row", this.rows.addButton, folder),
@@ -82,7 +98,7 @@ class Studio {
     );
     acceptDrops(this.element, teachFolders);
     learner.follow(() => this.#draw(), signal);
-    input.begin();
+    input.begin(watch);
     repeat(() => this.#ask(), { interval: input.interval, signal, onError: (error) => this.#fail({}, error) });
   }
 
@@ -110,21 +126,21 @@ class Studio {
   #draw() {
     const { labels, status } = this.learner;
     const { problem } = this.#asked;
-    const answer = this.#asked.answer?.best == null ? null : this.#asked.answer;
+    const answer = labels.taught.length ? this.#asked.answer : null;
     if (problem) this.verdict.wait("No answer", problem);
     else if (!labels.taught.length) this.verdict.wait("Nothing learned yet", "Its answer will show here.");
     else if (!answer) this.verdict.wait("Ready", this.input.idle);
-    else this.verdict.answer(answer.label, explain(answer, labels), answer.scores);
-    // The scores of a stranger still add up to one, and would look like an answer.
-    this.rows.show(answer?.label == null ? {} : answer.scores);
-    write(this.#hint, hint(status.kind, labels, answer));
+    else this.verdict.answer(answer);
+    this.rows.show(answer?.scores);
+    this.input.showWhere?.(this.#heat.offer(answer?.where, labels) && answer.where, status.crop);
+    this.hint.draw();
   }
 
   /** Teach for as long as the button is held. */
   #teach(label, isHeld) {
     const { input } = this;
-    const most = Math.max(1, Math.min(LONGEST_BURST, this.learner.status.undo_depth));
-    return this.#burst(label, async function* () {
+    const most = input.perPress ?? Math.max(1, Math.min(LONGEST_PRESS, this.learner.status.undo_depth));
+    return this.#press(label.name, async function* () {
       for (let taken = 0; taken < most; taken++) {
         const pause = sleep(input.interval);
         const shot = await input.fresh(isHeld);
@@ -135,40 +151,31 @@ class Studio {
     });
   }
 
-  /** Teach the very sample that was answered, whatever the input has by now. */
-  #correct(label) {
-    const { shot } = this.#asked;
-    return this.#burst(label, () => [shot]);
+  /** A live input has moved on since its answer. A sentence or a file is still there, and is the one that is meant. */
+  #correct(name) {
+    const shot = this.input.isOn ? this.#asked.shot : this.input.current();
+    return this.#press(name, () => (shot ? [shot] : []));
   }
 
-  async #burst(label, shots) {
-    const burst = new Burst();
-    const before = label.lessons;
-    const taught = [];
+  async #press(name, shots) {
+    const group = new Group();
+    const label = this.learner.labels.find(name);
+    let [taught, last] = [0, null];
     this.#presses++;
     try {
-      for await (const shot of shots()) {
-        const { id } = await this.learner.learn(shot.sample, label.name, burst.nextId());
-        taught.push(label.name);
-        this.rows.taught(label, before + taught.length, id, shot.thumbnail?.());
+      for await (last of shots()) {
+        if (!(await this.learner.teach(last, name, group))) continue;
+        taught++;
+        await this.learner.refresh();
+        if (label) this.rows.taught(label, last);
       }
     } finally {
       this.#presses--;
-      await this.learner.refresh();
     }
+    await this.learner.refresh();
     if (this.signal.aborted) return;
-    say(taught.length ? `Taught ${describeLessons(taught)}.` : `Nothing was taught. ${this.input.idle}`);
-    this.learner.labels.save();
-    this.input.afterLesson?.();
+    if (!last) return say(`Nothing was taught. ${this.input.idle}`);
+    say(taught ? `Taught ${describeLessons([name], taught)}.` : "It has had that lesson already.");
+    this.input.afterLesson?.(last);
   }
-}
-
-function explain(answer, labels) {
-  if (answer.label === null) return "This is unlike anything that it was taught.";
-  if (labels.taught.length === 1) return "The only label that it knows so far.";
-  return answer.confidence > 0.9
-    ? "It is very sure."
-    : answer.confidence > 0.65
-      ? "It is fairly sure."
-      : "Its best guess.";
 }

@@ -9,14 +9,14 @@ const CHOICES = [
   { kind: "picture", title: "Camera", name: "my-camera", text: "Is the door open? Which bin does this go in?" },
   { kind: "sound", title: "Microphone", name: "my-sounds", text: "Was that the doorbell or the dishwasher?" },
   { kind: "text", title: "Text", name: "my-messages", text: "Is this message urgent, or can it wait?" },
+  { kind: "motion", title: "Motion", name: "my-movements", text: "Which gesture was that? Is the fan off balance?" },
 ];
 
 export function welcome(learners, signal) {
   const field = h("input.field", { required: true, maxlength: 60, autocomplete: "off", autocapitalize: "none" });
-  let chosen;
 
   function choose(choice) {
-    chosen = choice;
+    form.setKind(choice.kind);
     // The default shows only until the user has typed a name.
     field.defaultValue = choice.name;
     for (let number = 2; learners.some(({ name }) => name === field.defaultValue); number++) {
@@ -34,6 +34,15 @@ export function welcome(learners, signal) {
       h("span.small.soft", choice.text),
     ),
   );
+  const form = createForm({
+    view: "teach",
+    task: "classify",
+    before: h("div.choices", { role: "radiogroup", "aria-label": "It learns from" }, cards),
+    label: "Call it",
+    field,
+    confirm: "Start teaching",
+    signal,
+  });
   choose(CHOICES[0]);
 
   return message(
@@ -43,14 +52,6 @@ export function welcome(learners, signal) {
       "p.lead",
       "Show it a few examples and it knows them. Correct it and it changes at once. Nothing leaves your device.",
     ),
-    createForm({
-      view: "teach",
-      before: h("div.choices", { role: "radiogroup", "aria-label": "It learns from" }, cards),
-      label: "Call it",
-      field,
-      confirm: "Start teaching",
-      wanted: () => ({ kind: chosen.kind, task: "classify" }),
-      signal,
-    }),
+    form.element,
   );
 }

@@ -1,183 +1,193 @@
 // The Watch view: what a watched source sees and what its learner makes of it. Sources are set on the device itself.
 
-import { call, get } from "../api.js";
-import { reporting, say } from "../dock.js";
-import { h, redraw, write } from "../dom.js";
-import { icon } from "../icons.js";
-import { oneAtATime, repeat } from "../pace.js";
+import { alarmBanner } from "../alarm.js";
+import { PATIENCE, get } from "../api.js";
+import { say } from "../dock.js";
+import { h, redraw, select, write } from "../dom.js";
+import { heatSwitch } from "../heat.js";
+import { hintLine } from "../hint.js";
+import { describeLessons } from "../history.js";
+import { oneAtATime, repeat, sleep } from "../pace.js";
 import { LabelRows } from "../rows.js";
-import { alarmBanner, attend, message, pick, picker, reopen } from "../shell.js";
+import { among, attend, message, reopen } from "../shell.js";
 import { Verdict } from "../verdict.js";
-import { quoted, when } from "../words.js";
-import { Crop } from "./crop.js";
-import { Media } from "./media.js";
+import { NOUNS, when } from "../words.js";
+import { LayoutTools } from "./layout.js";
+import { Overlay } from "./overlay.js";
+import { Past } from "./past.js";
 import { Queue } from "./queue.js";
-
-const SOURCES = {
-  picamera: "Pi camera",
-  usb: "USB camera",
-  url: "Network camera",
-  stream: "Network camera",
-  video: "Video file",
-  recording: "Recording",
-  folder: "Folder",
-  microphone: "Microphone",
-};
+import { Screen } from "./screen.js";
+import { connections, howToStart } from "./setup.js";
 
 const pathOf = (name) => `/v1/watches/${encodeURIComponent(name)}`;
 
 export async function open(name, signal) {
-  const { watches } = await get("/v1/watches");
-  const entry = pick(watches, name);
-  if (!entry) return howToStart();
-  const links = picker("watch", watches, entry.name);
-  if (entry.labels === null) return [links, starting(entry, signal)];
-  const learner = await attend(entry.name, signal);
-  return [
-    links,
-    h("h1.unseen", `Watch ${entry.name}`),
-    alarmBanner(learner, signal),
-    new Watch(entry, learner, signal).element,
-  ];
+  const listing = await get("/v1/watches");
+  async function show(state) {
+    if (state.labels === null) return starting(state, signal);
+    try {
+      const learner = await attend(state.name, signal);
+      const watch = new Watch(state, learner, connections(listing), signal);
+      return [h("h1.unseen", `Watch ${state.name}`), alarmBanner(learner, signal), watch.element];
+    } catch (error) {
+      if (error.status === 404) return starting(state, signal);
+      throw error;
+    }
+  }
+  return among("watch", listing.watches, name, { noun: "watch", show, empty: () => howToStart(listing, signal) });
 }
 
-/** A new watch has no learner until its model has been downloaded. */
+/** A watch has no learner until its model has been downloaded, nor for a moment after that was deleted. */
 function starting({ name, problem }, signal) {
   const note = h("p.lead", { role: "status" }, problem);
   async function check() {
+    await sleep(1000);
     const state = await get(pathOf(name), { signal });
     if (state.labels === null) write(note, state.problem ?? "");
     else reopen();
   }
-  repeat(check, { interval: 2000, signal, onError: (error) => write(note, error.message) });
+  repeat(check, { interval: 0, signal, onError: (error) => write(note, error.message) });
   return message("asleep", "This watch is getting ready", note);
 }
 
-function howToStart() {
-  return message(
-    "asleep",
-    "Nothing is being watched",
-    h(
-      "p.lead",
-      "It can keep an eye on a camera or an ear on a microphone with no browser open, and tell Home Assistant. For your privacy, that is set up on the device itself.",
-    ),
-    h("p", "Save this as ", h("code", "watch.toml"), ":"),
-    h("pre", '[watch.garage]\nsource = "picamera"'),
-    h("p", "Then start it with:"),
-    h("pre", "edge-cl serve --watch watch.toml"),
-  );
+/** What is read of a frame, each `{ name, box, label, since, answer }`. The crop, or the whole frame, has no name. */
+function partsOf({ crop, regions, label, since, answer }) {
+  return [...(crop || !regions.length ? [{ name: null, box: crop, label, since, answer }] : []), ...regions];
 }
 
 class Watch {
-  #crop = new Crop();
-  #cover = h("div.cover", { hidden: true }, h("p"));
-  #badge = h("span.badge");
-  #cropTools = h("div.row.crop-tools");
-  /** The number of the frame that is shown. It is the one that gets taught. */
-  #frame = null;
+  /** The name of the part in hand. */
+  #region = null;
+  #chooser = h("div.chooser");
+  #chosenAmong;
+  #notice = h("p.banner", { role: "status" });
+  #heat = heatSwitch(() => this.#draw());
 
-  constructor(state, learner, signal) {
+  constructor(state, learner, links, signal) {
     const { kind } = state;
-    const teach = (label) => this.#teach(label);
-    Object.assign(this, { state, learner, signal, path: pathOf(state.name) });
-    this.media = new Media(kind, kind === "sound" ? "The last sound heard" : "The current frame");
-    this.verdict = new Verdict(learner.labels, reporting(teach));
-    this.queue = new Queue(this.path, kind, learner, signal);
+    const path = pathOf(state.name);
+    Object.assign(this, { state, learner, links, signal, path });
+    this.screen = new Screen(path, kind, signal);
+    this.overlay = new Overlay(learner.labels, (name) => this.#choose(name));
+    this.tools = new LayoutTools(path, this.screen.frame, { draw: () => this.#draw(), fetch: this.#poll });
+    this.verdict = new Verdict(learner.labels, (name) => this.#teach(name));
+    this.hint = hintLine(learner, signal);
+    this.queue = new Queue(path, kind, learner, signal);
+    this.past = new Past(path, learner, signal);
+    const action = () => `Teach this ${this.#region ? "region" : kind === "picture" ? "frame" : NOUNS[kind]}`;
     this.rows = new LabelRows(
       learner,
-      { teach, action: () => (kind === "sound" ? "Teach this sound" : "Teach this frame"), onEdit: () => this.#draw() },
+      { teach: ({ name }) => this.#teach(name), action, onEdit: () => this.#draw() },
       signal,
     );
-    this.frame = h("div.frame", this.media.element, kind === "picture" && this.#crop.element);
-    this.element = h(
-      "div.columns.studio.watch",
+    if (kind === "picture") this.screen.frame.append(this.overlay.element);
+    this.element = [
+      this.#notice,
       h(
-        "section.card.stage",
-        { "aria-label": "Now" },
-        h(`div.screen.${kind}`, this.frame, this.#cover, this.#badge),
-        kind === "picture" && this.#cropTools,
-        this.verdict.element,
+        "div.columns.studio.watch",
+        h(
+          "section.card.stage",
+          { "aria-label": "Now" },
+          this.screen.element,
+          kind === "picture" && this.tools.element,
+          this.#chooser,
+          this.verdict.element,
+          this.#heat.element,
+        ),
+        h(
+          "section.stack.lessons",
+          { "aria-label": "Teach it" },
+          this.hint.element,
+          this.rows.element,
+          h("div", this.rows.addButton),
+          this.queue.element,
+        ),
       ),
-      h(
-        "section.stack.lessons",
-        { "aria-label": "Teach it" },
-        this.rows.element,
-        h("div", this.rows.addButton),
-        this.queue.element,
-      ),
-    );
-    this.#editCrop(false);
-    signal.addEventListener("abort", () => this.media.release());
-    repeat(() => this.#poll(), {
-      interval: 1000,
-      signal,
-      onError: (error) => this.#draw({ ...this.state, available: false, problem: error.message }),
-    });
+      h("div.columns", this.past.element, links.element),
+    ];
+    this.#draw();
+    repeat(() => this.#poll(), { interval: 1000, signal, onError: (error) => this.#fail(error) });
   }
 
   #poll = oneAtATime(async () => {
-    const state = await get(this.path, { signal: this.signal });
-    if (state.available && state.frame !== null && state.frame !== this.#frame && !this.media.isPlaying) {
-      const headers = await this.media.load(`${this.path}/frame`, this.signal);
-      this.#frame = Number(headers.get("X-Frame"));
-    }
-    this.#draw(state);
-    await this.queue.update(state.unsure);
+    const { revision } = this.queue;
+    const state = await get(this.path, { signal: this.signal, patience: PATIENCE.BRIEF }).catch((error) => {
+      // Its source has been removed.
+      if (error.status === 404) reopen();
+      throw error;
+    });
+    await this.screen.follow(state);
+    this.state = state;
+    this.#draw();
+    await this.queue.update(state, revision);
   });
 
-  #draw(state = this.state) {
-    const { available, problem, label, answer, since, source, kind, crop } = (this.state = state);
-    // A restarted source may number its frames anew.
-    if (!available) this.#frame = null;
-    this.frame.hidden = this.#cropTools.hidden = this.#frame === null;
-    this.#cover.hidden = !this.frame.hidden;
-    write(
-      this.#cover.firstChild,
-      available ? (kind === "sound" ? "Listening. It is quiet." : "Waiting for a frame…") : (problem ?? "Connecting…"),
-    );
-    write(this.#badge, SOURCES[source] ?? source);
-    this.#badge.dataset.colour = available ? 6 : "none";
-    if (!this.#crop.editing) this.#crop.show(crop);
+  #fail(error) {
+    this.state = { ...this.state, available: false, problem: error.message, mqtt: undefined };
+    this.#draw();
+  }
 
-    if (!available) this.verdict.wait("Unavailable", "It keeps trying, and gives no label meanwhile.");
-    else if (!this.learner.labels.taught.length)
-      this.verdict.wait("Nothing learned yet", "Name a label, and press its button.");
-    else if (answer?.best == null) this.verdict.wait("Ready", "Its answer will show here.");
-    else if (kind === "sound") this.verdict.answer(answer.label, "The last sound that it heard.", answer.scores);
-    else this.verdict.answer(label, since ? `Since ${when(since)}` : "", answer.scores);
-    this.rows.show(available && answer?.label != null ? answer.scores : {});
+  #choose(region) {
+    this.#region = region;
+    this.#draw();
+  }
+
+  #draw() {
+    const { state, screen, tools } = this;
+    const { labels } = this.learner;
+    const parts = partsOf(screen.state ?? { ...state, answer: null });
+    const part = parts.find(({ name }) => name === this.#region) ?? parts[0];
+    const answer = state.available && labels.taught.length ? part.answer : null;
+    this.#region = part.name;
+
+    screen.draw(state);
+    tools.show(state);
+    tools.element.hidden = !screen.isShowing;
+    this.overlay.element.hidden = Boolean(tools.editor);
+    this.overlay.show(state, part, this.#heat.offer(answer?.where, labels) && answer.where);
+    this.#drawChooser(parts);
+    this.#drawVerdict(part, answer);
+    this.#drawNotice(state);
+    this.rows.show(answer?.scores);
+    this.past.focus(part.name);
+    this.links.show(state.mqtt);
+    this.hint.draw();
     this.queue.draw();
   }
 
-  async #teach(label) {
-    if (this.#frame === null) return say("There is nothing to teach from yet.");
-    await call("POST", `${this.path}/learn`, { body: { label: label.name, frame: this.#frame } });
-    say(`Taught 1 lesson of ${quoted(label.name)}.`);
-    await this.learner.refresh();
+  #drawVerdict({ label, since }, answer) {
+    const heard = this.screen.state?.frame_time && `Heard at ${when(this.screen.state.frame_time)}`;
+    if (!this.state.available) this.verdict.wait("Unavailable", "It keeps trying, and gives no label meanwhile.");
+    else if (!this.learner.labels.taught.length)
+      this.verdict.wait("Nothing learned yet", "Name a label, and press its button.");
+    else if (!answer) this.verdict.wait("Ready", "Its answer will show here.");
+    else if (this.state.kind === "sound") this.verdict.answer(answer, { note: heard });
+    else this.verdict.answer(answer, { label, note: since && `Since ${when(since)}` });
   }
 
-  #editCrop(editing) {
-    const button = (style, title, onclick, key) =>
-      h(`button.button.compact.${style}`, { onclick: reporting(onclick), "data-key": key }, title);
-    const save = async (crop) => {
-      await call(crop ? "PUT" : "DELETE", `${this.path}/crop`, { body: crop ?? undefined });
-      await this.#poll();
-      this.#editCrop(false);
-      say(this.learner.status.lessons ? "Saved. The view has changed, so teach each label again." : "Saved the crop.");
-    };
-    redraw(
-      this.#cropTools,
-      editing
-        ? [
-            h("p.small.soft", "Drag around the part that matters, or use the arrow keys and Shift."),
-            button("primary", "Save the crop", () => save(this.#crop.value), "crop"),
-            button("quiet", "Whole frame", () => save(null), "crop"),
-            button("quiet", "Cancel", () => this.#editCrop(false), "crop"),
-          ]
-        : button("quiet", [icon("crop"), "Crop"], () => this.#editCrop(true), "crop"),
-    );
-    this.#cropTools.classList.toggle("editing", editing);
-    this.#crop.editing = editing;
-    this.#draw();
+  #drawChooser(parts) {
+    const options = parts.map(({ name }) => [name ?? "", name ?? "The crop"]);
+    if (this.#chosenAmong !== (this.#chosenAmong = JSON.stringify(options))) {
+      const onchange = ({ target }) => this.#choose(target.value || null);
+      redraw(this.#chooser, select(options, { "aria-label": "Region", "data-key": "region", onchange }));
+    }
+    this.#chooser.hidden = parts.length < 2 || Boolean(this.tools.editor);
+    const field = this.#chooser.firstChild;
+    if (field.value !== (this.#region ?? "")) field.value = this.#region ?? "";
+  }
+
+  #drawNotice({ notice, mqtt }) {
+    const outage =
+      mqtt && !mqtt.connected && `MQTT is not connected, so Home Assistant is not told. ${mqtt.problem ?? ""}`;
+    write(this.#notice, [outage, notice].filter(Boolean).join(" "));
+    this.#notice.hidden = !this.#notice.textContent;
+  }
+
+  async #teach(name) {
+    if (!this.screen.isShowing) return say("There is nothing to teach from yet.");
+    const isNews = await this.learner.teach(this.screen.shot(this.#region), name);
+    this.screen.release();
+    say(isNews ? `Taught ${describeLessons([name])}.` : "It has had that lesson already.");
+    await this.learner.refresh();
   }
 }

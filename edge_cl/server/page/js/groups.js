@@ -1,0 +1,20 @@
+// The changes of one press or one drop are a group, and are undone as one.
+// A group's name starts with this tab's, so the server's history alone says which changes were made here.
+
+import { tab } from "./stored.js";
+
+// crypto.randomUUID is withheld from a page that comes over plain HTTP.
+const random = () =>
+  [...crypto.getRandomValues(new Uint32Array(2))].map((part) => part.toString(36).padStart(7, "0")).join("");
+const TAB = tab.recall("name") ?? tab.keep("name", `page-${random()}`);
+
+export class Group {
+  name = `${TAB}-${random()}`;
+  #lessons = 0;
+
+  nextId() {
+    return `${this.name}-${++this.#lessons}`;
+  }
+}
+
+export const isFromThisTab = (event) => Boolean(event.group?.startsWith(TAB));

@@ -1,0 +1,63 @@
+"""The Lessons view, and what else kept samples are for."""
+
+import pytest
+
+from tests.browser.driving import copy, expect, photos, sounds
+
+pytestmark = pytest.mark.browser
+
+
+def test_a_mislabelled_photo_comes_first_and_is_mended_and_all_are_taught_afresh(app, data, learner, tmp_path):
+    app.create("Camera", "desk", keep=True)
+    mugs, bikes = photos(data, "mug"), photos(data, "bike")
+    app.drop(
+        app.page.locator(".hint"), copy(mugs[:6], tmp_path / "mug"), copy([*bikes[:6], mugs[6]], tmp_path / "bike")
+    )
+    expect(app.news).to_contain_text("Taught 13 lessons")
+    desk, cards = learner("desk"), app.page.locator(".sample")
+    app.page.get_by_role("link", name="Lessons").click()
+    expect(cards.get_by_role("img")).to_have_count(13)
+
+    suspect = app.page.get_by_role("list", name="Worth a second look").locator(".sample").first
+    expect(suspect).to_contain_text(f"bike/{mugs[6].name}")
+    suspect.get_by_role("img").click()
+    app.button("Relabel").click()
+    app.dialog.get_by_label("The right label").select_option(label="mug")
+    app.confirm("Relabel")
+    assert desk.labels == {"mug": 7, "bike": 6}
+    app.undo("Took back the relabelling of 1 lesson.")
+    assert desk.labels == {"mug": 6, "bike": 7}
+
+    app.page.get_by_label("Label", exact=True).select_option("bike")
+    expect(cards).to_have_count(7)
+    for place in (0, 1):
+        cards.nth(place).get_by_role("checkbox").check()
+    app.button("Remove").click()
+    app.confirm("Remove")
+    expect(cards).to_have_count(5)
+    assert desk.labels == {"mug": 6, "bike": 5}
+    assert not any(mugs[6].name in lesson.origin for lesson in desk.lessons("bike"))
+
+    app.page.get_by_role("link", name="Inside").click()
+    app.button("Teach a new learner from the copies").click()
+    app.dialog.get_by_label("Model").select_option("resnet18")
+    app.confirm("Teach it")
+    expect(app.page.locator(".title")).to_contain_text("desk-211 lessons · resnet18")
+    app.page.get_by_label("Keep a small copy").click()
+    expect(app.dialog).to_contain_text("Erase 11 kept pictures?")
+    app.confirm("Erase them")
+    assert not any(lesson.sample for lesson in learner("desk-2").lessons())
+
+
+def test_kept_sounds_and_sentences_are_shown_and_others_by_their_time_and_origin(app, data, learner):
+    learner("yard", backbone="whisper-tiny", keep_samples=True).learn(sounds(data, "dog", "1")[0], "dog")
+    app.open("#/lessons/yard")
+    expect(app.page.locator(".sample audio")).to_have_js_property("duration", 2)
+
+    notes = learner("notes", backbone="minilm")
+    notes.learn("Unseen", "a", origin="inbox.txt")
+    notes.configure(keep_samples=True)
+    notes.learn("<b>Grüße</b>", "a")
+    app.open("#/lessons/notes")
+    expect(app.page.locator(".sample .media")).to_have_text(["<b>Grüße</b>"])
+    expect(app.page.locator(".sample").last).to_contain_text("inbox.txt")
