@@ -1,28 +1,34 @@
-"""A learner's verbs, over HTTP."""
+"""A learner's verbs, over HTTP. Importing this needs only the standard library, so that one call is light."""
 
+import io
+import json
 import os
-from collections.abc import Iterable
+from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 from urllib.parse import quote as percent_encode
-
-import numpy as np
+from urllib.parse import urlencode
 
 from edge_cl import limits
-from edge_cl.client.connection import Connection, decode
-from edge_cl.client.encoding import as_file, as_form, as_json, encode_sample
-from edge_cl.client.upload import Upload
+from edge_cl.arguments import check_id, check_samples
+from edge_cl.client.connection import Connection
+from edge_cl.client.encoding import as_file, as_form, as_json, decode
+from edge_cl.client.importing import send_import
+from edge_cl.client.verbs import Verb, Verbs
 from edge_cl.errors import InputError, StateError
 from edge_cl.home import check_name
-from edge_cl.inputs.batches import check_pair, check_samples, each
-from edge_cl.inputs.labels import check_id, check_label, check_label_name
-from edge_cl.results import Answer, Event, Imported, Lesson, Ranked, Skipped, Snapshot, Status, Unlearned
-from edge_cl.settings import check_settings
-from edge_cl.store.files import check_path, replacing_backup, side_file
-from edge_cl.types import Kind, Label, Sample, Task, Vector
+from edge_cl.kinds import kind_named
+from edge_cl.kinds.base import Wire
+from edge_cl.results import Answer, Frozen, Imported, Kept, Merged, Snapshot, Status
+from edge_cl.types import Kind, Sample, Task
+
+if TYPE_CHECKING:
+    from edge_cl.types import Vector
+
+AnyPath = str | os.PathLike[str]
 
 
-class Client:
+class Client(Verbs):
     """The learner `name` on the server at `url`, with the verbs, results and errors of `Learner`.
 
     Settings create the learner, or change it, as they do there. Without any, nothing is sent until a verb is called.
@@ -31,28 +37,17 @@ class Client:
     """
 
     def __init__(
-        self,
-        url: str,
-        name: str,
-        token: str | None = None,
-        *,
-        certificate: str | os.PathLike[str] | None = None,
-        **settings: Any,
+        self, url: str, name: str, token: str | None = None, *, certificate: AnyPath | None = None, **settings: Any
     ) -> None:
         self.name = check_name(name)
         self._path = f"/v1/learners/{percent_encode(self.name)}"
-        settings = _sendable(settings)
         self._connection = Connection(url, token, certificate)
         self._fixed: tuple[Kind, Task] | None = None
-        if settings:
-            try:
-                self._status(self._connection.ask("PUT", self._path, **as_json(settings)))
-            except BaseException:
-                self.close()
-                raise
+        if any(value is not None for value in settings.values()):
+            self._status(self._connection.ask("PUT", self._path, as_json(settings)))
 
     def __repr__(self) -> str:
-        return f"Client({str(self._connection.url)!r}, {self.name!r})"
+        return f"Client({self._connection.url!r}, {self.name!r})"
 
     def __enter__(self) -> Self:
         return self
@@ -73,131 +68,72 @@ class Client:
     @property
     def labels(self) -> dict[str, int]:
         """Each label's number of lessons."""
-        return self._get("/labels")
+        return self._connection.ask("GET", self._url("labels"))
 
     @property
     def snapshots(self) -> dict[str, Snapshot]:
         """The snapshots, by name."""
-        return decode(dict[str, Snapshot], self._get("/snapshots"))
-
-    def learn(self, sample: Sample, label: Label, id: str | int | None = None) -> Lesson:
-        """Teach one sample. With an `id`, sending it again is harmless."""
-        label, lesson_id = check_label(label, self.task), None if id is None else check_id(id)
-        return decode(Lesson, self._post_sample("learn", sample, label=label, id=lesson_id))
-
-    def learn_many(self, lessons: Iterable[tuple[Sample, Label]], snapshot: bool = True) -> Imported:
-        """Teach (sample, label) pairs in order, a batch a request. Bad ones are listed and the rest are taught."""
-        upload = Upload(self._connection, f"{self._path}/learn_many", bool(snapshot))
-        kind, task = self.kind, self.task
-        try:
-            for index, pair in enumerate(each(lessons, "(sample, label) pairs")):
-                try:
-                    sample, label = check_pair(pair)
-                    label = check_label(label, task)
-                    encoded = encode_sample(sample, kind)
-                except InputError as error:
-                    upload.progress.skipped.append(Skipped(index, str(error)))
-                else:
-                    upload.add(index, encoded, label)
-        finally:  # what was read before an interruption is kept
-            upload.send()
-        return upload.progress.result()
-
-    def predict(self, sample: Sample, remember: bool = True) -> Answer:
-        """Say what the learner makes of a sample."""
-        answer = decode(Answer, self._post_sample("predict", sample, remember=bool(remember)))
-        if self.task == "rank":  # JSON's keys can only be text
-            return replace(answer, scores={label == "true": score for label, score in answer.scores.items()})
-        return answer
-
-    def feedback(self, id: str, label: Label) -> Lesson:
-        """Label an earlier answer by its id."""
-        return decode(Lesson, self._post("feedback", id=id, label=label))
-
-    def rank(self, samples: Iterable[Sample]) -> list[Ranked]:
-        """Order candidates, best first."""
-        return decode(list[Ranked], self._post_samples("rank", check_samples(samples, 0, limits.ANSWERS)))
-
-    def embed(self, sample: Sample) -> Vector:
-        """The sample's embedding."""
-        return np.array(self._post_sample("embed", sample), np.float64 if self.kind == "row" else np.float32)
+        return decode(dict[str, Snapshot], self._connection.ask("GET", self._url("snapshots")))
 
     def status(self) -> Status:
         """The settings, and how the learner is doing. A model folder or device file is given by its name alone."""
-        return self._status(self._get(""))
+        return self._status(self._connection.ask("GET", self._path))
 
-    def history(self, limit: int | None = None) -> list[Event]:
-        """The audit trail, oldest first."""
-        return decode(list[Event], self._post("history", limit=limit))
+    def embed(self, sample: Sample, *, region: str | None = None) -> "Vector":  # type: ignore[override]
+        """The sample's embedding."""
+        import numpy as np
 
-    def configure(self, **settings: Any) -> None:
-        """Change the settings that are not fixed at creation."""
-        self._post("configure", **_sendable(settings))
+        in_own_units = self.kind in ("row", "motion")
+        return np.array(super().embed(sample, region=region), np.float64 if in_own_units else np.float32)
 
-    def undo(self, steps: int = 1) -> list[Event]:
-        """Take back the latest changes, and list them."""
-        return decode(list[Event], self._post("undo", steps=steps))
+    def sample(self, id: str | int) -> Kept:
+        """The small copy that is kept of a lesson's sample."""
+        file = io.BytesIO()
+        media_type = self._connection.download(self._url("sample", id=check_id(id)), file)
+        return Kept(file.getvalue(), media_type)
 
-    def retract(self, id: str | int) -> Event:
-        """Take back one lesson."""
-        return decode(Event, self._post("retract", id=id))
+    def reteach(self, name: str, **settings: Any) -> Imported:
+        """Make a new learner of this `name` on the server, from the kept samples and with these settings changed."""
+        return decode(Imported, self._connection.ask("POST", self._url("reteach"), as_json({"name": name} | settings)))
 
-    def snapshot(self, name: str | None = None) -> Snapshot:
-        """Keep the present state to roll back to."""
-        return decode(Snapshot, self._post("snapshot", name=name))
+    def merge(self, other: "AnyPath | Client", cautious: bool = False) -> Merged:
+        """Add what another learner knows: one of the same server, or a closed one, backup or shared file from here."""
+        if not isinstance(other, Client):
+            return decode(Merged, self._upload("merge", other, cautious=bool(cautious)))
+        if other._connection.url != self._connection.url:
+            raise InputError(f"{other.name} is on another server. Merge the file that its `share` writes.")
+        return decode(
+            Merged, self._connection.ask("POST", self._url("merge", other=other.name, cautious=bool(cautious)))
+        )
 
-    def rollback(self, name: str) -> Snapshot:
-        """Return to a snapshot, and give one of the state that was replaced."""
-        return decode(Snapshot, self._post("rollback", name=name))
+    def share(self, path: AnyPath) -> None:
+        """Download what the learner knows, without samples or history, for another to merge."""
+        from edge_cl.store.files import check_path, replacing_shared
 
-    def delete_snapshot(self, name: str) -> None:
-        """Remove a snapshot."""
-        self._post("delete_snapshot", name=name)
+        with replacing_shared(check_path(path)) as draft, draft.open("wb") as file:
+            self._connection.download(self._url("share"), file)
 
-    def resume(self) -> None:
-        """Answer a drift alarm by accepting the change."""
-        self._post("resume")
+    def freeze(self, path: AnyPath) -> Frozen:
+        """Download the learner as one .onnx or .tflite file that runs without edge-cl."""
+        from edge_cl import freezing
+        from edge_cl.store.files import check_path
 
-    def rename(self, old: str, new: str) -> None:
-        """Give a label another name."""
-        self._post("rename", old=old, new=new)
+        target, file = check_path(path), io.BytesIO()
+        self._connection.download(self._url("freeze", format=freezing.check_target(target), described=True), file)
+        result, _, content = file.getvalue().partition(b"\n")
+        freezing.save(content, target)
+        return replace(decode(Frozen, json.loads(result)), path=str(target))
 
-    def protect(self, label: str) -> None:
-        """Stop a label from decaying, and refuse lessons that contradict it."""
-        self._post("protect", label=label)
-
-    def unprotect(self, label: str) -> None:
-        """Let a protected label change again."""
-        self._post("unprotect", label=label)
-
-    def forget(self, label: str) -> None:
-        """Erase a label, for good."""
-        self._post("forget", label=label)
-
-    def unlearn(self, samples: Iterable[Sample], label: str) -> Unlearned:
-        """Stop samples like these from getting the label."""
-        samples = check_samples(samples, 1, limits.UNLEARN_SAMPLES)
-        return decode(Unlearned, self._post_samples("unlearn", samples, label=check_label_name(label)))
-
-    def backup(self, path: str | os.PathLike[str]) -> None:
+    def backup(self, path: AnyPath) -> None:
         """Download the learner to a file on this machine, which appears whole or not at all."""
-        with (
-            replacing_backup(check_path(path)) as draft,
-            self._connection.stream("GET", f"{self._path}/backup") as response,
-            draft.open("wb") as file,
-        ):
-            file.writelines(response.iter_bytes())
+        from edge_cl.store.files import check_path, replacing_backup
 
-    def restore(self, backup: str | os.PathLike[str], replace: bool = False) -> None:
+        with replacing_backup(check_path(path)) as draft, draft.open("wb") as file:
+            self._connection.download(self._url("backup"), file)
+
+    def restore(self, backup: AnyPath, replace: bool = False) -> None:
         """Upload a backup, which becomes the learner of this name."""
-        source = check_path(backup)
-        if side_file(source, "-wal").exists():
-            raise StateError(f"{source.name} is a learner that is open or was not closed. Restore from a backup of it.")
-        try:
-            with source.open("rb") as file:
-                self._status(self._send("restore", as_file(file, replace=bool(replace))))
-        except OSError as error:
-            raise InputError(f"Cannot read the backup {source}: {error.strerror}. Check the path.") from None
+        self._status(self._upload("restore", backup, replace=bool(replace)))
 
     def delete(self) -> None:
         """Remove the learner from the server, for good."""
@@ -208,38 +144,48 @@ class Client:
         """Close the connection. The learner stays on the server."""
         self._connection.close()
 
+    def _call(self, verb: Verb, arguments: dict[str, Any]) -> Any:
+        path = self._url(verb.name)
+        if "lessons" in arguments:
+            return send_import(self._connection, path, kind_named(self.kind), **arguments)
+        if "sample" in arguments:
+            wire = kind_named(self.kind).to_wire(arguments.pop("sample"))
+            body = as_form([wire], arguments) if isinstance(wire, bytes) else as_json(wire | arguments)
+        elif "samples" in arguments:
+            wires = list(self._wires(arguments.pop("samples")))
+            files = [wire for wire in wires if isinstance(wire, bytes)]
+            body = as_form(files, arguments) if files else as_json({"samples": wires} | arguments)
+        else:
+            body = as_json(arguments)
+        result = decode(verb.result, self._connection.ask("POST", path, body))
+        if isinstance(result, Answer) and self.task == "rank":  # JSON's keys can only be text
+            return replace(result, scores={label == "true": score for label, score in result.scores.items()})
+        return result
+
+    def _wires(self, samples: object) -> Iterator[Wire]:
+        kind = kind_named(self.kind)
+        for index, sample in enumerate(check_samples(samples, 0, limits.ANSWERS)):
+            try:
+                yield kind.to_wire(sample)
+            except InputError as error:
+                raise InputError(f"The sample at index {index}: {error}") from error
+
     def _status(self, data: Any) -> Status:
         status = decode(Status, data)
         self._fixed = status.kind, status.task
         return status
 
-    def _get(self, suffix: str) -> Any:
-        return self._connection.ask("GET", self._path + suffix)
+    def _url(self, route: str, **query: object) -> str:
+        return f"{self._path}/{route}?{urlencode(query)}".removesuffix("?")
 
-    def _send(self, verb: str, content: dict[str, Any]) -> Any:
-        return self._connection.ask("POST", f"{self._path}/{verb}", **content)
+    def _upload(self, route: str, path: AnyPath, **query: object) -> Any:
+        from edge_cl.store.files import check_path, side_file
 
-    def _post(self, verb: str, /, **arguments: Any) -> Any:
-        return self._send(verb, as_json(arguments))
-
-    def _post_sample(self, verb: str, sample: Sample, **arguments: Any) -> Any:
-        encoded = encode_sample(sample, self.kind)
-        if isinstance(encoded, bytes):
-            return self._send(verb, as_file(encoded, **arguments))
-        return self._post(verb, **encoded, **arguments)
-
-    def _post_samples(self, verb: str, samples: list[Sample], **arguments: Any) -> Any:
-        encoded: list[Any] = []
-        for index, sample in enumerate(samples):
-            try:
-                encoded.append(encode_sample(sample, self.kind))
-            except InputError as error:
-                raise InputError(f"The sample at index {index}: {error}") from error
-        if encoded and isinstance(encoded[0], bytes):
-            return self._send(verb, as_form(encoded, list(arguments.items())))
-        return self._post(verb, samples=encoded, **arguments)
-
-
-def _sendable(settings: dict[str, Any]) -> dict[str, Any]:
-    """The check turns an automatic threshold into None, which the server would take for a setting left out."""
-    return {name: "auto" if value is None else value for name, value in check_settings(settings).items()}
+        source = check_path(path)
+        if side_file(source, "-wal").exists():
+            raise StateError(f"{source.name} is a learner that is open or was not closed. Use a backup of it.")
+        try:
+            with source.open("rb") as file:
+                return self._connection.ask("POST", self._url(route, **query), as_file(file))
+        except OSError as error:
+            raise InputError(f"Cannot read {source}: {error.strerror}. Check the path.") from None

@@ -1,62 +1,44 @@
-"""Samples and arguments become a request, such that the server's learner gets the embedding that a local one would.
+"""Arguments become a request's body, and an answer's JSON becomes the result that `Learner` gives."""
 
-Each sample is checked by the reader that a learner uses, so a bad one raises the same error.
-"""
-
-import io
+import dataclasses
 import json
-import sys
-from collections.abc import Mapping, Sequence
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
 from numbers import Real
-from typing import Any, BinaryIO
-
-import numpy as np
+from types import NoneType, UnionType
+from typing import Any, BinaryIO, NamedTuple, Union, get_args, get_origin, get_type_hints
 
 from edge_cl.errors import InputError, quote
-from edge_cl.inputs.kinds import FileKind, open_sample
-from edge_cl.inputs.rows import read_row
-from edge_cl.inputs.text import read_text
-from edge_cl.inputs.vectors import read_vector
-from edge_cl.types import Kind, Sample
-
-Encoded = bytes | dict[str, Any]
-"""A file's content, or JSON such as `{"text": …}`."""
-
-_UNCOMPRESSED_PIXELS = 2_500_000
 
 
-def encode_sample(sample: Sample, kind: Kind) -> Encoded:
-    """Check the sample, and encode it without loss."""
-    match kind:
-        case "text":
-            return {"text": read_text(sample)}
-        case "row":
-            return {"row": read_row(sample)}
-        case "vector":
-            read_vector(sample)  # its result is not sent, as scaling twice changes the last bits
-            return {"vector": np.asarray(sample).astype(np.float64).ravel().tolist()}
-        case "picture" if isinstance(sample, np.ndarray) or hasattr(sample, "getexif"):
-            return _picture(sample)
-        case "sound" if isinstance(sample, tuple | list) and len(sample) == 2:
-            return _sound(sample)
-    return _file(sample, kind)
+class Body(NamedTuple):
+    content: bytes | BinaryIO | None
+    headers: dict[str, str]
 
 
-def as_json(arguments: Mapping[str, Any]) -> dict[str, Any]:
-    """The content of a request with a JSON body."""
-    return {"content": dump(arguments), "headers": {"Content-Type": "application/json"}}
+EMPTY = Body(None, {})
 
 
-def as_form(files: Sequence[bytes], fields: Sequence[tuple[str, Any]]) -> dict[str, Any]:
-    """The content of a multipart request."""
-    parts: list[Any] = [(name, (None, str(value))) for name, value in fields]
-    return {"files": parts + [("file", ("sample", file, "application/octet-stream")) for file in files]}
+def as_json(arguments: Mapping[str, Any]) -> Body:
+    return Body(dump(arguments), {"Content-Type": "application/json"})
 
 
-def as_file(file: bytes | BinaryIO, **arguments: Any) -> dict[str, Any]:
-    """The content of a request whose body is one file."""
-    query = {name: str(value) for name, value in arguments.items() if value is not None}
-    return {"content": file, "params": query, "headers": {"Content-Type": "application/octet-stream"}}
+def as_form(files: Sequence[bytes], arguments: Mapping[str, Any]) -> Body:
+    """The arguments beside the files are JSON too, so that each arrives with its type."""
+    boundary = os.urandom(16).hex()
+    parts = [(f'"{name}"\r\nContent-Type: application/json', dump(value)) for name, value in arguments.items()]
+    parts += [('"file"; filename="sample"', file) for file in files]
+    pieces = []
+    for heading, content in parts:
+        pieces += [f"--{boundary}\r\nContent-Disposition: form-data; name={heading}\r\n\r\n".encode(), content, b"\r\n"]
+    pieces.append(f"--{boundary}--\r\n".encode())
+    return Body(b"".join(pieces), {"Content-Type": f"multipart/form-data; boundary={boundary}"})
+
+
+def as_file(file: BinaryIO) -> Body:
+    size = os.fstat(file.fileno()).st_size
+    return Body(file, {"Content-Type": "application/octet-stream", "Content-Length": str(size)})
 
 
 def dump(value: object) -> bytes:
@@ -67,58 +49,39 @@ def dump(value: object) -> bytes:
         raise InputError(f"{quote(value)} cannot be sent. Use text, numbers, lists and dicts.") from None
 
 
-def _plain(value: object) -> object:
-    if isinstance(value, np.generic | np.ndarray):
+def decode(result: Any, data: Any) -> Any:
+    """Make the dataclasses that the type `result` names. Fields of a newer server are ignored."""
+    origin, inner = get_origin(result), get_args(result)
+    if data is None or result is NoneType:
+        return None
+    if dataclasses.is_dataclass(result) and isinstance(result, type):
+        return result(**{name: decode(hint, data[name]) for name, hint in _fields(result).items() if name in data})
+    if origin is list:
+        return [decode(inner[0], item) for item in data]
+    if origin is dict:
+        return {key: decode(inner[1], value) for key, value in data.items()}
+    if origin in (Union, UnionType) and isinstance(data, list | dict):
+        shaped = (option for option in inner if (get_origin(option) is list) == isinstance(data, list))
+        return decode(next(shaped), data)
+    return data
+
+
+@cache
+def _fields(result: type) -> dict[str, Any]:
+    return get_type_hints(result)
+
+
+def _plain(value: Any) -> object:
+    if hasattr(value, "tolist"):  # NumPy's numbers and arrays
         return value.tolist()
+    if dataclasses.is_dataclass(value) and not isinstance(value, type):
+        return dataclasses.asdict(value)
     if isinstance(value, Mapping):
         return dict(value)
     if isinstance(value, Real):
         return float(value)
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    if isinstance(value, Iterable) and not isinstance(value, bytes | bytearray):
+        return list(value)
     raise InputError(f"{quote(value)} cannot be sent to a server. Use text, a number, or true or false.")
-
-
-def _file(sample: Sample, kind: FileKind) -> bytes:
-    with open_sample(sample, kind) as (file, _):
-        return file.read()
-
-
-def _picture(sample: Sample) -> bytes:
-    from PIL import ExifTags, Image, ImageOps
-
-    from edge_cl.inputs.pictures import open_picture
-
-    picture = open_picture(sample, side=sys.maxsize)
-    exif = Image.Exif()
-    if (orientation := _orientation(sample)) in range(2, 9):
-        # A learner shrinks a picture and then turns it, and the other order gives other pixels. So turn it back.
-        picture.getexif()[ExifTags.Base.Orientation] = {6: 8, 8: 6}.get(orientation, orientation)
-        picture = ImageOps.exif_transpose(picture)
-        exif[ExifTags.Base.Orientation] = orientation
-    file = io.BytesIO()
-    if exif or picture.width * picture.height > _UNCOMPRESSED_PIXELS:
-        picture.save(file, "PNG", compress_level=1, exif=exif)
-    else:
-        picture.save(file, "PPM")
-    return file.getvalue()
-
-
-def _orientation(sample: Sample) -> Any:
-    from PIL import ExifTags
-
-    if isinstance(sample, np.ndarray) or sample.format == "TIFF":  # Pillow turns a TIFF as it loads
-        return None
-    try:
-        return sample.getexif().get(ExifTags.Base.Orientation)
-    except Exception:  # damaged EXIF does not spoil the pixels
-        return None
-
-
-def _sound(sample: Sample) -> bytes:
-    import soundfile
-
-    from edge_cl.inputs.sounds import read_frames
-
-    frames, rate = read_frames(*sample)
-    file = io.BytesIO()
-    soundfile.write(file, frames, rate, "FLOAT", format="WAV")
-    return file.getvalue()

@@ -8,9 +8,10 @@ from fastapi import APIRouter, FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
-from edge_cl.errors import EdgeCLError, InputError, NotFoundError, quote
-from edge_cl.server import learners, site, verbs
+from edge_cl.errors import EdgeCLError, InputError, NotFoundError, StateError, quote
+from edge_cl.server import documents, learners, site, transfers, verbs
 from edge_cl.server.gate import Gate
+from edge_cl.server.repeats import Repeats
 from edge_cl.server.responses import Json, Problem, RefusedError, error_response
 from edge_cl.server.service import Service
 
@@ -41,16 +42,19 @@ def create_app(
     )
     verbs.add_routes(app.router, service)  # first, as routes are tried in order
     learners.add_routes(app.router, service)
+    transfers.add_routes(app.router, service)
+    documents.add_routes(app.router, service)
     for router in routers:
         app.include_router(router)
     site.add_routes(app.router, service, site.Health("ok", app.version, bool(token)))
     site.add_page(app)
+    app.add_middleware(Repeats)
     app.add_middleware(Gate, service=service, token=token, hosts=hosts)
 
     async def refuse(request: Request, error: Exception) -> Json:
         return error_response(_explain(request, error), service.home.folder)
 
-    for kind in EdgeCLError, HTTPException, RequestValidationError, Exception:
+    for kind in EdgeCLError, HTTPException, RequestValidationError, MemoryError, Exception:
         app.add_exception_handler(kind, refuse)
     _describe_token(app, required=bool(token))
     return app
@@ -68,6 +72,8 @@ def _explain(request: Request, error: Exception) -> EdgeCLError:
             return RefusedError(405, f"{path} does not take {request.method}. {remedy}", error.headers)
         case HTTPException():
             return RefusedError(error.status_code, error.detail, error.headers)
+        case MemoryError():
+            return StateError("The device ran out of memory for this request. Send less at a time.")
         case RequestValidationError():
             first = error.errors()[0]
             return InputError(f"{first['loc'][-1]} is {quote(first.get('input'))}. {first['msg']}.")

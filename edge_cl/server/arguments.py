@@ -1,147 +1,98 @@
-"""A request becomes a route's arguments, whichever way they were sent."""
+"""A request's arguments become a verb's: samples as the learner's kind reads them, and settings that name no path."""
 
-import re
-from collections.abc import Iterable
-from typing import Any, TypeVar
-from urllib.parse import parse_qsl
-
-from pydantic import ValidationError
-from starlette.requests import Request
+from typing import Any
 
 from edge_cl import limits
+from edge_cl.backbones import CATALOGUE
+from edge_cl.devices import AUTO, profile_names
 from edge_cl.errors import InputError, quote
-from edge_cl.server.bodies import Part, media_type, parse_json, read_body, read_parts, too_large
-from edge_cl.server.responses import RefusedError
-from edge_cl.server.schemas import TEXT, Arguments
+from edge_cl.kinds.base import SampleKind
+from edge_cl.server.schemas import SAMPLE_FIELDS
+from edge_cl.types import Sample
 
-A = TypeVar("A", bound=Arguments)
-Pairs = list[tuple[str, Any]]
+Item = tuple[Sample, Any] | tuple[Sample, Any, Any]
+"""A lesson of an import: its sample, its label and perhaps its origin."""
 
-_FORM = "application/x-www-form-urlencoded"
-_OBJECT = re.compile(rb"(\xef\xbb\xbf)?\s{0,64}\{")
-_STRICT_OBJECT = re.compile(_OBJECT.pattern + rb'\s*["}]')
-_FIRST_FIELD = re.compile(rb"(\w{1,32})=")
+BUILT_IN = {"backbone": tuple(CATALOGUE), "device": (AUTO, *profile_names())}
+_FIELDS = (*SAMPLE_FIELDS, "sample")
 
 
-class _Untyped(str):
-    """Text from a form or query, which may stand for a number, a list, or true or false."""
-
-    __slots__ = ()
-
-    def typed(self) -> Any:
-        """The JSON value that it spells, else the text."""
-        try:
-            return parse_json(self.lower() if self.lower() in ("true", "false") else self)
-        except RefusedError:
-            raise
-        except InputError:
-            return str(self)
+def check_built_in(settings: dict[str, Any]) -> dict[str, Any]:
+    """Refuse a backbone or device that `Learner` would read as a path, and leave out what is null."""
+    for name, known in BUILT_IN.items():
+        if settings.get(name) is not None and settings[name] not in known:
+            raise InputError(
+                f"There is no {name} {quote(settings[name])}. Use {', '.join(known)}. HTTP takes no path or URL: "
+                f"for a {name} of your own, create the learner with the command line."
+            )
+    return {name: value for name, value in settings.items() if value is not None}
 
 
-class Repeated(list[Any]):
-    """The values of a field that a form gave more than once."""
+def take_sample(given: dict[str, Any], kind: SampleKind) -> Sample:
+    """Take the one sample out of the arguments."""
+    found = [(name, given.pop(name)) for name in _FIELDS if name in given]
+    if len(found) > 1:  # generated clients send null for the kinds that they do not use
+        found = [(name, value) for name, value in found if value is not None]
+    found += [("file", content) for content in given.pop("file", ())]
+    if len(found) != 1:
+        raise InputError(
+            f"Expected one sample, but got {len(found) or 'none'}. This learner takes {kind.noun}, {kind.sent_as}."
+        )
+    return _sample(*found[0], kind)
 
 
-async def read_arguments(request: Request, model: type[A]) -> A:
-    """Read the arguments from the body and the query string."""
-    return _validated(model, _query(request) + await _body(request, model))
+def take_samples(given: dict[str, Any], kind: SampleKind) -> list[Sample]:
+    """Take several samples out of the arguments."""
+    return [_sample("sample", item, kind) for item in _take_items(given, "samples")]
 
 
-def query_arguments(request: Request, model: type[A], fields: Iterable[Part] = ()) -> A:
-    """Read them from the query string, and from the `fields` of a form that has been read already."""
-    return _validated(model, _query(request) + [(part.name, _part_value(part)) for part in fields])
+def take_lessons(given: dict[str, Any], kind: SampleKind) -> list[Item | InputError]:
+    """Take an import's lessons out of the arguments. One that cannot be read is there as its error."""
+    label, origins, as_files = given.pop("label", None), given.pop("origins", None), "file" in given
+    items = _take_items(given, "lessons")
+    if as_files:
+        items = list(map(list, zip(items, _each(items, label, "label"), _each(items, origins, "origin"), strict=True)))
+    if len(items) > limits.LESSONS_PER_REQUEST:
+        raise InputError(f"Got {len(items):,} lessons. Send at most {limits.LESSONS_PER_REQUEST:,} at a time.")
+    return [_lesson(item, label, kind) for item in items]
 
 
-def _query(request: Request) -> Pairs:
-    return _fields(request.scope["query_string"])
+def _take_items(given: dict[str, Any], name: str) -> list[Any]:
+    files, items = given.pop("file", None), given.pop(name, None)
+    if files and items is None:
+        return files
+    if files or not isinstance(items, list):
+        raise InputError(f"'{name}' is {quote(items)}. Send either a list, or files named 'file'.")
+    return items
 
 
-async def _body(request: Request, model: type[Arguments]) -> Pairs:
-    declared = media_type(request)
-    is_json = declared == "application/json" or declared.endswith("+json")
-    takes_files = "file" in model.model_fields
-    limit = limits.BODY_BYTES if takes_files and not is_json else limits.JSON_BYTES
-    if declared == "multipart/form-data":
-        return [(part.name, _part_value(part)) for part in await read_parts(request, limit)]
-    body = await read_body(request, limit)
-    if not body:
-        return []
-    # curl calls every body a form, and a browser calls it text, so the type alone cannot be trusted.
-    # Text may begin with a brace too, but in a form that is JSON which has lost its quotes to a shell.
-    if is_json or (_STRICT_OBJECT if declared == "text/plain" else _OBJECT).match(body):
-        return _members(parse_json(body), model)
-    if declared == _FORM and (first := _FIRST_FIELD.match(body)) and first[1].decode() in model.model_fields:
-        return _fields(body)
-    if takes_files:
-        return [("file", body)]
-    raise InputError(f"The body is {quote(body)}. Send a JSON object. {_expected(model)}")
+def _each(files: list[bytes], given: Any, what: str) -> list[Any]:
+    if not isinstance(given, list):
+        return [given] * len(files)
+    if len(given) != len(files):
+        raise InputError(f"Got {len(files)} files and {len(given)} {what}s. Send one {what}, or one each.")
+    return given
 
 
-def _members(value: Any, model: type[Arguments]) -> Pairs:
-    if isinstance(value, dict):
-        return list(value.items())
-    if value is None:
-        return []
-    if model.bare is None:
-        raise InputError(f"The body is {quote(value)}. Send a JSON object. {_expected(model)}")
-    return [(model.bare, value)]
-
-
-def _fields(encoded: bytes) -> Pairs:
-    if len(encoded) > limits.FORM_BYTES:
-        raise too_large("The form", limits.FORM_BYTES)
+def _lesson(item: Any, common_label: Any, kind: SampleKind) -> Item | InputError:
+    if isinstance(item, dict) and len(names := item.keys() - {"label", "origin"}) == 1 and names <= set(_FIELDS):
+        name = names.pop()
+        value, label, origin = item[name], item.get("label", common_label), item.get("origin")
+    elif isinstance(item, list) and len(item) in (2, 3):
+        name, (value, label, origin) = "sample", [*item, None][:3]
+    else:
+        return InputError(f"The lesson is {quote(item)}. Send an object with 'label' and the sample, {kind.sent_as}.")
     try:
-        fields = parse_qsl(encoded.decode(), keep_blank_values=True, errors="strict", max_num_fields=limits.FORM_PARTS)
-    except UnicodeDecodeError:
-        raise InputError("The query or form is not UTF-8 text. Encode it as UTF-8.") from None
-    except ValueError:
-        raise RefusedError(413, f"The form has more than {limits.FORM_PARTS:,} fields. Send less at a time.") from None
-    return [(name, _Untyped(value)) for name, value in fields]
+        sample = _sample(name, value, kind)
+    except InputError as error:
+        return error
+    return (sample, label) if origin is None else (sample, label, origin)
 
 
-def _part_value(part: Part) -> Any:
-    content = part.content.getvalue()  # type: ignore[attr-defined]
-    if part.is_file:
-        return content
-    if part.media_type == "application/json":
-        return parse_json(content)
-    try:
-        return _Untyped(content.decode())
-    except UnicodeDecodeError:
-        raise InputError(f"The field {quote(part.name)} is not UTF-8 text. Name a file's part 'file'.") from None
-
-
-def _validated(model: type[A], pairs: Iterable[tuple[str, Any]]) -> A:
-    given: dict[str, list[Any]] = {}
-    for name, value in pairs:
-        field = model.model_fields.get(name)
-        if field is None:
-            raise InputError(f"{quote(name)} is not an argument here. {_expected(model)}")
-        if name == "file" and not isinstance(value, bytes):
-            raise InputError("'file' must be the file's content, as a multipart part. HTTP takes no path or URL.")
-        if isinstance(value, _Untyped):
-            value = str(value) if TEXT in field.metadata else value.typed()
-        given.setdefault(name, []).append(value)
-    try:
-        return model.model_validate({name: _single(model, name, values) for name, values in given.items()})
-    except ValidationError as error:
-        # Not pydantic's own text, which echoes input of any size.
-        first = error.errors(include_url=False)[0]
-        where = ".".join(map(str, first["loc"]))
-        if first["type"] == "missing":
-            raise InputError(f"'{where}' is missing. Send it in the JSON or form, or as ?{where}=….") from None
-        raise InputError(f"{where or 'The body'} is {quote(first['input'])}. {first['msg']}.") from None
-
-
-def _single(model: type[Arguments], name: str, values: list[Any]) -> Any:
-    if name == "file":
-        return values
-    if len(values) > 1 and name == "label" and model.bare == "lessons":
-        return Repeated(values)
-    if any(value != values[0] for value in values[1:]):
-        raise InputError(f"'{name}' was given {len(values)} times, with different values. Give it once.")
-    return values[-1]
-
-
-def _expected(model: type[Arguments]) -> str:
-    return f"This route takes {', '.join(model.model_fields) or 'no arguments'}."
+def _sample(name: str, value: Any, kind: SampleKind) -> Sample:
+    if name == "sample" and isinstance(value, dict) and len(value) == 1:
+        ((inner_name, inner),) = value.items()
+        # A row may have a single column called "text", but no cell is a list or an object.
+        if inner_name in _FIELDS and (isinstance(inner, list | dict) or inner_name == kind.name == "text"):
+            name, value = inner_name, inner
+    return kind.from_wire(name, value)

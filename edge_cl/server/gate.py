@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from edge_cl.errors import StateError, quote
-from edge_cl.server.memory import RESERVE, Uploads
+from edge_cl.server.memory import TAKE_ROOM, Uploads
 from edge_cl.server.responses import RefusedError, error_response
 from edge_cl.server.service import Service
 
@@ -47,6 +47,9 @@ class Gate:
         self._uploads = Uploads()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            await self._app(scope, receive, send)
+            return
         headers = dict(scope["headers"])
         public = scope["path"] in _PUBLIC or scope["path"].startswith("/page/")
         finished = self._service.metrics.timing(scope)
@@ -65,7 +68,7 @@ class Gate:
             if not public:
                 self._check_origin(headers)
                 self._check_token(headers)
-            with self._uploads.request() as scope[RESERVE]:
+            with self._uploads.request() as scope[TAKE_ROOM]:
                 await self._app(scope, receive, answer)
         except RefusedError as error:
             await error_response(error, self._service.home.folder)(scope, receive, answer)

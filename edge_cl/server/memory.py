@@ -8,10 +8,11 @@ from contextlib import contextmanager
 
 from edge_cl import limits
 
-Reserve = Callable[[int], Awaitable[None]]
-RESERVE = "edge_cl.reserve"
-"""Where a request's scope holds its `Reserve`."""
+TakeRoom = Callable[[int], Awaitable[None]]
+TAKE_ROOM = "edge_cl.take_room"
+"""Where a request's scope holds its `TakeRoom`."""
 
+_SMALL_BYTES = 2**18
 # From glibc's malloc.h.
 _TRIM_THRESHOLD, _MMAP_THRESHOLD, _ARENA_MAX = -1, -3, -8
 
@@ -27,32 +28,41 @@ def tune_allocator(runtime: str) -> None:
 
 
 class Uploads:
-    """Large bodies take turns, in order of arrival, so that many clients cost little more memory than one."""
+    """Bounds the bodies in memory. They count by the bytes that have arrived, so a slow one keeps nobody from its rest.
+
+    Small ones need no room. The others share `UPLOAD_BYTES_AT_ONCE`, and one at a time may go beyond that, so that
+    one can always finish. Only a body that finds both taken waits.
+    """
 
     def __init__(self) -> None:
-        self._queue = asyncio.Lock()
+        self._sizes: dict[object, int] = {}
+        self._beyond: object | None = None
         self._freed = asyncio.Event()
-        self._bytes = 0
 
     @contextmanager
-    def request(self) -> Iterator[Reserve]:
-        """Give a request the means to reserve room for its body, which it keeps until it is answered."""
-        reserved = 0
+    def request(self) -> Iterator[TakeRoom]:
+        """Give a request the means to take room for its body so far, which it keeps until it is answered."""
+        mine = object()
 
-        async def reserve(size: int) -> None:
-            nonlocal reserved
-            if reserved:
-                return
-            async with self._queue:
-                while self._bytes and self._bytes + size > limits.UPLOAD_BYTES_AT_ONCE:
+        async def take_room(size: int) -> None:
+            while size > _SMALL_BYTES and self._beyond is not mine:
+                if sum(self._sizes.values()) - self._sizes.get(mine, 0) + size <= limits.UPLOAD_BYTES_AT_ONCE:
+                    self._sizes[mine] = size
+                    return
+                if self._beyond is None:
+                    self._beyond = mine
+                    self._give_back(mine)
+                else:
                     self._freed.clear()
                     await self._freed.wait()
-                reserved = size
-                self._bytes += size
 
         try:
-            yield reserve
+            yield take_room
         finally:
-            if reserved:
-                self._bytes -= reserved
-                self._freed.set()
+            if self._beyond is mine:
+                self._beyond = None
+            self._give_back(mine)
+
+    def _give_back(self, owner: object) -> None:
+        self._sizes.pop(owner, None)
+        self._freed.set()

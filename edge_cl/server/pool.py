@@ -1,6 +1,7 @@
 """The server's learners: opened on demand, and closed again when others need the room."""
 
 import logging
+import os
 import threading
 from collections import OrderedDict
 from collections.abc import Iterator, Mapping
@@ -13,34 +14,43 @@ from typing import Any
 from edge_cl import limits, store
 from edge_cl.errors import EdgeCLError, InputError, NotFoundError, StateError, StorageError, quote
 from edge_cl.home import Home
-from edge_cl.learner import Learner
-from edge_cl.results import Status
+from edge_cl.learner import Learner, shorten_log
+from edge_cl.results import Imported, Status
 
 _log = logging.getLogger(__name__)
+
+# An open learner holds up to four files, and half of what the system allows is left for connections.
+_OPEN_FILES_ALLOW = os.sysconf("SC_OPEN_MAX") // 8 if hasattr(os, "sysconf") else limits.LEARNERS
 
 
 @dataclass(slots=True)
 class _Open:
     learner: Learner
     borrowers: int = 0
+    wanted: bool = True
+    """False while it has been opened only for a survey."""
+    bytes: int = 0
+    opened_as: int | None = None
+    """The learner's revision when it was opened."""
 
 
 class Pool:
-    """Keeps at most `capacity` learners open, besides those in use. Any thread may call it.
+    """Keeps learners open within a `budget` of bytes; those in use and the latest stay. Any thread may call it.
 
     Opening, closing and replacing a file are slow, so they happen outside the pool's lock. The path is marked busy
     meanwhile, and only those who want that very learner wait.
     """
 
-    def __init__(self, home: Home, capacity: int = limits.OPEN_LEARNERS) -> None:
+    def __init__(self, home: Home, budget: int) -> None:
         self._home = home
-        self._path = lru_cache(capacity)(home.path)
-        self._capacity = capacity
+        self._path = lru_cache(limits.LEARNERS)(home.path)
+        self._budget = budget
         self._changed = threading.Condition()
         self._open: OrderedDict[Path, _Open] = OrderedDict()  # the least recently used first
         self._busy: set[Path] = set()
         self._arriving: set[Path] = set()
         self._statuses: dict[Path, tuple[tuple[int, ...], Status]] = {}
+        self._only_asked: set[Path] = set()  # when they were last open
         self._closed = False
 
     def __len__(self) -> int:
@@ -55,6 +65,7 @@ class Pool:
             yield entry.learner
         finally:
             with self._changed:
+                entry.bytes = entry.learner.memory
                 entry.borrowers -= 1
                 self._changed.notify_all()
             self._trim()
@@ -68,7 +79,7 @@ class Pool:
                     with self._admitting(path):
                         learner = Learner(path, **settings)
                     with self._changed:
-                        self._open[path] = _Open(learner)
+                        self._open[path] = _Open(learner, bytes=learner.memory)
                     return True
         with self.borrow(name) as learner:
             learner.configure(**settings)
@@ -87,6 +98,15 @@ class Pool:
         with self._alone(path), self._admitting(path):
             Learner.restore(backup, path, replace=overwrite)
 
+    def reteach(self, name: str, new_name: str, settings: Mapping[str, Any]) -> Imported:
+        """Make a new learner from one's kept samples."""
+        path = self._path(new_name)
+        with self.borrow(name) as learner:
+            if path.exists():
+                raise StateError(f"There is a learner {quote(path.stem)} already. Choose another name for the new one.")
+            with self._alone(path), self._admitting(path):
+                return learner.reteach(path, **settings)
+
     def survey(self) -> dict[str, Status | EdgeCLError]:
         """Every learner's status without its curve, or why it cannot be opened. A closed file is read only once."""
         found: dict[str, Status | EdgeCLError] = {}
@@ -103,33 +123,36 @@ class Pool:
         """Close every learner, once nobody is using it, and open no more."""
         with self._changed:
             self._closed = True
-            self._changed.wait_for(lambda: not self._busy)
-            self._capacity = 0
-            self._changed.wait_for(lambda: not any(entry.borrowers for entry in self._open.values()))
         self._trim()
-        with self._changed:
-            self._changed.wait_for(lambda: not self._busy)
+        with self._changed:  # whoever has one of the rest closes it afterwards
+            self._changed.wait_for(lambda: not self._busy and not self._open)
 
     def _brief_status(self, name: str) -> Status:
         path = self._path(name)
         stamp, status = self._statuses.get(path, (None, None))
-        if status is not None and path not in self._open and stamp == _stamp(path):
+        if status is not None and path not in self._open and (path in self._busy or stamp == _stamp(path)):
             return status
         with self.borrow(name, touch=False) as learner:
             return replace(learner.status(), curve=[])
 
     def _lend(self, path: Path, touch: bool) -> _Open:
         with self._changed:
-            self._wait_until_free(path)
+            # A survey is for all learners, so it does not queue behind a delete that waits for an import to end.
+            if touch or path not in self._open:
+                self._wait_until_free(path)
             if entry := self._open.get(path):
                 entry.borrowers += 1
                 if touch:
+                    entry.wanted = True
                     self._open.move_to_end(path)
                 return entry
             self._busy.add(path)
         try:
             self._require(path)
-            entry = _Open(_reopen(path), borrowers=1)
+            learner = _reopen(path)
+            if path in self._only_asked:
+                shorten_log(learner)
+            entry = _Open(learner, borrowers=1, wanted=touch, opened_as=learner.revision)
             with self._changed:
                 self._statuses.pop(path, None)
                 self._open[path] = entry
@@ -148,10 +171,11 @@ class Pool:
             entry = self._open.pop(path, None)
         try:
             if entry:
-                self._close(path, entry.learner)
-            self._statuses.pop(path, None)
+                self._close(path, entry)
             yield
         finally:
+            self._statuses.pop(path, None)
+            self._only_asked.discard(path)
             self._free(path)
             self._trim()
 
@@ -170,20 +194,32 @@ class Pool:
                 self._arriving.remove(path)
 
     def _trim(self) -> None:
-        while len(self._open) > self._capacity:
+        while True:
             with self._changed:
-                idle = (path for path, entry in self._open.items() if not entry.borrowers and path not in self._busy)
-                path = next(idle, None)
-                if path is None or len(self._open) <= self._capacity:
+                if (path := self._next_to_close()) is None:
                     return
                 self._busy.add(path)
                 entry = self._open.pop(path)
             try:
-                self._close(path, entry.learner)
+                self._close(path, entry)
             finally:
                 self._free(path)
 
-    def _close(self, path: Path, learner: Learner) -> None:
+    def _next_to_close(self) -> Path | None:
+        held = sum(entry.bytes for entry in self._open.values())
+        crowded = held > self._budget or len(self._open) > _OPEN_FILES_ALLOW
+        for path, entry in self._open.items():
+            spare = self._closed or not entry.wanted or (crowded and path != next(reversed(self._open)))
+            if spare and not entry.borrowers and path not in self._busy:
+                return path
+        return None
+
+    def _close(self, path: Path, entry: _Open) -> None:
+        learner = entry.learner
+        if entry.wanted and learner.revision == entry.opened_as:
+            self._only_asked.add(path)
+        else:
+            self._only_asked.discard(path)
         # Its lessons are on disk already, and whoever needed the room is not to blame for a failure.
         try:
             with learner:

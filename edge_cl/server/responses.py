@@ -21,7 +21,7 @@ _DISK_FAULTS = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR)
 
 @dataclass(frozen=True, slots=True)
 class Problem:
-    """The one shape of every error. `error` is its Python class."""
+    """The one shape of every error. `error` is its Python class. A stopped import adds `imported` and `cause`."""
 
     error: str
     message: str
@@ -56,7 +56,10 @@ def encode(content: object) -> bytes:
 
 def error_response(error: EdgeCLError, home: Path) -> Json:
     """Give the error the status that is true of it."""
-    return Json(problem(error, home), _status(error), getattr(error, "headers", None))
+    content = dataclasses.asdict(problem(error, home))
+    if error.imported:
+        content |= {"imported": error.imported, "cause": without_paths(error.cause_text or "", home)}
+    return Json(content, _status(error), getattr(error, "headers", None))
 
 
 def problem(error: EdgeCLError, home: Path) -> Problem:

@@ -2,6 +2,7 @@
 
 import ipaddress
 import os
+import signal
 import socket
 import ssl
 from collections.abc import Callable, Sequence
@@ -16,12 +17,13 @@ from edge_cl.devices import load_profile
 from edge_cl.errors import InputError, quote
 from edge_cl.home import Home, RunningServer
 from edge_cl.server.app import create_app
-from edge_cl.server.learners import remove_leftovers
 from edge_cl.server.memory import tune_allocator
 from edge_cl.server.protocol import Protocol
 from edge_cl.server.service import Service
+from edge_cl.server.transfers import remove_leftovers
 from edge_cl.server.watching import Watching
 
+_STOP_SIGNALS = [number for number in signal.Signals if number.name in ("SIGTERM", "SIGHUP")]
 _GRACE_SECONDS = 5
 # Longer than clients keep an idle connection, so that it is never closed under a request.
 _KEEP_ALIVE_SECONDS = 75
@@ -41,11 +43,11 @@ class Options:
 
 
 def run(home: Home, options: Options, on_start: Callable[[str], None]) -> None:
-    """Serve until SIGTERM or Ctrl-C. `on_start` is given the address, once it answers."""
+    """Serve until SIGTERM, SIGHUP or Ctrl-C. `on_start` is given the address, once it answers."""
     tune_allocator(load_profile().runtime)
     _check_token(options.token)
     _check_certificate(options.certificate, options.key)
-    with ExitStack() as stack:
+    with ExitStack() as signals, ExitStack() as stack:
         listener = stack.enter_context(_listen(options))
         url = _own_url(listener, secure=options.certificate is not None)
         certificate = str(options.certificate.absolute()) if options.certificate else None
@@ -70,7 +72,12 @@ def run(home: Home, options: Options, on_start: Callable[[str], None]) -> None:
         )
         stack.callback(watching.stop)
         watching.start()
-        _Server(config, service, lambda: on_start(url)).run([listener])
+        server = _Server(config, service, lambda: on_start(url))
+        # These outlast Uvicorn's own, so that a second signal cannot end the process while the learners close.
+        for number in _STOP_SIGNALS:
+            if signal.getsignal(number) is not signal.SIG_IGN:  # as under nohup
+                signals.callback(signal.signal, number, signal.signal(number, server.handle_exit))
+        server.run([listener])
 
 
 class _Server(uvicorn.Server):
@@ -90,7 +97,7 @@ class _Server(uvicorn.Server):
 
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:
         """Uvicorn's own handler raises the signal again, which would end the process before the learners close."""
-        self.force_exit = self.should_exit
+        self.force_exit = self.should_exit and sig == signal.SIGINT
         self.should_exit = True
 
 

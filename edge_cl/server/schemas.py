@@ -1,77 +1,124 @@
-"""What each route takes.
+"""What routes take: typed models, which for a verb are made from its signature.
 
-Most types here only describe themselves to OpenAPI. The learner checks their values, so that Python and HTTP refuse
-the same things in the same words.
+A model checks names and types. The learner checks values, so that Python and HTTP refuse them in the same words.
 """
 
+import inspect
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Annotated, Any, ClassVar, get_args
+from types import NoneType, UnionType
+from typing import Annotated, Any, ClassVar, Literal, Union, get_args, get_origin, get_type_hints
 
-from pydantic import BaseModel, ConfigDict, Field, StrictBool, WithJsonSchema
+from pydantic import BaseModel, ConfigDict, Field, SkipValidation, WithJsonSchema, create_model
 
-from edge_cl import limits
-from edge_cl.types import OnDrift, Task
+from edge_cl import settings
+from edge_cl.errors import InputError
+from edge_cl.kinds import KIND_NAMES, kind_named
+from edge_cl.types import Label
 
-_STRING: dict[str, Any] = {"type": "string"}
-_BINARY: dict[str, Any] = {"type": "string", "format": "binary"}
-_LABEL: dict[str, Any] = {"type": ["string", "boolean", "number"]}
-_VECTOR: dict[str, Any] = {"type": "array", "items": {"type": "number"}, "minItems": 1, "maxItems": limits.DIMENSIONS}
-_CELL: dict[str, Any] = {"type": ["number", "string", "boolean", "null"]}
-_ROW: dict[str, Any] = {"anyOf": [{"type": "object", "additionalProperties": _CELL}, {"type": "array", "items": _CELL}]}
-_SAMPLE: dict[str, Any] = {"text": _STRING, "vector": _VECTOR, "row": _ROW}
-_CARRIERS = {*_SAMPLE, "sample", "samples", "lessons"}
+SAMPLE_FIELDS: dict[str, Any] = {name: schema for name in KIND_NAMES if (schema := kind_named(name).schema)}
+"""The schema of each kind that can travel as JSON, by its field's name."""
+
+_BINARY = {"type": "string", "format": "binary"}
+FILE_CONTENT = {"application/octet-stream": {"schema": _BINARY}}
+_ANY_SAMPLE = {"anyOf": list(SAMPLE_FIELDS.values())}
+_CARRIERS = {*SAMPLE_FIELDS, "sample", "samples", "lessons"}
 _LESSON = {
     "type": "object",
-    "properties": _SAMPLE | {"label": _LABEL},
+    "properties": SAMPLE_FIELDS | {"label": {"type": ["string", "boolean", "number"]}, "origin": {"type": "string"}},
     "required": ["label"],
-    "oneOf": [{"required": [name]} for name in _SAMPLE],
+    "oneOf": [{"required": [name]} for name in SAMPLE_FIELDS],
     "additionalProperties": False,
 }
+_EXAMPLES = {
+    "vector": [0.6, 0.8],
+    "samples": [[0.6, 0.8], [1, 0]],
+    "lessons": [{"vector": [0.6, 0.8], "label": "a"}],
+    "label": "a",
+}
 
-TEXT = "text"
-"""Marks an argument that is text even where it looks like a number. In a form or query, the others are JSON."""
-
-Text = Annotated[Any, TEXT, WithJsonSchema(_STRING)]
-Label = Annotated[Any, TEXT, WithJsonSchema(_LABEL), Field(description="Text; true or false to rank; or a number.")]
-Files = Annotated[list[bytes], WithJsonSchema({"type": "array", "items": _BINARY})]
+Files = Annotated[list[bytes], WithJsonSchema({"type": "array", "items": _BINARY}), Field(default_factory=list)]
 
 
 class Arguments(BaseModel):
     """A route's arguments, from a JSON object, a form or the query string."""
 
-    model_config = ConfigDict(extra="forbid")
+    model_config = ConfigDict(extra="forbid", strict=True)
 
-    example: ClassVar[dict[str, Any] | None] = None
     bare: ClassVar[str | None] = None
     """The argument that a JSON body is taken for, if it is not an object."""
+
+    def given(self) -> dict[str, Any]:
+        """The arguments that were sent."""
+        return {name: value for name, value in self if name in self.model_fields_set}
+
+    @classmethod
+    def has(cls, name: str) -> bool:
+        return name in cls.model_fields or cls.model_config["extra"] == "allow"
+
+    @classmethod
+    def takes_text(cls, name: str) -> bool:
+        """Such an argument is text even where it looks like a number. In a form or query, the others are JSON."""
+        return str in cls._options(name)
+
+    @classmethod
+    def takes_list(cls, name: str) -> bool:
+        return not {list, Sequence}.isdisjoint(map(get_origin, cls._options(name)))
+
+    @classmethod
+    def _options(cls, name: str) -> tuple[Any, ...]:
+        return _options(cls.model_fields[name].annotation) if name in cls.model_fields else ()
 
     @classmethod
     def openapi(cls, in_query: bool = False) -> dict[str, Any]:
         """Describe the arguments, as a route's `openapi_extra`."""
         schema = cls.model_json_schema()
-        for described in schema["properties"].values():
+        schema = _inlined(schema, schema.pop("$defs", {}))
+        fields, required = schema["properties"], schema.get("required", [])
+        for described in fields.values():
             described.pop("title", None)
-            if described.get("default") in (None, []):
+            if described.get("default") is None:
                 described.pop("default", None)
+        files = fields.pop("file", None)
+        others = {name: described for name, described in fields.items() if name not in _CARRIERS}
+        query = [
+            {"name": name, "in": "query", "required": in_query and name in required, "schema": described}
+            for name, described in others.items()
+        ]
         if in_query:
-            return {"parameters": [_query(name, described) for name, described in schema["properties"].items()]}
-        files = schema["properties"].pop("file", None)
-        content = {"application/json": {"schema": schema} | ({"example": cls.example} if cls.example else {})}
-        required = "required" in schema or bool(files)
-        operation: dict[str, Any] = {"requestBody": {"required": required, "content": content}}
+            return {"parameters": query}
+        content: dict[str, Any] = {"application/json": {"schema": schema}}
+        operation: dict[str, Any] = {"requestBody": {"required": bool(required or files), "content": content}}
         if files:
-            schema["oneOf"] = [{"required": [name]} for name in schema["properties"] if name in _CARRIERS]
-            others = {name: schema["properties"][name] for name in schema["properties"] if name not in _CARRIERS}
+            schema["oneOf"] = [{"required": [name]} for name in fields if name in _CARRIERS]
+            shown = fields.keys() & _CARRIERS | set(required)
+            content["application/json"]["example"] = {name: _EXAMPLES[name] for name in _EXAMPLES if name in shown}
             form = {"type": "object", "properties": {"file": _BINARY if cls.bare == "sample" else files} | others}
             content["multipart/form-data"] = {"schema": form | {"required": ["file"]}}
             if cls.bare == "sample":
-                content["application/octet-stream"] = {"schema": _BINARY}
-                operation["parameters"] = [_query(name, described) for name, described in others.items()]
+                content |= FILE_CONTENT
+                operation["parameters"] = query
         return operation
 
 
-def _query(name: str, schema: dict[str, Any]) -> dict[str, Any]:
-    return {"name": name, "in": "query", "required": False, "schema": schema}
+def _options(annotation: Any) -> tuple[Any, ...]:
+    return get_args(annotation) if get_origin(annotation) in (Union, UnionType) else (annotation,)
+
+
+def _inlined(schema: Any, definitions: dict[str, Any]) -> Any:
+    """Inside an operation, a reference to the model's own definitions would lead nowhere."""
+    if isinstance(schema, list):
+        return [_inlined(item, definitions) for item in schema]
+    if isinstance(schema, dict):
+        found = definitions[schema["$ref"].rpartition("/")[2]] if "$ref" in schema else schema
+        return {key: _inlined(value, definitions) for key, value in found.items()}
+    return schema
+
+
+def _unchecked(annotation: Any, schema: Any = None) -> tuple[Any, None]:
+    """An optional field that is described, but left to the learner to check."""
+    unchecked: Any = Annotated[annotation, SkipValidation]
+    return unchecked if schema is None else Annotated[unchecked, WithJsonSchema(schema)], None
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,131 +126,77 @@ class Done:
     """The answer of a verb that has no result."""
 
 
-class Nothing(Arguments):
-    """No arguments."""
-
-
-class Settings(Arguments):
-    """A setting that is left out keeps its stored value, else the default. The first four are fixed at creation."""
-
-    backbone: Text = Field(None, description="A name from /v1/backbones.", examples=["embedding"])
-    task: Annotated[Text, WithJsonSchema({"enum": list(get_args(Task))})] = None
-    head: Text = Field(None, examples=["fade-memory"])
-    head_options: Annotated[Any, WithJsonSchema({"type": "object"})] = None
-    max_decay: Annotated[Any, WithJsonSchema({"type": "number", "minimum": 0, "maximum": 1})] = None
-    sequential: Annotated[Any, WithJsonSchema({"type": "boolean"})] = None
-    unknown_threshold: Annotated[Any, WithJsonSchema({"anyOf": [{"type": "number"}, {"const": "auto"}]})] = None
-    on_drift: Annotated[Text, WithJsonSchema({"enum": list(get_args(OnDrift))})] = None
-    undo_depth: Annotated[Any, WithJsonSchema({"type": "integer", "minimum": 0, "maximum": limits.UNDO_DEPTH})] = None
-    device: Text = Field(None, description="auto, or the name of a built-in profile.", examples=["auto"])
-
-
-class OneSample(Arguments):
-    """One sample, under the name of its kind."""
-
-    example: ClassVar = {"vector": [0.6, 0.8]}
+class _OneSample(Arguments):
     bare = "sample"
-    text: Text = None
-    vector: Annotated[Any, WithJsonSchema(_VECTOR)] = None
-    row: Annotated[Any, WithJsonSchema(_ROW)] = None
-    sample: Annotated[Text, WithJsonSchema({"anyOf": list(_SAMPLE.values())})] = Field(
-        None, description="Any of the three, as the learner's kind needs it."
+    sample: Annotated[str, SkipValidation, WithJsonSchema(_ANY_SAMPLE)] = Field(
+        "", description="A sample of the learner's kind, in place of the field that is named after it."
     )
-    file: Files = []
-
-
-class Learn(OneSample):
-    """One sample, under the name of its kind, and its label."""
-
-    example: ClassVar = {"vector": [0.6, 0.8], "label": "a"}
-    label: Label
-    id: Text = Field(None, description="Makes a retry harmless: a lesson with a known id is not learned again.")
-
-
-class Predict(OneSample):
-    """One sample, under the name of its kind."""
-
-    remember: StrictBool = Field(True, description="Whether the answer gets an id for feedback.")
+    file: Files
 
 
 class Samples(Arguments):
-    """Several samples."""
-
-    example: ClassVar = {"samples": [[0.6, 0.8], [1, 0]]}
     bare = "samples"
-    samples: Annotated[Any, WithJsonSchema({"type": "array", "items": {"anyOf": list(_SAMPLE.values())}})] = None
-    file: Files = []
+    samples: Annotated[Any, WithJsonSchema({"type": "array", "items": _ANY_SAMPLE})] = None
+    file: Files
 
 
-class Unlearn(Samples):
-    """The samples that are no longer to get the label."""
-
-    example: ClassVar = {"samples": [[0.6, 0.8]], "label": "a"}
-    label: Label
-
-
-class LearnMany(Arguments):
-    """Lessons; or files, with one label for all or one each."""
-
-    example: ClassVar = {"lessons": [{"vector": [0.6, 0.8], "label": "a"}]}
+class Lessons(Arguments):
     bare = "lessons"
     lessons: Annotated[Any, WithJsonSchema({"type": "array", "items": _LESSON})] = None
-    file: Files = []
-    label: Label = None
-    snapshot: StrictBool = Field(True, description="Whether to leave a snapshot first.")
+    file: Files
+    label: SkipValidation[Label | list[Label] | None] = Field(None, description="One for all files, or one each.")
+    origins: list[Any] | None = Field(None, description="An origin for each file.")
 
 
-class Feedback(Arguments):
-    """The id of an answer, and its right label."""
+class _LabelOrUnknown(Arguments):
+    # A form cannot spell a label of None.
+    label: SkipValidation[Label | None] = None
+    unknown: bool = Field(False, description="In place of `label`: it is none of the labels.")
 
-    id: Text
-    label: Label
-
-
-class History(Arguments):
-    """How many of the latest events to give; all by default."""
-
-    limit: Annotated[Any, WithJsonSchema({"type": "integer", "minimum": 0})] = None
-
-
-class Undo(Arguments):
-    """How many changes to take back."""
-
-    steps: Annotated[Any, WithJsonSchema({"type": "integer", "minimum": 1, "maximum": limits.UNDO_DEPTH})] = 1
+    def given(self) -> dict[str, Any]:
+        given = super().given()
+        if self.unknown and self.label is not None:
+            raise InputError("Got both a label and unknown=true. Send one of them.")
+        if not given.pop("unknown", False) and "label" not in given:
+            raise InputError("'label' is missing. Send it, or unknown=true if this is none of the labels.")
+        return given | {"label": self.label}
 
 
-class Retract(Arguments):
-    """The id of a lesson."""
-
-    id: Text
+class _Settings(Arguments):
+    model_config = ConfigDict(extra="allow")  # the learner refuses these, and names its settings
 
 
-class NewSnapshot(Arguments):
-    """A name for the snapshot; one is made up by default."""
-
-    name: Text = None
-
-
-class SnapshotName(Arguments):
-    """The name of a snapshot."""
-
-    name: Text
+def _setting_fields() -> dict[str, Any]:
+    """Where a learner stores None for a number, users say "auto"."""
+    hints = get_type_hints(settings.Settings)
+    return {name: _unchecked(float | Literal["auto"] if hint == float | None else hint) for name, hint in hints.items()}
 
 
-class Rename(Arguments):
-    """A label, and its new name."""
-
-    old: Text
-    new: Text
+def _sample_fields() -> dict[str, Any]:
+    return {name: _unchecked(str if one == {"type": "string"} else Any, one) for name, one in SAMPLE_FIELDS.items()}
 
 
-class OneLabel(Arguments):
-    """A label."""
+OneSample = create_model("OneSample", __base__=_OneSample, **_sample_fields())
+Settings = create_model("Settings", __base__=_Settings, **_setting_fields())
+_BASES: dict[str, type[Arguments]] = {
+    "sample": OneSample,
+    "samples": Samples,
+    "lessons": Lessons,
+    "settings": Settings,
+}
 
-    label: Label
 
-
-class Restore(Arguments):
-    """Whether a learner of that name may be overwritten."""
-
-    replace: StrictBool = False
+def arguments_of(verb: Callable[..., Any]) -> type[Arguments]:
+    """Make the model of a verb's parameters."""
+    _, *parameters = inspect.signature(verb).parameters.values()
+    base: type[Arguments] = Arguments
+    fields: dict[str, Any] = {}
+    for parameter in parameters:
+        name, hint, required = parameter.name, parameter.annotation, parameter.default is parameter.empty
+        if name in _BASES:
+            base = _BASES[name]
+        elif name == "label" and required and NoneType in _options(hint):
+            base = _LabelOrUnknown
+        else:
+            fields[name] = _unchecked(hint)[0] if name == "label" else hint, ... if required else parameter.default
+    return create_model(verb.__name__, __base__=base, **fields)

@@ -6,7 +6,9 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 from typing import TypeVar
+from weakref import WeakValueDictionary
 
+from edge_cl.devices import load_profile
 from edge_cl.errors import StateError
 from edge_cl.home import Home, check_name
 from edge_cl.learner import Learner
@@ -19,6 +21,7 @@ from edge_cl.server.pool import Pool
 T = TypeVar("T")
 
 _THREADS = 8
+_QUICK_CALLS_A_LEARNER = 3
 
 
 class Service:
@@ -26,28 +29,44 @@ class Service:
 
     def __init__(self, home: Home) -> None:
         self.home = home
-        self.pool = Pool(home)
+        self.pool = Pool(home, load_profile().learner_mib * 2**20)
         self.events = Events()
         self.downloads = Downloads(self.events, self.check_running)
         self.metrics = Metrics(self.pool)
         self.stopping = threading.Event()
-        self._threads = ThreadPoolExecutor(_THREADS, thread_name_prefix="edge-cl")
+        self.stand_ins: set[str] = set()
+        """Learners that a watch made and nobody has changed. A restore may take their place unasked."""
+        self._threads = {slow: ThreadPoolExecutor(_THREADS, thread_name_prefix="edge-cl") for slow in (False, True)}
+        self._lanes: WeakValueDictionary[tuple[str | None, bool], asyncio.Semaphore] = WeakValueDictionary()
+        self._listeners: list[Callable[[str, str], None]] = []
 
-    async def run(self, function: Callable[..., T], *arguments: object) -> T:
-        """Do blocking work on one of a few threads."""
-        return await asyncio.get_running_loop().run_in_executor(self._threads, function, *arguments)
+    async def run(
+        self, function: Callable[..., T], *arguments: object, learner: str | None = None, slow: bool = False
+    ) -> T:
+        """Do blocking work on a thread.
 
-    async def call(self, name: str, verb: Callable[[Learner], T]) -> T:
+        Slow work has threads of its own, and each learner does one piece of it at a time. A learner gets only a few
+        of the other threads too. All further work for it waits here, where it takes no thread from another learner.
+        """
+        key = learner and check_name(learner), slow
+        async with self._lanes.setdefault(key, asyncio.Semaphore(1 if slow else _QUICK_CALLS_A_LEARNER)):
+            return await asyncio.get_running_loop().run_in_executor(self._threads[slow], function, *arguments)
+
+    async def call(self, name: str, verb: Callable[[Learner], T], slow: bool = False) -> T:
         """Do it with a borrowed learner."""
 
         def work() -> T:
             with self.pool.borrow(name) as learner:
                 return verb(learner)
 
-        return await self.run(work)
+        return await self.run(work, learner=name, slow=slow)
+
+    def listen(self, listener: Callable[[str, str], None]) -> None:
+        """Have a function called, on any thread, with the learner's name and the verb after every change."""
+        self._listeners.append(listener)
 
     def changed(self, name: str, verb: str, result: object = None) -> None:
-        """Tell the event stream and the metrics what a verb did."""
+        """Tell the event stream, the listeners and the metrics what a verb did."""
         name = check_name(name)
         match result:
             case Lesson(repeated=True):
@@ -59,6 +78,8 @@ class Service:
             case _:
                 lessons, alarms = 0, []
         self.events.publish("changed", learner=name, verb=verb)
+        for listener in self._listeners:
+            listener(name, verb)
         for alarm in alarms:
             self.events.publish("alarm", learner=name, **asdict(alarm))
         if verb == "delete":
@@ -75,5 +96,6 @@ class Service:
     def close(self) -> None:
         """Finish the work that has begun, and close the learners."""
         self.stopping.set()
-        self._threads.shutdown(cancel_futures=True)
-        self.pool.close()
+        self.pool.close()  # first, so that long work on one learner does not keep the others' answers unsaved
+        for threads in self._threads.values():
+            threads.shutdown(cancel_futures=True)

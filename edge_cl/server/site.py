@@ -1,5 +1,6 @@
 """The routes of the server itself: the page, health, metrics, events and backbones."""
 
+import mimetypes
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
@@ -15,6 +16,7 @@ from edge_cl.server.service import Service
 
 _PAGE = Path(__file__).with_name("page")
 _FRONT_FILES = {"/": "index.html", "/docs": "reference.html", "/favicon.ico": "icon.svg"}
+_MEDIA_TYPES = {".css": "text/css", ".html": "text/html", ".js": "text/javascript", ".svg": "image/svg+xml"}
 _TAGS: list[Any] = ["Server"]
 _EVENT_STREAM = "text/event-stream"
 
@@ -61,6 +63,9 @@ def add_routes(router: APIRouter, service: Service, health: Health) -> None:
 
 def add_page(app: FastAPI) -> None:
     """Serve the page's files."""
+    # Windows' registry may call a script plain text, which a browser refuses to run.
+    for suffix, media_type in _MEDIA_TYPES.items():
+        mimetypes.add_type(media_type, suffix)
 
     def add_front_file(path: str, name: str) -> None:
         @app.api_route(path, methods=["GET", "HEAD"], name="page", include_in_schema=False)

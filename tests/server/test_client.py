@@ -4,12 +4,17 @@ import dataclasses
 import inspect
 import io
 import socket
+import subprocess
+import sys
 from decimal import Decimal
+from http.client import HTTPConnection
+from pathlib import Path
 
 import numpy as np
 import pytest
 from PIL import Image
 
+import edge_cl
 from edge_cl import Client, EdgeCLError, InputError, Learner, StateError
 from edge_cl.errors import HeldError, NotFoundError
 from tests.server.support import picture, saved
@@ -19,7 +24,7 @@ from tests.support import clusters
 def comparable(result):
     """Everything, with its type, except what differs between any two learners: times and random ids."""
     if dataclasses.is_dataclass(result):
-        fields = (field.name for field in dataclasses.fields(result) if field.name not in ("id", "time"))
+        fields = (field.name for field in dataclasses.fields(result) if field.name not in ("id", "time", "group"))
         return type(result), {name: comparable(getattr(result, name)) for name in fields}
     if isinstance(result, dict):
         return [(key, type(key), comparable(value)) for key, value in result.items() if key != "id"]
@@ -69,13 +74,14 @@ def twins(server, name, tmp_path):
 
 
 def test_client_has_every_verb_with_the_same_arguments():
-    for verb, member in vars(Learner).items():
-        if not verb.startswith("_") and verb != "restore":
+    for verb, member in inspect.getmembers(Learner):
+        if not verb.startswith("_") and verb not in ("restore", "reteach", "memory", "revision"):
             ours = getattr(Client, verb)
             assert isinstance(ours, property) == isinstance(member, property)
             if callable(member):
                 shapes = [
-                    [(p.name, p.default) for p in inspect.signature(f).parameters.values()] for f in (ours, member)
+                    [(p.name, p.kind, p.default) for p in inspect.signature(f).parameters.values()]
+                    for f in (ours, member)
                 ]
                 assert shapes[0] == shapes[1], verb
 
@@ -101,6 +107,17 @@ def test_every_verb_gives_the_same_result(twins):
         lambda it: it.undo(2),
         lambda it: it.configure(unknown_threshold=0.5, on_drift="hold"),
         lambda it: it.configure(unknown_threshold="auto", task="classify"),
+        lambda it: it.configure(min_confidence=0, caution=0.1, keep_samples=True),
+        lambda it: it.learn_unknown(-x[0], id="stranger", group="press", origin="test"),
+        lambda it: it.feedback(it.predict(-x[1]).id, None, group="press"),
+        lambda it: it.sample("stranger"),
+        lambda it: it.relabel({3}, "true"),
+        lambda it: it.retract_many(iter([4, "5"])),
+        lambda it: it.undo(group="press"),
+        lambda it: (it.check(), it.lessons("true", limit=3), it.lessons(ids=[1, 2])),
+        lambda it: [(event.kind, event.detail.get("count")) for event in it.history(grouped=True)],
+        lambda it: it.merge_labels("seven", "true"),
+        lambda it: it.preview_rollback("early"),
         lambda it: it.rollback("early").lessons,
         lambda it: it.snapshots["early"],
         lambda it: it.delete_snapshot("early"),
@@ -117,8 +134,10 @@ def test_refusals_are_the_same_and_change_nothing(twins):
     both.agree(lambda it: it.learn([1, 0], "a", id="first"))
     for sample in [[np.nan, 1], [np.inf, 1], [0, 0], [], "text", b"\xff\xd8\xff", None, [[1, 0], [0, 1]], {"a": 1}]:
         both.refuse(lambda it, s=sample: it.learn(s, "a"))
-    for label in ["", " ", None, True, 3, "\ud800", "a\n b", "x" * 201, ["a"], b"a"]:
+    for label in ["", " ", None, True, 3, "\ud800", "a\n b", "x" * 201, ["a"]]:
         both.refuse(lambda it, label=label: it.learn([0, 1], label))
+    with pytest.raises(InputError, match="cannot be sent"):
+        both.remote.learn([0, 1], b"a")
     both.refuse(lambda it: it.learn([1, 2, 3], "a"), EdgeCLError)
     both.refuse(lambda it: it.learn([1, 0], "b", id="first"), StateError)
     both.refuse(lambda it: it.feedback("gone", "a"), NotFoundError)
@@ -148,7 +167,7 @@ def test_an_import_of_several_batches_leaves_one_snapshot_and_lists_bad_items(tw
     assert remote.lessons == 296
     assert list(both.remote.snapshots) == [remote.snapshot]
     both.agree(lambda it: it.predict(x[5]))
-    both.remote.rollback(remote.snapshot)
+    assert len(both.remote.undo(group=remote.group)) > 0
     assert both.remote.labels == {}
 
 
@@ -163,6 +182,19 @@ def test_an_interrupted_import_keeps_what_was_read(twins):
     assert (remote.labels, remote.snapshots) == ({"a": 1}, {})
 
 
+def test_ctrl_c_while_the_server_works_on_a_batch_counts_that_batch_once(twins, monkeypatch):
+    remote, wait = twins().remote, HTTPConnection.getresponse
+
+    def interrupt(_):
+        monkeypatch.setattr(HTTPConnection, "getresponse", wait)
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(HTTPConnection, "getresponse", interrupt)
+    with pytest.raises(KeyboardInterrupt) as stopped:
+        remote.learn_many([([1, step], "a") for step in range(300)])
+    assert stopped.value.imported.lessons == remote.labels["a"] == 256
+
+
 @pytest.mark.slow
 def test_a_hold_ends_an_import_with_the_count_of_all_batches(twins):
     both = twins(on_drift="hold")
@@ -173,6 +205,7 @@ def test_a_hold_ends_an_import_with_the_count_of_all_batches(twins):
     taught = both.remote.status().lessons
     assert taught > 300
     assert f"after {taught} lessons" in str(held.value)
+    assert held.value.imported.lessons == taught
 
 
 def test_a_ranking_learner_keeps_true_and_false(twins):
@@ -202,6 +235,12 @@ def test_rows_and_numbers_arrive_unchanged(twins):
     both.refuse(lambda it: it.learn({"heat": [1]}, 1))
     both.refuse(lambda it: it.learn({"heat": 1}, float("nan")))
     both.agree(lambda it: (it.history(), it.status()))
+
+
+def test_motion_arrives_unchanged(twins):
+    both, window = twins("motion"), np.random.default_rng(0).normal(size=(50, 3))
+    both.agree(lambda it: it.learn_many([(window, "still"), (window.cumsum(0), "moving")], snapshot=False))
+    both.agree(lambda it: (it.predict(window), it.embed(window)))
 
 
 def test_text_arrives_unchanged(twins):
@@ -234,6 +273,15 @@ def test_every_form_of_picture_gives_the_same_embedding(twins, tmp_path):
     assert both.agree(lambda it: it.learn_many(lessons, snapshot=False)).lessons == 2
     both.agree(lambda it: it.learn(picture(3), "a + b", id=5))
     both.agree(lambda it: (it.unlearn([picture(1)], "7"), it.labels))
+
+
+def test_regions_answer_alike(twins):
+    left, right = ({"left": start, "top": 0, "right": start + 0.5, "bottom": 1} for start in (0, 0.5))
+    both = twins("resnet18", regions={"left": left, "right": right})
+    for region in ("left", "right"):
+        both.agree(lambda it, region=region: it.learn(picture(0), region, region=region))
+    assert both.agree(lambda it: it.predict(picture(0))).regions["right"].best == "right"
+    both.agree(lambda it: (it.configure(regions={}, crop=left), it.embed(picture(1)), it.status()))
 
 
 @pytest.mark.slow
@@ -277,6 +325,11 @@ def test_a_backup_comes_down_and_goes_up_again(twins, server, name, tmp_path):
     assert not list(server.home.glob(f"{name}.*"))
     with pytest.raises(NotFoundError):
         remote.status()
+
+
+def test_a_client_needs_only_the_standard_library():
+    program = "import sys; sys.path.insert(0, sys.argv[1]); from edge_cl import Client; Client('localhost', 'a')"
+    subprocess.run([sys.executable, "-S", "-I", "-c", program, Path(edge_cl.__file__).parents[1]], check=True)
 
 
 def test_proxy_settings_are_ignored(server, name, monkeypatch):

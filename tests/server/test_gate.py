@@ -1,11 +1,17 @@
 """Who may ask, and the page's headers."""
 
+import mimetypes
+from contextlib import closing
 from pathlib import Path
 
 import pytest
+from starlette.testclient import TestClient
 
 from edge_cl import BackboneError, InputError, Learner
+from edge_cl.home import Home
+from edge_cl.server.app import create_app
 from edge_cl.server.responses import problem
+from edge_cl.server.service import Service
 from tests.server.support import connect, ok, refused
 
 
@@ -52,9 +58,17 @@ def test_only_the_pages_files_are_served(server, path):
         assert connection.recv(12) == b"HTTP/1.1 404"
 
 
+def test_the_app_answers_a_lifespan_and_calls_a_script_a_script_whatever_the_system_says(home):
+    mimetypes.add_type("text/plain", ".js")  # as Windows' registry may
+    service = Service(Home(home))
+    with closing(service), TestClient(create_app(service), "http://localhost") as client:
+        assert client.get("/page/js/main.js").headers["Content-Type"].startswith("text/javascript")
+
+
 def test_the_schema_describes_every_verb(http):
     paths = ok(http.get("/openapi.json"))["paths"]
-    verbs = {verb for verb in vars(Learner) if not verb.startswith("_")} - {"close", "kind", "task", "status"}
+    verbs = {verb for verb in dir(Learner) if not verb.startswith("_")}
+    verbs -= {"close", "kind", "task", "status", "memory", "revision"}
     assert {path.rpartition("/")[2] for path in paths if path.startswith("/v1/learners/{name}/")} == verbs
     for operation in (operation for methods in paths.values() for operation in methods.values()):
         assert operation["description"]

@@ -89,4 +89,4 @@ def test_input_past_the_limits_is_refused_under_a_memory_cap(home):
         with ThreadPoolExecutor(6) as clients:
             assert set(clients.map(upload, range(6))) <= {413, 422}
         assert ok(http.get("/v1/learners/a"))["lessons"] == 1
-        assert peak_mebibytes(server.process) - start < 100
+        assert peak_mebibytes(server.process) - start < (limits.BODY_BYTES + limits.UPLOAD_BYTES_AT_ONCE) / 2**20 + 40

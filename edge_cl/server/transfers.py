@@ -1,0 +1,208 @@
+"""The routes that give or take a file. It passes through the home folder, as /tmp is often memory on a small board."""
+
+import os
+import re
+import shutil
+import tempfile
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, BinaryIO, Literal, TypeVar
+from urllib.parse import quote as percent_encode
+
+from fastapi import APIRouter, Request
+from pydantic import Field
+from starlette.responses import Response, StreamingResponse
+
+from edge_cl import limits
+from edge_cl.errors import InputError, StateError, StorageError
+from edge_cl.home import Home, check_name
+from edge_cl.learner import Learner, backbone_of
+from edge_cl.results import Merged, Status
+from edge_cl.server.arguments import BUILT_IN
+from edge_cl.server.learners import ONE, TAGS, Name, public_status
+from edge_cl.server.requests import chunks, has_arguments, query_arguments, read_arguments
+from edge_cl.server.responses import Json, encode, is_disk_fault
+from edge_cl.server.schemas import FILE_CONTENT, Arguments, Files
+from edge_cl.server.service import Service
+from edge_cl.store.database import Database
+from edge_cl.store.files import is_learner_file
+
+_SCRATCH = ".transfer-"
+_GIVES_FILE: dict[str, Any] = {"response_class": StreamingResponse, "responses": {200: {"content": FILE_CONTENT}}}
+_TAKES_FILE = {"requestBody": {"required": True, "content": FILE_CONTENT}}
+_MAY_TAKE_FILE = {"requestBody": {"content": FILE_CONTENT}}
+_SAMPLE_TYPES = re.compile(r"image/(jpeg|png)|audio/\w+|application/json|text/plain(; charset=utf-8)?")
+
+
+class _Upload(Arguments):
+    file: Files
+
+
+class _Restore(_Upload):
+    replace: bool = False
+
+
+class _Merge(_Upload):
+    other: str | None = Field(None, description="A learner of this server, in place of a file.")
+    cautious: bool = Field(False, description="Whether to leave out what contradicts this learner.")
+
+
+class _Freeze(Arguments):
+    format: Literal["onnx", "tflite"] = "onnx"
+    described: bool = Field(False, description="Whether a line of JSON, the Python result, comes before the file.")
+
+
+class _Sample(Arguments):
+    id: str = Field(description="The lesson.")
+
+
+U = TypeVar("U", bound=_Upload)
+
+
+def add_routes(router: APIRouter, service: Service) -> None:
+    @router.post(ONE + "/backup", include_in_schema=False)
+    @router.get(ONE + "/backup", tags=TAGS, **_GIVES_FILE)
+    async def backup(name: Name) -> StreamingResponse:
+        """Download the whole learner as one portable file."""
+        return await _download(service, name, "backup", Learner.backup)
+
+    @router.post(ONE + "/restore", tags=TAGS, response_model=Status, openapi_extra=_Restore.openapi(True) | _TAKES_FILE)
+    async def restore(name: Name, request: Request) -> Json:
+        """Upload a backup, which becomes the learner of this name."""
+        check_name(name)
+        with _scratch_file(service.home, "upload") as upload:
+            given = await _receive(service, request, _Restore, upload)
+            await service.run(_restore, service, name, upload, given.replace, learner=name, slow=True)
+        service.changed(name, "restore")
+        return Json(await service.call(name, public_status))
+
+    @router.post(ONE + "/share", include_in_schema=False)
+    @router.get(ONE + "/share", tags=TAGS, **_GIVES_FILE)
+    async def share(name: Name) -> StreamingResponse:
+        """Download what the learner knows, without samples or history, for another to merge."""
+        return await _download(service, name, "knowledge", Learner.share)
+
+    @router.post(ONE + "/merge", tags=TAGS, response_model=Merged, openapi_extra=_Merge.openapi(True) | _MAY_TAKE_FILE)
+    async def merge(name: Name, request: Request) -> Json:
+        """Add what another learner knows: an uploaded backup or shared file, or the `other` of this server."""
+        with _scratch_file(service.home, "upload") as upload:
+            given = await _receive(service, request, _Merge, upload)
+            if bool(upload.stat().st_size) == (given.other is not None):
+                raise InputError("Send either the other learner's file, or its name on this server as 'other'.")
+            if given.other is not None:
+                await service.call(given.other, lambda other: other.share(upload))
+            merged = await service.call(name, lambda learner: learner.merge(upload, given.cautious), slow=True)
+        if merged.snapshot:
+            service.changed(name, "merge")
+        return Json(merged)
+
+    @router.post(ONE + "/freeze", include_in_schema=False)
+    @router.get(ONE + "/freeze", tags=TAGS, openapi_extra=_Freeze.openapi(True), **_GIVES_FILE)
+    async def freeze(name: Name, request: Request) -> StreamingResponse:
+        """Download the learner as one model file that runs without edge-cl."""
+        given = await read_arguments(request, _Freeze)
+
+        def write(learner: Learner, path: Path) -> bytes | None:
+            service.downloads.load(backbone_of(learner))
+            frozen = replace(learner.freeze(path), path=path.name)
+            return encode(frozen) + b"\n" if given.described else None
+
+        return await _download(service, name, given.format, write, slow=True)
+
+    @router.post(ONE + "/sample", include_in_schema=False)
+    @router.get(
+        ONE + "/sample",
+        tags=["Review"],
+        response_class=Response,
+        responses={200: {"content": {"*/*": {}}}},
+        openapi_extra=_Sample.openapi(True),
+    )
+    async def sample(name: Name, request: Request) -> Response:
+        """Give the small copy that is kept of a lesson's sample: a JPEG, a FLAC, text or JSON."""
+        given = await read_arguments(request, _Sample)
+        kept = await service.call(name, lambda learner: learner.sample(given.id))
+        # An uploaded backup can say anything, and no sample may become a page of this site.
+        return Response(kept.content, media_type=kept.media_type if _SAMPLE_TYPES.fullmatch(kept.media_type) else None)
+
+
+def remove_leftovers(home: Home) -> None:
+    """A server that was killed during a transfer has left a copy of a learner, which `forget` would miss."""
+    for folder in home.folder.glob(f"{_SCRATCH}*"):
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+@contextmanager
+def _scratch_file(home: Home, name: str) -> Iterator[Path]:
+    try:
+        with tempfile.TemporaryDirectory(prefix=_SCRATCH, dir=home.folder) as folder:
+            yield Path(folder, name)
+    except OSError as error:
+        raise StorageError(f"Cannot write a copy of the learner: {error.strerror}. Make room on the disk.") from error
+
+
+async def _download(
+    service: Service, name: str, suffix: str, write: Callable[[Learner, Path], bytes | None], slow: bool = False
+) -> StreamingResponse:
+    """Send the file that `write` makes, after any bytes that it returns."""
+
+    def written(learner: Learner) -> tuple[bytes, BinaryIO]:
+        # The open file outlives its name, so a download that is broken off leaves nothing behind.
+        with _scratch_file(service.home, f"download.{suffix}") as path:
+            return write(learner, path) or b"", path.open("rb")
+
+    async def content() -> AsyncIterator[bytes]:
+        with file:
+            yield lead
+            while chunk := await service.run(file.read, 2**18):
+                yield chunk
+
+    lead, file = await service.call(name, written, slow)
+    headers = {
+        "Content-Length": str(len(lead) + os.fstat(file.fileno()).st_size),
+        "Content-Disposition": f"attachment; filename*=UTF-8''{percent_encode(check_name(name))}.{suffix}",
+    }
+    return StreamingResponse(content(), headers=headers, media_type="application/octet-stream")
+
+
+async def _receive(service: Service, request: Request, model: type[U], path: Path) -> U:
+    """Write the uploaded file to `path`. As the raw body it may be larger than memory."""
+    with path.open("wb") as file:
+        if has_arguments(request):
+            given = await read_arguments(request, model)
+            if len(given.file) > 1:
+                raise InputError(f"Got {len(given.file)} files. Send one.")
+            await service.run(file.writelines, given.file)
+            return given
+        given = query_arguments(request, model)
+        async for chunk in chunks(request, limits.BACKUP_BYTES, in_memory=False):
+            await service.run(file.write, chunk)
+        return given
+
+
+def _restore(service: Service, name: str, upload: Path, overwrite: bool) -> None:
+    # A backup's settings are the sender's words too. It may name a path only where the learner has that one already.
+    stored = _stored_settings(upload)
+    for setting, known in BUILT_IN.items():
+        if setting in stored and stored[setting] not in known:
+            present = service.pool.survey().get(check_name(name))
+            if stored[setting] != getattr(present, setting, None):
+                raise InputError(
+                    f"This backup needs a {setting} that is not built in, and HTTP takes no path. "
+                    "Restore it on the device, with `edge-cl restore` and a name that is not in use."
+                )
+    service.pool.restore(name, upload, overwrite or check_name(name) in service.stand_ins)
+
+
+def _stored_settings(upload: Path) -> dict[str, Any]:
+    """Empty if the file is no backup, which `Learner.restore` will explain."""
+    try:
+        if is_learner_file(upload):
+            with closing(Database(upload)) as database:
+                settings = database.get("settings")
+            return settings if isinstance(settings, dict) else {}
+    except StateError as error:
+        if is_disk_fault(error):
+            raise
+    return {}

@@ -1,0 +1,30 @@
+"""A request with an Idempotency-Key is carried out once."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+from tests.server.support import ok, refused
+
+
+def keyed(key):
+    return {"headers": {"Idempotency-Key": key}}
+
+
+def test_a_repeat_gets_the_first_answer_and_changes_nothing(http, create):
+    path = create()
+    with ThreadPoolExecutor(4) as threads:
+        taps = threads.map(lambda _: ok(http.post(f"{path}/learn?label=a", json=[1, 0], **keyed("tap"))), range(4))
+        assert len({lesson["id"] for lesson in taps}) == 1
+    for key in ("second", "third"):
+        ok(http.post(f"{path}/learn?label=a", json=[1, 0], **keyed(key)))
+    first, again = (http.post(f"{path}/undo", **keyed("undo")) for _ in range(2))
+    assert (again.content, again.headers["Cache-Control"]) == (first.content, "no-store")
+    assert ok(http.get(f"{path}/labels")) == {"a": 2}
+
+
+def test_a_refused_request_can_be_tried_again_and_a_key_belongs_to_its_address(http, create):
+    one, other = create(), create(suffix="-other")
+    refused(http.post(f"{one}/protect?label=a", **keyed("key")), 404, "NotFoundError")
+    for path in (one, other):
+        ok(http.post(f"{path}/learn?label=a", json=[1, 0], **keyed("key")))
+        ok(http.post(f"{path}/protect?label=a", **keyed("key")))
+        assert ok(http.get(path, **keyed("key")))["protected"] == ["a"]
