@@ -1,0 +1,1 @@
+"""Internal: boards that share what they learn. Flower carries the messages; see docs/guides/fleet.md."""
