@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from edge_cl.errors import BackboneError, EdgeCLError, InputError, StateError, StorageError
 
 EXIT_STATUS = {EdgeCLError: 1, StateError: 3, BackboneError: 4}
-"""Typer adds 2 for a mistake in the command line, and 130 for Ctrl-C."""
+"""A mistake in the command line gives 2, and Ctrl-C 130."""
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

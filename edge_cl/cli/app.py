@@ -1,49 +1,62 @@
-"""The table of commands. Their modules import heavy things only when a command runs, so that all start quickly."""
+"""The table of commands. Only the module of the command that runs is imported, so that each starts quickly."""
 
 import os
-from collections.abc import Callable
-from typing import Annotated
+import sys
+from collections.abc import Iterator, Mapping
+from importlib import import_module
+from pathlib import Path
+from typing import Any
 
-import typer
+import click
 
-from edge_cl.cli import ask, evaluate, labels, look, manage, serve, take_back, teach, watch
-from edge_cl.cli.bench import bench
-from edge_cl.cli.compare import compare
-from edge_cl.cli.doctor import doctor
-from edge_cl.cli.export import export
-from edge_cl.cli.options import Home
+from edge_cl.cli import options as o
 
-app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode="markdown")
+INTERRUPTED_STATUS = 130
+
+# For each section of the help, the modules and their commands.
+_SECTIONS = {
+    "Teach and ask": {"teach": "learn feedback", "ask": "predict rank embed"},
+    "Look": {"look": "status check list history snapshots", "evaluate": "evaluate", "compare": "compare"},
+    "Lessons": {"lessons": "lessons sample relabel reteach"},
+    "Take back": {"take_back": "undo retract snapshot delete-snapshot rollback resume"},
+    "Labels": {"labels": "rename merge-labels protect unprotect forget unlearn"},
+    "Manage": {"manage": "create configure delete backup restore freeze pull"},
+    "Share": {"fleet": "merge share fleet"},
+    "This board": {"export": "export", "doctor": "doctor", "bench": "bench"},
+    "Run": {"serve": "serve", "watch": "watch", "sources": "add-source remove-source timeline"},
+}
+_MODULES = {name: module for one in _SECTIONS.values() for module, names in one.items() for name in names.split()}
 
 
-def _show_version(wanted: bool) -> None:
-    if wanted:
-        from importlib.metadata import version
+class _Commands(Mapping[str, click.Command]):
+    def __getitem__(self, name: str) -> click.Command:
+        defined = vars(import_module(f"edge_cl.cli.{_MODULES[name]}")).values()
+        return next(one for one in defined if isinstance(one, click.Command) and one.name == name)
 
-        typer.echo(f"edge-cl {version('edge-cl')}")
-        raise typer.Exit
+    def __iter__(self) -> Iterator[str]:
+        return iter(_MODULES)
+
+    def __len__(self) -> int:
+        return len(_MODULES)
 
 
-@app.callback()
-def _before_any_command(
-    home: Home = None,
-    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
-) -> None:
-    """Teach a small device from pictures, sounds, sentences and sensor rows, one sample at a time."""
+class _App(click.Group):
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for title, modules in _SECTIONS.items():
+            names = " ".join(modules.values()).split()
+            with formatter.section(title):
+                formatter.write_dl([(name, self.commands[name].get_short_help_str(200)) for name in names])
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except KeyboardInterrupt:
+            sys.exit(INTERRUPTED_STATUS)
+
+
+@click.group(cls=_App, commands=_Commands(), params=[o.HOME], context_settings={"max_content_width": 120})
+@click.version_option(package_name="edge-cl", message="%(prog)s %(version)s")
+def app(home: Path | None) -> None:
+    """Teach a small device from pictures, sounds, sentences and sensor readings, one sample at a time."""
     if home is not None:
         os.environ["EDGE_CL_HOME"] = str(home)
-
-
-def _add(panel: str, *commands: Callable[..., None]) -> None:
-    for command in commands:
-        app.command(command.__name__.strip("_").replace("_", "-"), rich_help_panel=panel)(command)
-
-
-_add("Teach and ask", teach.learn, ask.predict, teach.feedback, ask.rank, ask.embed)
-_add("Look", look.status, look.list_, look.history, evaluate.evaluate, compare)
-_add("Take back", take_back.undo, take_back.retract, take_back.snapshot, look.snapshots)
-_add("Take back", take_back.delete_snapshot, take_back.rollback, take_back.resume)
-_add("Labels", labels.rename, labels.protect, labels.unprotect, labels.forget, labels.unlearn)
-_add("Manage", manage.create, manage.configure, manage.delete, manage.backup, manage.restore, manage.pull)
-_add("This board", export, doctor, bench)
-_add("Run", serve.serve, watch.watch)

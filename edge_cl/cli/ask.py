@@ -1,90 +1,115 @@
 """`predict`, `rank` and `embed`."""
 
+import sys
 from collections.abc import Callable
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Annotated, Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-import typer
+from click import IntRange, Option
 
 from edge_cl import limits
 from edge_cl.cli import options as o
 from edge_cl.cli.learners import AnyLearner, Place
 from edge_cl.cli.output import note, say, show, show_json, table, track
 from edge_cl.cli.samples import all_usable, gather, reading_for, with_notes
+from edge_cl.cli.stopping import orderly_stop
 from edge_cl.errors import InputError
 
 if TYPE_CHECKING:
-    from edge_cl.inputs.items import Data, Item
+    from edge_cl.datasets.items import Data, Item
     from edge_cl.results import Answer
 
 
-@o.taking(o.SAMPLES, o.TABLES)
+@o.command(
+    o.NAME,
+    o.PATHS,
+    Option(["--remember/--no-remember"], default=True, help="Give each answer an id for feedback."),
+    Option(
+        ["--show", "drawing"], type=o.PATH, metavar="FILE", help="Save the picture, marked where the learner looked."
+    ),
+    o.REGION,
+    *o.SAMPLES,
+    *o.TABLES,
+    *o.COMMON,
+    o.JSON_LINES,
+)
 def predict(
-    context: typer.Context,
-    name: o.Name,
-    paths: o.Paths = None,
-    remember: Annotated[bool, typer.Option(help="Give each answer an id for feedback.")] = True,
-    home: o.Home = None,
-    as_json: o.Json = False,
-    json_lines: o.JsonLines = False,
+    name: str,
+    remember: bool,
+    drawing: Path | None,
+    region: str | None,
+    home: Path | None,
+    as_json: bool,
+    json_lines: bool,
+    **given: Any,
 ) -> None:
     """Ask a learner about samples."""
     place = Place(name, home)
-    with place.open() as learner:
+    with orderly_stop(), place.open_to_ask() as learner:
+        data = _unlabelled(given, place, learner)
+        draw = _drawer(drawing, data, learner, region, given["paths"]) if drawing else None
 
-        def answer(item: "Item") -> tuple[dict[str, Any], str]:
-            given = learner.predict(item.sample, remember)
-            return asdict(given), f"{_shown(item)}: {_describe(given)}"
+        def answer(item: "Item") -> tuple[dict[str, Any], list[str]]:
+            found = learner.predict(item.sample, remember, region=region)
+            if draw:
+                draw(item, found)
+            parts = {f" {part}": one for part, one in (found.regions or {}).items()}
+            if not parts or found.best is not None:
+                parts = {"": found} | parts
+            return asdict(found), [f"{_shown(item)}{part}: {_describe(one)}" for part, one in parts.items()]
 
-        _answer_each(_unlabelled(context, place, learner), answer, as_json, json_lines)
+        _answer_each(data, answer, as_json, json_lines)
 
 
-@o.taking(o.SAMPLES, o.TABLES)
-def embed(
-    context: typer.Context,
-    name: o.Name,
-    paths: o.Paths = None,
-    home: o.Home = None,
-    as_json: o.Json = False,
-    json_lines: o.JsonLines = False,
-) -> None:
+@o.command(o.NAME, o.PATHS, o.REGION, *o.SAMPLES, *o.TABLES, *o.COMMON, o.JSON_LINES)
+def embed(name: str, home: Path | None, as_json: bool, json_lines: bool, **given: Any) -> None:
     """Print the embedding of each sample, as a line of numbers."""
     place = Place(name, home)
-    with place.open() as learner:
+    with place.open_to_ask() as learner:
 
-        def answer(item: "Item") -> tuple[dict[str, Any], str]:
-            embedding = learner.embed(item.sample)
-            return {"embedding": embedding}, ",".join(map(str, embedding))
+        def answer(item: "Item") -> tuple[dict[str, Any], list[str]]:
+            embedding = learner.embed(item.sample, region=given["region"])
+            return {"embedding": embedding}, [",".join(map(str, embedding))]
 
-        _answer_each(_unlabelled(context, place, learner), answer, as_json, json_lines)
+        _answer_each(_unlabelled(given, place, learner), answer, as_json, json_lines)
 
 
-@o.taking(o.SAMPLES, o.TABLES)
-def rank(
-    context: typer.Context,
-    name: o.Name,
-    paths: o.Paths = None,
-    top: Annotated[int | None, typer.Option(min=1, help="Show only this many.")] = None,
-    home: o.Home = None,
-    as_json: o.Json = False,
-) -> None:
+@o.command(
+    o.NAME, o.PATHS, Option(["--top"], type=IntRange(1), help="Show only this many."), *o.SAMPLES, *o.TABLES, *o.COMMON
+)
+def rank(name: str, top: int | None, home: Path | None, as_json: bool, **given: Any) -> None:
     """Order candidates, best first. Vote on them with feedback."""
     place = Place(name, home)
-    with place.open() as learner:
-        items = all_usable(_unlabelled(context, place, learner), limits.ANSWERS)
+    with place.open_to_ask() as learner:
+        items = all_usable(_unlabelled(given, place, learner), limits.ANSWERS)
         ranked = [(entry, items[entry.index]) for entry in learner.rank([item.sample for item in items])[:top]]
     lines = table(("Score", "Id", "Sample"), ((f"{entry.score:.3f}", entry.id, _shown(item)) for entry, item in ranked))
     show([asdict(entry) | _whence(item) for entry, item in ranked], as_json, *lines)
 
 
-def _unlabelled(context: typer.Context, place: Place, learner: AnyLearner) -> "Data":
-    data = gather(context.params, reading_for(context.params, learner.status(), labelled=False))
+def _unlabelled(given: dict[str, Any], place: Place, learner: AnyLearner) -> "Data":
+    data = gather(given, reading_for(given, learner.status(), labelled=False))
     place.load_backbone(learner)
     return data
 
 
+def _drawer(
+    drawing: Path, data: "Data", learner: AnyLearner, region: str | None, paths: tuple[Path, ...]
+) -> Callable[["Item", "Answer"], None]:
+    from edge_cl.cli.heat_map import draw
+    from edge_cl.regions import Layout
+
+    if not data.single:
+        raise InputError("--show draws on one picture, so give only one.")
+    if any(path.resolve() == drawing.resolve() for path in paths):
+        raise InputError(f"--show would overwrite the picture {drawing}. Give it another name.")
+    status = learner.status()
+    return lambda item, answer: draw(item.sample, answer, Layout(status.crop, status.regions), region, drawing)
+
+
 def _answer_each(
-    data: "Data", answer: Callable[["Item"], tuple[dict[str, Any], str]], as_json: bool, json_lines: bool
+    data: "Data", answer: Callable[["Item"], tuple[dict[str, Any], list[str]]], as_json: bool, json_lines: bool
 ) -> None:
     """Like `cat`: go on past a bad sample, and fail at the end."""
     results, failed = [], False
@@ -93,22 +118,22 @@ def _answer_each(
         try:
             if item.problem:
                 raise InputError(item.problem)
-            result, line = answer(item)
+            result, lines = answer(item)
         except InputError as error:
             if data.single:
                 raise InputError(f"{item.origin}: {error}") from error
             note(f"Error: {item.origin}: {error}")
-            result, line, failed = {"error": type(error).__name__, "message": str(error)}, None, True
+            result, lines, failed = {"error": type(error).__name__, "message": str(error)}, [], True
         if json_lines:
             show_json(_whence(item) | result)
         elif as_json:
             results.append(_whence(item) | result)
-        elif line is not None:
-            say(line)
+        else:
+            say(*lines)
     if as_json and not json_lines:
         show_json(results)
     if failed:
-        raise typer.Exit(1)
+        sys.exit(1)
 
 
 def _whence(item: "Item") -> dict[str, str]:

@@ -1,6 +1,5 @@
 """`edge-cl bench`."""
 
-import io
 import statistics
 import sys
 import tempfile
@@ -8,18 +7,17 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-from typer import Argument, Option
+from click import Argument, IntRange, Option
 
+from edge_cl.cli import options as o
 from edge_cl.cli.isolation import isolated
-from edge_cl.cli.options import Device, Home, Json
 from edge_cl.cli.output import downloading, note, show, table
+from edge_cl.kinds import kind_named
 
 if TYPE_CHECKING:
     from edge_cl.types import Kind, Sample
-
-_SUBJECTS = "the door", "a parcel", "my card", "the kettle", "our dog", "the heating", "a visitor"
 
 
 @dataclass(frozen=True)
@@ -40,17 +38,17 @@ class Measured:
     peak_mib: float | None
 
 
-def bench(
-    backbones: Annotated[
-        list[str] | None,
-        Argument(metavar="[BACKBONE]...", help="Names or model folders; else this board's picture backbone."),
-    ] = None,
-    samples: Annotated[int, Option(min=1, max=1000, help="How many lessons and predictions to time.")] = 20,
-    device: Device = None,
-    home: Home = None,
-    as_json: Json = False,
-) -> None:
-    """Measure how long a lesson and a prediction take on this board, and how much memory they need."""
+@o.command(
+    Argument(["backbones"], nargs=-1),
+    Option(["--samples"], type=IntRange(1, 1000), default=20, help="How many lessons and predictions to time."),
+    o.DEVICE,
+    *o.COMMON,
+)
+def bench(backbones: tuple[str, ...], samples: int, device: str | None, home: Path | None, as_json: bool) -> None:
+    """Measure how long a lesson and a prediction take on this board, and how much memory they need.
+
+    BACKBONES are names or model folders; else this board's picture backbone.
+    """
     from edge_cl.devices import AUTO, load_profile
     from edge_cl.home import Home
 
@@ -107,28 +105,11 @@ def _measure(name: str, device: str, path: Path, count: int) -> Measured:
 def _time(verb: Callable[["Sample", int], object], kind: "Kind", indices: range) -> Timing:
     times = []
     for index in indices:
-        sample = _sample(kind, index)
+        sample = kind_named(kind).example(index)
         start = time.perf_counter()
         verb(sample, index)
         times.append(1000 * (time.perf_counter() - start))
     return Timing(statistics.median(times), max(times))
-
-
-def _sample(kind: "Kind", index: int) -> "Sample":
-    """Make up a 640×480 JPEG, a second of sound, a sentence, 384 numbers or a row of 8."""
-    import numpy as np
-    from PIL import Image
-
-    random = np.random.default_rng(index)
-    if kind == "picture":
-        jpeg = io.BytesIO()
-        Image.fromarray(random.integers(0, 256, (24, 32, 3), np.uint8)).resize((640, 480)).save(jpeg, "JPEG")
-        return jpeg.getvalue()
-    if kind == "sound":
-        return random.uniform(-0.3, 0.3, 16_000), 16_000
-    if kind == "text":
-        return "Could you tell me what happened to {} and {} this morning?".format(*random.choice(_SUBJECTS, 2))
-    return random.normal(size=384 if kind == "vector" else 8).tolist()
 
 
 def _peak_mib() -> float | None:

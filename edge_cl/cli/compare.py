@@ -2,42 +2,53 @@
 
 import os
 from dataclasses import asdict
+from itertools import chain, islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, cast, get_args
+from typing import TYPE_CHECKING, Any, cast, get_args
 
-import typer
+from click import Argument, Option
 
 from edge_cl.cli import options as o
+from edge_cl.cli.importing import Skips
 from edge_cl.cli.output import downloading, note, show, table, track
 from edge_cl.cli.samples import reading_for, with_notes
-from edge_cl.cli.teach import Skips
 from edge_cl.errors import InputError, quote
 
 if TYPE_CHECKING:
     from edge_cl.evaluation.comparison import Comparison
-    from edge_cl.inputs.items import Data
+
+_FIRST_SAMPLES = 200
 
 
-@o.taking(o.LABELLED_TABLES)
+@o.command(
+    Argument(["path"], type=o.PATH, metavar="DATA"),
+    Option(["--order"], default="own", help="own (the default), shuffled or by-label."),
+    Option(["--head", "heads"], multiple=True, help="A head to try; else all. Can be repeated."),
+    Option(["--group-by"], help="A table's column, or a regular expression for files' names."),
+    Option(["--report"], type=o.PATH, metavar="FILE.html", help="Write a report."),
+    o.BACKBONE,
+    o.TASK,
+    o.SEQUENTIAL,
+    o.MAX_DECAY,
+    o.DEVICE,
+    o.EXACT_LABELS,
+    *o.LABELLED_TABLES,
+    o.JSON,
+)
 def compare(
-    context: typer.Context,
-    path: Annotated[Path, typer.Argument(metavar="DATA", help="A folder, table or JSON Lines.", readable=False)],
-    order: Annotated[str, typer.Option("--order", help="own, shuffled or by-label.")] = "own",
-    heads: Annotated[list[str] | None, typer.Option("--head", help="A head to try; else all. Can be repeated.")] = None,
-    group_by: Annotated[
-        str | None, typer.Option("--group-by", help="A table's column, or a regular expression for files' names.")
-    ] = None,
-    report: Annotated[Path | None, typer.Option("--report", metavar="FILE.html", help="Write a report.")] = None,
-    backbone: o.Backbone = None,
-    task: o.Task = None,
-    sequential: o.Sequential = None,
-    max_decay: o.MaxDecay = None,
-    device: o.Device = None,
-    exact_labels: o.ExactLabels = False,
-    as_json: o.Json = False,
+    path: Path,
+    order: str,
+    heads: tuple[str, ...],
+    group_by: str | None,
+    report: Path | None,
+    backbone: str | None,
+    device: str | None,
+    as_json: bool,
+    **given: Any,
 ) -> None:
     """Stream labelled data through several heads, and see how it behaves. No learner is made or changed."""
-    from edge_cl.backbones import open_backbone
+    from edge_cl.backbones import fitting_backbone, open_backbone
+    from edge_cl.datasets.paths import read_data
     from edge_cl.devices import load_profile
     from edge_cl.evaluation.comparison import compare_heads
     from edge_cl.evaluation.grouping import by_column, by_pattern
@@ -49,21 +60,25 @@ def compare(
     # Embedding can take minutes, so all that can be refused is refused first.
     if order not in get_args(Order):
         raise InputError(f"--order is {quote(order)}. Give own, shuffled or by-label.")
-    if group_by and task == "regress":
+    if group_by and given["task"] == "regress":
         raise InputError("--group-by compares accuracies, which amounts do not have. Leave it or --task regress out.")
     if report:
         _check_report(report, path)
-    profile, given = load_profile(device or "auto"), {"task": task, "sequential": sequential, "max_decay": max_decay}
-    given = check_settings(given)
+    profile = load_profile(device or "auto")
+    chosen = check_settings({name: given[name] for name in ("task", "sequential", "max_decay")})
     group_of = None if not group_by else by_pattern(group_by, path) if path.is_dir() else by_column(group_by)
     model = open_backbone(backbone, profile) if backbone else None
-    data = _read(path, context.params | {"kind": model and model.kind}, None if path.is_dir() else group_by)
-    model = model or open_backbone(profile.backbone_for(data.kind), profile)
-    settings = contenders(heads or (), model.name, profile.slots, given)
+    column = None if path.is_dir() else group_by
+    data = read_data([path], reading_for(given, None, kind=model and model.kind, group_column=column))
+    items = with_notes(data)
+    first = list(islice(items, _FIRST_SAMPLES))
     with downloading() as progress:
+        samples = [item.sample for item in first if not item.problem]
+        model = model or open_backbone(fitting_backbone(data.kind, samples, profile, progress), profile)
+        settings = contenders(heads, model.name, profile.slots, chosen)
         model.load(progress)
 
-    examples, unusable = embed_items(track(with_notes(data), "Embedding", data.total), model, group_of)
+    examples, unusable = embed_items(track(chain(first, items), "Embedding", data.total), model, group_of)
     skips = Skips()
     for origin, reason in unusable:
         skips.add(origin, reason)
@@ -73,18 +88,6 @@ def compare(
     show({**asdict(comparison), "skipped": skips.listed}, as_json, *_lines(comparison))
     if report:
         _write(report, render_report(path.absolute().name, comparison, unusable))
-
-
-def _read(path: Path, parameters: dict[str, Any], group_column: str | None) -> "Data":
-    """The group's column is no part of the sample: a head must not be told which group a row is from."""
-    from edge_cl.inputs.data import read_data
-
-    ignored = [*(parameters["ignore_columns"] or ()), *([group_column] if group_column else ())]
-    try:
-        return read_data([path], reading_for(parameters, None, ignore_columns=ignored))
-    except InputError as error:
-        column = quote(group_column)
-        raise InputError(str(error).replace(f"{column} for --ignore-column", f"{column} for --group-by")) from None
 
 
 def _lines(comparison: "Comparison") -> list[str]:

@@ -12,10 +12,8 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
-import typer
-
+from edge_cl.cli import options as o
 from edge_cl.cli.isolation import isolated
-from edge_cl.cli.options import Device, Home, Json
 from edge_cl.cli.output import count, show, table
 from edge_cl.errors import BackboneError, EdgeCLError
 
@@ -39,7 +37,8 @@ class Finding:
     remedy: str | None = None
 
 
-def doctor(device: Device = None, home: Home = None, as_json: Json = False) -> None:
+@o.command(o.DEVICE, *o.COMMON)
+def doctor(device: str | None, home: Path | None, as_json: bool) -> None:
     """Check this board's runtimes, models, disk and camera, and say how to mend what fails."""
     from edge_cl import devices
 
@@ -59,7 +58,7 @@ def doctor(device: Device = None, home: Home = None, as_json: Json = False) -> N
     healthy = all(finding.state != "failed" for finding in findings)
     show({"healthy": healthy, "findings": findings}, as_json, *table([], rows))
     if not healthy:
-        raise typer.Exit(1)
+        sys.exit(1)
 
 
 def _runtimes(profile: "Profile") -> Iterator[Finding]:

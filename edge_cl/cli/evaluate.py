@@ -1,20 +1,21 @@
 """`evaluate`: how well a learner does on labelled samples that it is not taught."""
 
+import sys
 from collections import Counter
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Annotated, Any
-
-import typer
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from edge_cl.cli import options as o
+from edge_cl.cli.importing import SKIPPED_STATUS, Skips
 from edge_cl.cli.learners import AnyLearner, Place
 from edge_cl.cli.output import count, note, show, table, track
 from edge_cl.cli.samples import gather, reading_for, with_notes
-from edge_cl.cli.teach import SKIPPED_STATUS, Skips
 from edge_cl.errors import InputError, StateError, quote
+from edge_cl.regions import Layout
 
 if TYPE_CHECKING:
-    from edge_cl.inputs.items import Data
+    from edge_cl.datasets.items import Data
     from edge_cl.results import Answer
 
 Answered = Iterator[tuple[Any, "Answer"]]
@@ -24,42 +25,44 @@ _LABELS_SHOWN = 20
 _CONFUSIONS_SHOWN = 5
 
 
-@o.taking(o.LABELLED_TABLES)
-def evaluate(
-    context: typer.Context,
-    name: o.Name,
-    paths: o.Paths = None,
-    label: Annotated[str | None, typer.Option("--label", "-l", help="The right label of every sample.")] = None,
-    strict: Annotated[bool, typer.Option("--strict", help="Exit with status 5 if an item was skipped.")] = False,
-    exact_labels: o.ExactLabels = False,
-    home: o.Home = None,
-    as_json: o.Json = False,
-) -> None:
+@o.command(
+    o.NAME,
+    o.PATHS,
+    o.label_option("The right label of every sample."),
+    o.REGION,
+    o.STRICT,
+    o.EXACT_LABELS,
+    *o.LABELLED_TABLES,
+    *o.COMMON,
+)
+def evaluate(name: str, strict: bool, home: Path | None, as_json: bool, **given: Any) -> None:
     """Score a learner on labelled samples. It learns nothing from them."""
     place, skips = Place(name, home), Skips()
     with place.open() as learner:
         status = learner.status()
         if not status.lessons:
             raise StateError(f"{name} has had no lessons yet. Teach it first.")
-        data = gather(context.params, reading_for(context.params, status))
+        if status.regions:
+            Layout(status.crop, status.regions).box(given["region"])  # one label cannot be right for all regions
+        data = gather(given, reading_for(given, status))
         place.load_backbone(learner)
-        answers = _ask(learner, data, skips)
+        answers = _ask(learner, data, skips, given["region"])
         result, lines = _score_numbers(answers) if status.task == "regress" else _score_labels(answers)
     if status.task == "classify" and (untaught := [label for label in result["labels"] if label not in status.labels]):
         note(f"{name} was never taught {quote(untaught, 200)}, so those samples count as wrong.")
     show({**result, "skipped": skips.listed}, as_json, *lines)
     if strict and skips.total:
-        raise typer.Exit(SKIPPED_STATUS)
+        sys.exit(SKIPPED_STATUS)
 
 
-def _ask(learner: AnyLearner, data: "Data", skips: Skips) -> Answered:
+def _ask(learner: AnyLearner, data: "Data", skips: Skips, region: str | None) -> Answered:
     """Each right label with the learner's answer; at least one."""
     answered = False
     for item in track(with_notes(data), "Evaluating", data.total):
         try:
             if item.problem:
                 raise InputError(item.problem)
-            answer = learner.predict(item.sample, remember=False)
+            answer = learner.predict(item.sample, remember=False, region=region)
             if answer.best is None and answer.value is None:
                 raise InputError(answer.reason)
         except InputError as error:

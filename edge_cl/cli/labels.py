@@ -1,8 +1,9 @@
-"""`rename`, `protect`, `unprotect`, `forget` and `unlearn`."""
+"""`rename`, `merge-labels`, `protect`, `unprotect`, `forget` and `unlearn`."""
 
-from typing import Annotated
+from pathlib import Path
+from typing import Any
 
-import typer
+from click import Argument
 
 from edge_cl import limits
 from edge_cl.cli import options as o
@@ -11,35 +12,43 @@ from edge_cl.cli.output import confirm, show
 from edge_cl.cli.samples import all_usable, gather, reading_for
 from edge_cl.errors import quote
 
+_OLD_AND_NEW = Argument(["old"]), Argument(["new"])
 
-def rename(
-    name: o.Name,
-    old: Annotated[str, typer.Argument(metavar="OLD")],
-    new: Annotated[str, typer.Argument(metavar="NEW")],
-    home: o.Home = None,
-    as_json: o.Json = False,
-) -> None:
+
+@o.command(o.NAME, *_OLD_AND_NEW, o.GROUP, *o.COMMON)
+def rename(name: str, old: str, new: str, group: str | None, home: Path | None, as_json: bool) -> None:
     """Give a label another name."""
     with Place(name, home).open() as learner:
-        learner.rename(old, new)
+        learner.rename(old, new, group=group)
     show({}, as_json, f"Renamed {quote(old)} to {quote(new)}.")
 
 
-def protect(name: o.Name, label: o.LabelName, home: o.Home = None, as_json: o.Json = False) -> None:
+@o.command(o.NAME, *_OLD_AND_NEW, o.GROUP, *o.COMMON)
+def merge_labels(name: str, old: str, new: str, group: str | None, home: Path | None, as_json: bool) -> None:
+    """Join the label OLD to the label NEW. It can be undone."""
+    with Place(name, home).open() as learner:
+        learner.merge_labels(old, new, group=group)
+    show({}, as_json, f"The lessons of {quote(old)} now belong to {quote(new)}.")
+
+
+@o.command(o.NAME, o.LABEL, o.GROUP, *o.COMMON)
+def protect(name: str, label: str, group: str | None, home: Path | None, as_json: bool) -> None:
     """Keep a label from fading, and refuse lessons that contradict it."""
     with Place(name, home).open() as learner:
-        learner.protect(label)
+        learner.protect(label, group=group)
     show({}, as_json, f"{quote(label)} is protected.")
 
 
-def unprotect(name: o.Name, label: o.LabelName, home: o.Home = None, as_json: o.Json = False) -> None:
+@o.command(o.NAME, o.LABEL, o.GROUP, *o.COMMON)
+def unprotect(name: str, label: str, group: str | None, home: Path | None, as_json: bool) -> None:
     """Let a protected label change again."""
     with Place(name, home).open() as learner:
-        learner.unprotect(label)
+        learner.unprotect(label, group=group)
     show({}, as_json, f"{quote(label)} is not protected any more.")
 
 
-def forget(name: o.Name, label: o.LabelName, yes: o.Yes = False, home: o.Home = None, as_json: o.Json = False) -> None:
+@o.command(o.NAME, o.LABEL, o.YES, *o.COMMON)
+def forget(name: str, label: str, yes: bool, home: Path | None, as_json: bool) -> None:
     """Erase a label for good, from the history and the snapshots too."""
     with Place(name, home).open() as learner:
         confirm(f"Erase {quote(label)} from {name} and all its snapshots? This cannot be undone.", yes)
@@ -47,21 +56,26 @@ def forget(name: o.Name, label: o.LabelName, yes: o.Yes = False, home: o.Home = 
     show({}, as_json, f"{name} has forgotten {quote(label)}.")
 
 
-@o.taking(o.SAMPLES, o.TABLES)
+@o.command(
+    o.NAME,
+    o.PATHS,
+    o.label_option("The label that these samples must lose.", required=True),
+    o.GROUP,
+    o.REGION,
+    *o.SAMPLES,
+    *o.TABLES,
+    *o.COMMON,
+)
 def unlearn(
-    context: typer.Context,
-    name: o.Name,
-    label: Annotated[str, typer.Option("--label", "-l", help="The label that these samples must lose.")],
-    paths: o.Paths = None,
-    home: o.Home = None,
-    as_json: o.Json = False,
+    name: str, label: str, group: str | None, region: str | None, home: Path | None, as_json: bool, **given: Any
 ) -> None:
     """Teach that things like these samples do not have a label. It can be undone."""
     place = Place(name, home)
     with place.open() as learner:
-        data = gather(context.params, reading_for(context.params, learner.status(), labelled=False, label=None))
+        data = gather(given, reading_for(given, learner.status(), labelled=False, label=None))
         place.load_backbone(learner)
-        done = learner.unlearn([item.sample for item in all_usable(data, limits.UNLEARN_SAMPLES)], label)
+        samples = [item.sample for item in all_usable(data, limits.UNLEARN_SAMPLES)]
+        done = learner.unlearn(samples, label, group=group, region=region)
     show(
         done,
         as_json,

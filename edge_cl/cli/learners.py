@@ -2,33 +2,32 @@
 
 import threading
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any, TypeAlias, cast
 from urllib.parse import quote as percent_encode
 
-from edge_cl.cli import options
+from edge_cl.cli import options as o
 from edge_cl.cli.output import downloading
-from edge_cl.errors import EdgeCLError, InputError, NotFoundError, quote
+from edge_cl.errors import EdgeCLError, NotFoundError, StateError, quote
+from edge_cl.home import Home, RunningServer
 
 if TYPE_CHECKING:
     from edge_cl.client import Client
     from edge_cl.client.connection import Connection
-    from edge_cl.home import RunningServer
     from edge_cl.learner import Learner
+    from edge_cl.results import Imported
 
 AnyLearner: TypeAlias = "Learner | Client"
 
 _POLL_SECONDS = 0.25
-_SETTINGS = ("backbone", "task", "head", *options.SETTINGS)
 
 
 class Place:
     """Where the learner of one name is, or will be."""
 
     def __init__(self, name: str, folder: Path | None) -> None:
-        from edge_cl.home import Home
-
         self.home = Home(folder)
         self.path = self.home.path(name)
         self.name = self.path.stem
@@ -46,23 +45,26 @@ class Place:
 
         return Learner(self.path)
 
+    def open_to_ask(self) -> AnyLearner:
+        """Such commands come again and again, as from cron, and teach nothing that would lead to a checkpoint."""
+        learner = self.open()
+        if not self._server:
+            from edge_cl.learner import shorten_log
+
+            shorten_log(cast("Learner", learner))
+        return learner
+
     def create(self, settings: dict[str, Any]) -> AnyLearner:
         """Create it, showing the download of its backbone if there is one."""
-        from edge_cl.backbones import CATALOGUE, open_backbone
-        from edge_cl.devices import load_profile
         from edge_cl.learner import Learner
         from edge_cl.settings import check_settings
 
         check_settings(settings)
-        device = settings.get("device", "auto")
-        # HTTP takes no paths, so a learner that names one is made here, and the server finds its file.
-        if settings["backbone"] in CATALOGUE and not Path(device).suffix and (server := self.home.server()):
-            with _showing_download(server, settings["backbone"]):
+        if _can_be_sent(settings) and (server := self.home.server()):
+            with _showing_download(server):
                 if client := self._client(**settings):
                     return client
-        with downloading() as report:
-            backbone = open_backbone(settings["backbone"], load_profile(device))
-            backbone.load(report)
+        _fetch_backbone(settings)
         self.home.create()
         learner = Learner(self.path, **settings)
         if not self.home.server():
@@ -70,10 +72,28 @@ class Place:
         learner.close()
         return self.open()
 
+    def reteach(self, new: "Place", settings: dict[str, Any]) -> "Imported":
+        """Make the learner `new` from this one's kept samples."""
+        from edge_cl.learner import Learner
+
+        if new.exists():
+            raise StateError(f"There is already a learner {new.name}. Choose another name.")
+        with self.open() as learner, ExitStack() as cleanup:
+            if self._server and _can_be_sent(settings):
+                with _showing_download(self._server):
+                    return learner.reteach(new.name, **settings)
+            if self._server:
+                copy = Path(cleanup.enter_context(TemporaryDirectory(prefix=".", dir=self.home.folder)), self.path.name)
+                learner.backup(copy)
+                learner = cleanup.enter_context(Learner(copy))
+            if "backbone" in settings:
+                _fetch_backbone(settings)
+            return cast(Learner, learner).reteach(new.path, **settings)
+
     def load_backbone(self, learner: AnyLearner) -> None:
         """Show the download that a learner from another machine would else make silently, at its first sample."""
         if server := self._server:
-            with _connect(server) as connection, _showing_download(server, learner.status().backbone):
+            with _connect(server) as connection, _showing_download(server):
                 connection.ask("PUT", f"/v1/learners/{percent_encode(self.name)}")
         else:
             from edge_cl.learner import backbone_of
@@ -120,14 +140,29 @@ class Place:
         return Client(server.url, self.name, server.token, certificate=server.certificate, **settings)
 
 
-def _connect(server: "RunningServer") -> "closing[Connection]":
+def _can_be_sent(settings: dict[str, Any]) -> bool:
+    """HTTP takes no paths. So a learner that names one is made here, and the server finds its file."""
+    from edge_cl.backbones import CATALOGUE
+
+    return settings.get("backbone") in (None, *CATALOGUE) and not Path(settings.get("device", "auto")).suffix
+
+
+def _fetch_backbone(settings: dict[str, Any]) -> None:
+    from edge_cl.backbones import open_backbone
+    from edge_cl.devices import load_profile
+
+    with downloading() as report:
+        open_backbone(settings["backbone"], load_profile(settings.get("device", "auto"))).load(report)
+
+
+def _connect(server: RunningServer) -> "closing[Connection]":
     from edge_cl.client.connection import Connection
 
     return closing(Connection(server.url, server.token, server.certificate))
 
 
 @contextmanager
-def _showing_download(server: "RunningServer", backbone: str) -> Iterator[None]:
+def _showing_download(server: RunningServer) -> Iterator[None]:
     """Show how far the server is with a first download, while a request waits for it."""
     answered = threading.Event()
 
@@ -135,7 +170,7 @@ def _showing_download(server: "RunningServer", backbone: str) -> Iterator[None]:
         with _connect(server) as connection, suppress(EdgeCLError):  # the waiting request reports any failure
             while not answered.wait(_POLL_SECONDS):
                 for offered in connection.ask("GET", "/v1/backbones"):
-                    if offered["name"] == backbone and (now := offered["download"]) and not answered.is_set():
+                    if (now := offered["download"]) and not answered.is_set():
                         report(now["stage"], now["done"], now["total"])
 
     with downloading() as report:
@@ -146,19 +181,7 @@ def _showing_download(server: "RunningServer", backbone: str) -> Iterator[None]:
             answered.set()
 
 
-def given_settings(parameters: dict[str, Any]) -> dict[str, Any]:
+def given_settings(given: dict[str, Any]) -> dict[str, Any]:
     """The settings among a command's parameters, as `Learner` takes them."""
-    settings = {name: parameters[name] for name in _SETTINGS if parameters.get(name) is not None}
-    if settings.get("unknown_threshold", "auto") != "auto":
-        settings["unknown_threshold"] = _number("--unknown-threshold", settings["unknown_threshold"])
-    for option in parameters.get("head_option") or ():
-        name, _, value = option.partition("=")
-        settings.setdefault("head_options", {})[name.replace("-", "_")] = _number(f"--head-option {name}", value)
-    return settings
-
-
-def _number(option: str, text: str) -> float:
-    try:
-        return int(text) if text.isdigit() else float(text)
-    except ValueError:
-        raise InputError(f"{option} is {quote(text)}, but must be a number.") from None
+    names = [str(option.name) for option in (o.BACKBONE, o.TASK, *o.HEAD, *o.SETTINGS)]
+    return {name: given[name] for name in names if given.get(name) is not None}

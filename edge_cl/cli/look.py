@@ -1,29 +1,29 @@
-"""`status`, `list`, `history` and `snapshots`: commands that only look."""
+"""`status`, `check`, `list`, `history` and `snapshots`: commands that only look."""
 
-import json
-import time
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Annotated, Any
+from pathlib import Path
+from typing import Any
 
-import typer
+from click import Option
 
 from edge_cl.cli import options as o
-from edge_cl.cli.learners import Place
+from edge_cl.cli.learners import AnyLearner, Place
 from edge_cl.cli.output import count, show, table
-from edge_cl.cli.teach import describe_alarm
+from edge_cl.cli.wording import describe_alarm, describe_check, event_table, lesson_table, settings_of, when
 from edge_cl.errors import EdgeCLError
+from edge_cl.home import Home
+from edge_cl.results import Check, Status
 
-if TYPE_CHECKING:
-    from edge_cl.results import Event, Status
 
-
-def status(name: o.Name, home: o.Home = None, as_json: o.Json = False) -> None:
+@o.command(o.NAME, *o.COMMON)
+def status(name: str, home: Path | None, as_json: bool) -> None:
     """Show a learner's settings, its labels, and how it is doing."""
     with Place(name, home).open() as learner:
-        found = learner.status()
+        found, checked = _look_at(learner)
     facts = [
         ("Lessons", f"{found.lessons:,}, of which the last {count(found.undoable, 'change')} can be undone"),
-        ("Doing", _doing(found) + (", guessing each label before it was taught" if _doing(found) != "-" else "")),
+        *([("Now", describe_check(checked))] if checked else []),
+        *([("So far", f"{score}, guessing each lesson before it was taught")] if (score := _score(found)) else []),
         ("Forgetting", f"{found.forgetting.rate:.3%} of what it holds with each lesson"),
         *([("Columns", ", ".join(found.columns))] if found.columns else []),
         *settings_of(found),
@@ -38,84 +38,103 @@ def status(name: o.Name, home: o.Home = None, as_json: o.Json = False) -> None:
         lines += ["", *table(("Label", "Lessons", "Forgetting"), rows)]
     if found.alarm:
         lines += ["", describe_alarm(name, found.alarm)]
+    if found.advice:
+        lines += ["", *found.advice]
     show(found, as_json, *lines)
 
 
-def list_(home: o.Home = None, as_json: o.Json = False) -> None:
-    """List the learners."""
-    from edge_cl.home import Home
+@o.command(o.NAME, *o.COMMON)
+def check(name: str, home: Path | None, as_json: bool) -> None:
+    """Say how well a learner knows its labels now, which lessons look wrong, and what to teach next."""
+    with Place(name, home).open() as learner:
+        found, alarm = learner.check(), learner.status().alarm
+        suspects = sorted(learner.lessons(ids=found.suspects), key=lambda one: found.suspects.index(one.id))
+    lines = [describe_check(found), *([describe_alarm(name, alarm)] if alarm else [])]
+    if found.labels:
+        weakest = sorted(found.labels.items(), key=lambda pair: pair[1] or 0)
+        rows = [
+            (label, "-" if recall is None else f"{recall:.0%}")
+            for label, recall in [*weakest, ("(all)", found.accuracy)]
+        ]
+        lines += ["", *table(("Label", "Recall"), rows)]
+    if found.confusions:
+        confused = [(one.label, one.taken_for, f"{one.share:.0%}") for one in found.confusions]
+        lines += ["", *table(("Label", "Taken for", "Share"), confused)]
+    if suspects:
+        lines += ["", "These lessons look mislabelled; `relabel` or `retract` mends one.", *lesson_table(suspects)]
+    if found.advice:
+        lines += ["", *found.advice]
+    show(found, as_json, *lines)
 
+
+@o.command(*o.COMMON, name="list")
+def list_(home: Path | None, as_json: bool) -> None:
+    """List the learners."""
     folder = Home(home)
     results: list[dict[str, Any]] = []
     rows, problems = [], []
     for name in folder.names():
         try:
             with Place(name, home).open() as learner:
-                found = learner.status()
+                found, checked = _look_at(learner)
         except EdgeCLError as error:
             results.append({"name": name, "problem": str(error)})
             problems.append(f"{name}: {error}")
         else:
             results.append({"name": name} | {key: value for key, value in asdict(found).items() if key != "curve"})
-            doing = "on hold" if found.held else _doing(found)
+            doing = _doing(found, checked)
             rows.append((name, found.kind, found.task, found.backbone, f"{found.lessons:,}", len(found.labels), doing))
     lines = table(("Name", "Kind", "Task", "Backbone", "Lessons", "Labels", "Doing"), rows) if rows else []
     nothing = f"There are no learners in {folder.folder}. `edge-cl learn NAME DATA` creates one."
     show(results, as_json, *(lines + problems or [nothing]))
 
 
-def history(
-    name: o.Name,
-    limit: Annotated[int, typer.Option("--limit", "-n", min=0, help="How many of the latest; 0 for all.")] = 20,
-    home: o.Home = None,
-    as_json: o.Json = False,
-) -> None:
+@o.command(
+    o.NAME, o.LIMIT, Option(["--grouped"], is_flag=True, help="Show a group, such as an import, as one."), *o.COMMON
+)
+def history(name: str, limit: int, grouped: bool, home: Path | None, as_json: bool) -> None:
     """Show the latest lessons, alarms, rollbacks and other events."""
     with Place(name, home).open() as learner:
-        events = learner.history(limit or None)
+        events = learner.history(limit or None, grouped)
     show(events, as_json, *(event_table(events) if events else [f"Nothing has happened to {name} yet."]))
 
 
-def snapshots(name: o.Name, home: o.Home = None, as_json: o.Json = False) -> None:
+@o.command(o.NAME, *o.COMMON)
+def snapshots(name: str, home: Path | None, as_json: bool) -> None:
     """List the states that a learner can roll back to."""
     with Place(name, home).open() as learner:
         kept = list(learner.snapshots.values())
-    rows = [(one.name, _when(one.time), f"{one.lessons:,}", one.cause or "asked for") for one in kept]
-    lines = table(("Snapshot", "Time", "Lessons", "Cause"), rows) if kept else [f"{name} has no snapshots."]
+    rows = [
+        (
+            one.name,
+            when(one.time),
+            f"{one.lessons:,}",
+            one.cause or "asked for",
+            "until deleted" if one.permanent else "for a while",
+        )
+        for one in kept
+    ]
+    lines = table(("Snapshot", "Time", "Lessons", "Cause", "Kept"), rows) if kept else [f"{name} has no snapshots."]
     show(kept, as_json, *lines)
 
 
-def settings_of(found: "Status") -> list[tuple[str, str]]:
-    """The rows that show a learner's settings."""
-    options = "".join(f", {name}={value:g}" for name, value in found.head_options.items())
-    return [
-        ("Backbone", f"{found.backbone} ({found.kind})"),
-        ("Task", found.task + (", sequential" if found.sequential else "")),
-        ("Head", found.head + options),
-        ("Max decay", f"{found.max_decay:g}"),
-        ("Unknown threshold", "auto" if found.unknown_threshold is None else f"{found.unknown_threshold:g}"),
-        ("On drift", found.on_drift),
-        ("Undo depth", str(found.undo_depth)),
-        ("Device", found.device),
-    ]
+def _look_at(learner: AnyLearner) -> tuple[Status, Check | None]:
+    found = learner.status()
+    return found, learner.check() if found.task == "classify" and found.lessons else None
 
 
-def event_table(events: list["Event"]) -> list[str]:
-    """One line for each event."""
+def _doing(found: Status, checked: Check | None) -> str:
+    """A score from the past would flatter a learner that has since been taught badly."""
+    if found.alarm:
+        return "on hold" if found.held else "drift alarm"
+    if checked and checked.warning:
+        return "warning: see check"
+    if checked and checked.accuracy is not None:
+        return f"{checked.accuracy:.0%} right"
+    return _score(found) or "-"
 
-    def row(event: "Event") -> tuple[object, ...]:
-        detail = " ".join(f"{key}={json.dumps(value, ensure_ascii=False)}" for key, value in event.detail.items())
-        kind = event.kind + (" (undone)" if event.undone else "")
-        return _when(event.time), kind, "" if event.label is None else event.label, event.id or "", detail
 
-    return table(("Time", "Event", "Label", "Id", ""), map(row, events))
-
-
-def _doing(found: "Status") -> str:
+def _score(found: Status) -> str | None:
     if found.error is not None:
         return f"off by {found.error:.4g}"
-    return "-" if found.accuracy is None else f"{found.accuracy:.1%} right"
-
-
-def _when(seconds: float) -> str:
-    return time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(seconds))
+    return None if found.accuracy is None else f"{found.accuracy:.1%} right"

@@ -1,51 +1,45 @@
-"""`create`, `configure`, `delete`, `backup`, `restore` and `pull`."""
+"""`create`, `configure`, `delete`, `backup`, `restore`, `freeze` and `pull`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Any
 
-import typer
+from click import Argument, Option
 
 from edge_cl.cli import options as o
 from edge_cl.cli.learners import Place, given_settings
-from edge_cl.cli.look import settings_of
-from edge_cl.cli.output import confirm, count, downloading, show, table
+from edge_cl.cli.output import confirm, count, downloading, note, show, table
+from edge_cl.cli.wording import settings_of
 from edge_cl.errors import StateError
+from edge_cl.regions import Layout, effect
 
 
-@o.taking(o.FIXED_SETTINGS, o.SETTINGS)
-def create(
-    context: typer.Context,
-    name: o.Name,
-    backbone: Annotated[str, typer.Option(help="A built-in backbone, or the path of a model folder.")],
-    task: o.Task = None,
-    home: o.Home = None,
-    as_json: o.Json = False,
-) -> None:
+@o.command(o.NAME, Option(["--backbone"], required=True, help=o.BACKBONE.help), o.TASK, *o.HEAD, *o.SETTINGS, *o.COMMON)
+def create(name: str, home: Path | None, as_json: bool, **given: Any) -> None:
     """Create a learner without a lesson, say to rank a feed before the first vote."""
     place = Place(name, home)
     if place.exists():
         raise StateError(f"There is already a learner {name}. Choose another name, or use `edge-cl configure`.")
-    with place.create(given_settings(context.params)) as learner:
+    with place.create(given_settings(given)) as learner:
         status = learner.status()
     show(status, as_json, f"Created {name}.", *table((), settings_of(status)))
 
 
-@o.taking(o.SETTINGS)
-def configure(
-    context: typer.Context,
-    name: o.Name,
-    home: o.Home = None,
-    as_json: o.Json = False,
-) -> None:
+@o.command(o.NAME, *o.SETTINGS, *o.COMMON)
+def configure(name: str, home: Path | None, as_json: bool, **given: Any) -> None:
     """Change a learner's settings, and show them."""
     with Place(name, home).open() as learner:
-        if settings := given_settings(context.params):
+        before = learner.status()
+        if settings := given_settings(given):
             learner.configure(**settings)
         status = learner.status()
+    old, new = (Layout(one.crop, one.regions) for one in (before, status))
+    if (change := effect(old, new, status.lessons, status.keep_samples)).changed:
+        note(change.message)
     show(status, as_json, *table((), settings_of(status)))
 
 
-def delete(name: o.Name, yes: o.Yes = False, home: o.Home = None, as_json: o.Json = False) -> None:
+@o.command(o.NAME, o.YES, *o.COMMON)
+def delete(name: str, yes: bool, home: Path | None, as_json: bool) -> None:
     """Delete a learner, with its snapshots."""
     place = Place(name, home)
     place.require()
@@ -54,13 +48,9 @@ def delete(name: o.Name, yes: o.Yes = False, home: o.Home = None, as_json: o.Jso
     show({}, as_json, f"Deleted {name}.")
 
 
-def backup(
-    name: o.Name,
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="Where to write; in a folder, it is NAME.backup.")],
-    home: o.Home = None,
-    as_json: o.Json = False,
-) -> None:
-    """Write a learner to one portable file, also while the server runs."""
+@o.command(o.NAME, o.FILE, *o.COMMON)
+def backup(name: str, file: Path, home: Path | None, as_json: bool) -> None:
+    """Write a learner to one portable file, also while the server runs. In a folder, it is NAME.backup."""
     place = Place(name, home)
     target = file / f"{place.name}.backup" if file.is_dir() else file
     if target.resolve().parent == place.home.folder.resolve() and target.suffix == ".db" and target.exists():
@@ -71,13 +61,13 @@ def backup(
     show({"path": target, "bytes": size}, as_json, f"Wrote {name} to {target} ({size / 1e6:.1f} MB).")
 
 
-def restore(
-    name: o.Name,
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="A file that backup wrote.")],
-    replace: Annotated[bool, typer.Option("--replace", help="Overwrite the learner of that name.")] = False,
-    home: o.Home = None,
-    as_json: o.Json = False,
-) -> None:
+@o.command(
+    o.NAME,
+    o.FILE,
+    Option(["--replace"], is_flag=True, help="Overwrite the learner of that name."),
+    *o.COMMON,
+)
+def restore(name: str, file: Path, replace: bool, home: Path | None, as_json: bool) -> None:
     """Make a learner from a backup."""
     place = Place(name, home)
     if place.exists() and not replace:
@@ -88,15 +78,20 @@ def restore(
     show(status, as_json, f"Restored {name} with {count(status.lessons, 'lesson')}.")
 
 
-def pull(
-    backbones: Annotated[
-        list[str] | None,
-        typer.Argument(metavar="[BACKBONE]...", help="Else this board's backbones for pictures, text and sound."),
-    ] = None,
-    device: o.Device = None,
-    as_json: o.Json = False,
-) -> None:
-    """Download and build backbones now, so that all else works offline."""
+@o.command(o.NAME, o.FILE, *o.COMMON)
+def freeze(name: str, file: Path, home: Path | None, as_json: bool) -> None:
+    """Write the learner as it stands to one .onnx or .tflite file, which runs without edge-cl."""
+    place = Place(name, home)
+    with place.open() as learner:
+        place.load_backbone(learner)
+        frozen = learner.freeze(file)
+    wrote = f"Wrote {name} to {file} ({frozen.bytes / 1e6:.1f} MB). It takes {frozen.input}."
+    show(frozen, as_json, wrote, *frozen.notes)
+
+
+@o.command(Argument(["backbones"], nargs=-1), o.DEVICE, o.JSON)
+def pull(backbones: tuple[str, ...], device: str | None, as_json: bool) -> None:
+    """Download and build backbones now, so that all else works offline. Without names, this board's defaults."""
     from edge_cl.backbones import pull as pull_backbone
     from edge_cl.devices import load_profile
 

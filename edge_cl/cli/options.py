@@ -1,133 +1,145 @@
 """Arguments and options that several commands share."""
 
-import functools
-import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-from typer import Argument, Option
+import click
+from click import Argument, IntRange, Option
 
-Command = Callable[..., None]
+from edge_cl.errors import InputError, quote
 
-Name = Annotated[str, Argument(metavar="NAME", help="The learner.", show_default=False)]
-Home = Annotated[
-    Path | None,
-    Option("--home", metavar="FOLDER", help="Where learners are kept; else EDGE_CL_HOME, else your data folder."),
-]
-Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
-Device = Annotated[str | None, Option("--device", help="A board's profile, by name or file; else it is detected.")]
-Backbone = Annotated[str | None, Option("--backbone", help="A built-in backbone, or the path of a model folder.")]
-Task = Annotated[str | None, Option("--task", help="classify (the default), rank or regress.")]
-ExactLabels = Annotated[
-    bool, Option("--exact-labels", help="Keep labels apart that differ only in case or spacing, or as 1 and 1.0 do.")
-]
-Yes = Annotated[bool, Option("--yes", "-y", help="Do not ask first.")]
-LabelName = Annotated[str, Argument(metavar="LABEL", show_default=False)]
 
-Paths = Annotated[
-    list[Path] | None,
-    Argument(
-        metavar="[DATA]...",
-        help="Files, folders, tables or JSON Lines; - or nothing for standard input.",
-        readable=False,
-        show_default=False,
+def command(*parameters: click.Parameter, name: str | None = None) -> Callable[[Callable[..., None]], click.Command]:
+    """Make a command of a function, which gets the parameters by name. `app.py` lists it."""
+    return click.command(name, params=list(parameters))
+
+
+def _read_by(read: Callable[[str, Any], object]) -> Callable[[click.Context, click.Parameter, Any], object]:
+    """Make an option's callback. `read` gets the option as it is spelled, and its value if it was given."""
+    return lambda _, option, value: None if value in (None, ()) else read(option.opts[0], value)
+
+
+def _number(option: str, text: str) -> float:
+    try:
+        return int(text) if text.isdecimal() else float(text)
+    except ValueError:
+        raise InputError(f"{option} has {quote(text)} in place of a number.") from None
+
+
+def _box(option: str, text: str) -> list[float]:
+    return [] if text == "none" else [_number(option, side) for side in text.split(",")]
+
+
+def _named(option: str, texts: tuple[str, ...], read: Callable[[str, str], object]) -> dict[str, object]:
+    pairs = [text.rpartition("=") for text in texts]
+    if len({name for name, _, _ in pairs} - {""}) < len(pairs):
+        raise InputError(f"{option} has {quote(texts, 200)}. Give each as NAME=…, with a name of its own.")
+    return {name: read(f"{option} {name}", value) for name, _, value in pairs}
+
+
+def _head_options(option: str, texts: tuple[str, ...]) -> dict[str, object]:
+    return {name.replace("-", "_"): value for name, value in _named(option, texts, _number).items()}
+
+
+def _regions(option: str, texts: tuple[str, ...]) -> dict[str, object]:
+    return {} if texts == ("none",) else _named(option, texts, _box)
+
+
+def _share_or_auto(name: str, meaning: str) -> Option:
+    read = _read_by(lambda option, text: text if text == "auto" else _number(option, text))
+    return Option([name], callback=read, metavar="NUMBER|auto", help=meaning)
+
+
+def _only(option: str, values: tuple[str, ...]) -> str:
+    if len(values) > 1:
+        raise click.UsageError(
+            f"{option} is given {len(values)} times, but all samples of one command get the same. "
+            "Run it once for each label, or give a folder with one sub-folder for each."
+        )
+    return values[0]
+
+
+def label_option(meaning: str, required: bool = False) -> Option:
+    """`--label`. Click would silently take the last of several."""
+    return Option(["--label", "-l"], multiple=True, required=required, callback=_read_by(_only), help=meaning)
+
+
+# A file that cannot be read is reported by the command, with its remedy and exit status.
+PATH = click.Path(path_type=Path, readable=False)
+
+NAME = Argument(["name"])
+LABEL = Argument(["label"])
+FILE = Argument(["file"], type=PATH)
+IDS = Argument(["ids"], nargs=-1, required=True, metavar="ID...")
+PATHS = Argument(["paths"], nargs=-1, type=PATH, metavar="[DATA]...")
+
+HOME = Option(["--home"], type=PATH, metavar="FOLDER", help="Where learners are; else EDGE_CL_HOME, else your data.")
+JSON = Option(["--json", "as_json"], is_flag=True, help="Print the result as JSON.")
+COMMON = HOME, JSON
+JSON_LINES = Option(["--jsonl", "json_lines"], is_flag=True, help="Print each result at once, as one line of JSON.")
+YES = Option(["--yes", "-y"], is_flag=True, help="Do not ask first.")
+LIMIT = Option(["--limit", "-n"], type=IntRange(0), default=20, help="How many to show: 20, or 0 for all.")
+STRICT = Option(["--strict"], is_flag=True, help="Exit with status 5 if an item was skipped.")
+EXACT_LABELS = Option(
+    ["--exact-labels"], is_flag=True, help="Keep labels apart that differ only in case or spacing, or as 1 and 1.0 do."
+)
+GROUP = Option(["--group"], help="A name of yours for these changes, by which `undo --group` takes them back as one.")
+REGION = Option(["--region"], help="The learner's region that is meant; `whole` for a picture that is cut already.")
+
+BACKBONE = Option(["--backbone"], help="A built-in backbone, or the path of a model folder.")
+TASK = Option(["--task"], help="classify (the default), rank or regress.")
+DEVICE = Option(["--device"], help="A board's profile, by name or file; else it is detected.")
+MAX_DECAY = Option(["--max-decay"], type=float, help="The most that one lesson may erase, from 0 to 1.")
+SEQUENTIAL = Option(["--sequential/--no-sequential"], default=None, help="Take the last label as evidence.")
+HEAD = (
+    Option(["--head"], help="The learning rule, fixed at creation."),
+    Option(
+        ["--head-option", "head_options"],
+        multiple=True,
+        callback=_read_by(_head_options),
+        metavar="NAME=NUMBER",
+        help="Such as slots=256. Can be repeated.",
     ),
-]
-JsonLines = Annotated[bool, Option("--jsonl", help="Print each result at once, as one line of JSON.")]
+)
+SETTINGS = (
+    MAX_DECAY,
+    SEQUENTIAL,
+    _share_or_auto("--unknown-threshold", "The least familiarity for a label."),
+    _share_or_auto("--min-confidence", "The least confidence for a label; 0 turns it off."),
+    _share_or_auto("--caution", "The share of samples like the lessons that may be refused, to keep strangers out."),
+    Option(["--on-drift"], help="warn, hold or rollback."),
+    Option(["--undo-depth"], type=int, help="How many changes can be undone."),
+    Option(["--keep-samples/--no-keep-samples"], default=None, help="Keep small copies, for review and reteach."),
+    Option(
+        ["--crop"],
+        callback=_read_by(_box),
+        metavar="L,T,R,B",
+        help="The part of each picture that counts, from 0 to 1; or none.",
+    ),
+    Option(
+        ["--regions"],
+        multiple=True,
+        callback=_read_by(_regions),
+        metavar="NAME=L,T,R,B",
+        help="Repeat it for each region; or none.",
+    ),
+    DEVICE,
+)
 
-_SETTINGS = "Settings"
-MaxDecay = Annotated[
-    float | None,
-    Option("--max-decay", help="The most that one lesson may erase, from 0 to 1.", rich_help_panel=_SETTINGS),
-]
-Sequential = Annotated[
-    bool | None,
-    Option("--sequential/--no-sequential", help="Take the last label as evidence.", rich_help_panel=_SETTINGS),
-]
-FIXED_SETTINGS = {
-    "head": Annotated[
-        str | None, Option("--head", help="The learning rule, fixed at creation.", rich_help_panel=_SETTINGS)
-    ],
-    "head_option": Annotated[
-        list[str] | None,
-        Option(
-            "--head-option",
-            metavar="NAME=NUMBER",
-            help="Such as slots=256. Can be repeated.",
-            rich_help_panel=_SETTINGS,
-        ),
-    ],
-}
-SETTINGS = {
-    "max_decay": MaxDecay,
-    "sequential": Sequential,
-    "unknown_threshold": Annotated[
-        str | None,
-        Option("--unknown-threshold", help="The least familiarity for a label, or auto.", rich_help_panel=_SETTINGS),
-    ],
-    "on_drift": Annotated[str | None, Option("--on-drift", help="warn, hold or rollback.", rich_help_panel=_SETTINGS)],
-    "undo_depth": Annotated[
-        int | None, Option("--undo-depth", help="How many changes can be undone.", rich_help_panel=_SETTINGS)
-    ],
-    "device": Device,
-}
-
-_READING = "Reading tables"
-TABLES = {
-    "text_column": Annotated[
-        str | None,
-        Option("--text-column", help="The column that holds the text to learn from.", rich_help_panel=_READING),
-    ],
-    "ignore_columns": Annotated[
-        list[str] | None,
-        Option("--ignore-column", help="Leave this column out. Can be repeated.", rich_help_panel=_READING),
-    ],
-    "separator": Annotated[
-        str | None,
-        Option("--separator", help="What divides the columns, such as ';' or tab.", rich_help_panel=_READING),
-    ],
-    "decimal": Annotated[
-        str | None, Option("--decimal", help="The decimal mark: '.' or ','.", rich_help_panel=_READING)
-    ],
-    "encoding": Annotated[str | None, Option("--encoding", help="Such as utf-8 or cp1250.", rich_help_panel=_READING)],
-    "header_line": Annotated[
-        int | None,
-        Option("--header-line", min=0, help="The line with the columns' names; 0 if none.", rich_help_panel=_READING),
-    ],
-}
-LABELLED_TABLES = {
-    "label_column": Annotated[
-        str | None,
-        Option(
-            "--label-column", help="The labels' column, by name or number; else the last.", rich_help_panel=_READING
-        ),
-    ],
-    **TABLES,
-}
-SAMPLES = {
-    "text": Annotated[list[str] | None, Option("--text", help="A sentence as the sample. Can be repeated.")],
-    "row": Annotated[
-        list[str] | None, Option("--row", help="A table row as the sample: JSON, or temp=21.5,room=hall.")
-    ],
-    "vector": Annotated[list[str] | None, Option("--vector", help="A vector as the sample: 0.1,0.9.")],
-}
-
-
-def taking(*groups: Mapping[str, Any]) -> Callable[[Command], Command]:
-    """Give a command groups of options, which it finds in its context's `params`. One that is left out is None."""
-    options = {name: option for group in groups for name, option in group.items()}
-
-    def add(command: Command) -> Command:
-        @functools.wraps(command)
-        def run(**given: Any) -> None:
-            command(**{name: value for name, value in given.items() if name not in options})
-
-        kind = inspect.Parameter.KEYWORD_ONLY
-        added = [inspect.Parameter(name, kind, default=None, annotation=option) for name, option in options.items()]
-        own = inspect.signature(command).parameters.values()
-        run.__signature__ = inspect.Signature([*own, *added])  # type: ignore[attr-defined]
-        run.__annotations__ = command.__annotations__ | options
-        return run
-
-    return add
+SAMPLES = (
+    Option(["--text"], multiple=True, help="A sentence as the sample. Can be repeated."),
+    Option(["--row"], multiple=True, help="A table row as the sample: JSON, or temp=21.5,room=hall."),
+    Option(["--vector"], multiple=True, help="A vector as the sample: 0.1,0.9."),
+)
+TABLES = (
+    Option(["--text-column"], help="A table's column that holds the text to learn from."),
+    Option(["--ignore-column", "ignore_columns"], multiple=True, help="Leave this column out. Can be repeated."),
+    Option(["--separator"], help="What divides the columns, such as ';' or tab."),
+    Option(["--decimal"], help="The decimal mark: '.' or ','."),
+    Option(["--encoding"], help="Such as utf-8 or cp1250."),
+    Option(["--header-line"], type=IntRange(0), help="The line with the columns' names; 0 if none."),
+    Option(["--window"], type=IntRange(2), help="Cut a recording of motion into windows of this many samples."),
+    Option(["--stride"], type=IntRange(1), help="Begin a window every so many samples; else they do not overlap."),
+)
+LABELLED_TABLES = (Option(["--label-column"], help="The labels' column, by name or number; else the last."), *TABLES)

@@ -8,11 +8,12 @@ import json
 import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from functools import cache
 from pathlib import PurePath
 from typing import TYPE_CHECKING, Any, TextIO, TypeVar
 
-import typer
+import click
 
 from edge_cl.errors import EdgeCLError
 
@@ -59,7 +60,7 @@ def show_error(error: EdgeCLError, as_json: bool) -> None:
 def confirm(question: str, answered: bool) -> None:
     """Ask whoever is at the terminal before something final, and stop unless they agree. Scripts are not asked."""
     if not answered and sys.stdin is not None and sys.stdin.isatty():
-        typer.confirm(_printable(question), abort=True, err=True)
+        click.confirm(_printable(question), abort=True, err=True)
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> list[str]:
@@ -89,41 +90,43 @@ def track(items: Iterable[T], doing: str, total: int | None = None) -> Iterator[
 
 @contextmanager
 def counting(doing: str, total: int | None = None) -> Iterator[Callable[[], None]]:
-    """Show progress, and give the function that counts one more step."""
-    from rich.progress import MofNCompleteColumn
-
-    with _progress(MofNCompleteColumn()) as progress:
+    """Show progress at a terminal, and give the function that counts one more step."""
+    if not sys.stderr.isatty():
+        yield lambda: None
+        return
+    with _progress(in_bytes=False) as progress:
         task = progress.add_task(doing, total=total)
         yield lambda: progress.advance(task)
 
 
 @contextmanager
 def downloading() -> Iterator[Callable[[str, int, int | None], None]]:
-    """Give a `Report` for `Backbone.load`, which shows each stage of a download or build."""
-    from rich.progress import DownloadColumn
-
-    with _progress(DownloadColumn()) as progress:
+    """Give a `Report` for `Backbone.load`, which shows each stage of a download or build. Mostly there is none."""
+    with ExitStack() as shown:
+        bar = cache(lambda: shown.enter_context(_progress(in_bytes=True)))
         tasks: dict[str, Any] = {}
 
         def report(stage: str, done: int, total: int | None) -> None:
             if stage not in tasks:
                 for earlier in tasks.values():
-                    progress.update(earlier, visible=False)
-                tasks[stage] = progress.add_task(stage)
-                if progress.disable:
+                    bar().update(earlier, visible=False)
+                tasks[stage] = bar().add_task(stage)
+                if bar().disable:
                     note(stage)
-            progress.update(tasks[stage], completed=done, total=total)
+            bar().update(tasks[stage], completed=done, total=total)
 
         yield report
 
 
-def _progress(amount: Any) -> "Progress":
+def _progress(in_bytes: bool) -> "Progress":
     from rich.console import Console
-    from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
+    from rich.progress import BarColumn, DownloadColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
-    columns = TextColumn("{task.description}", markup=False), BarColumn(), amount, TimeRemainingColumn()
     return Progress(
-        *columns,
+        TextColumn("{task.description}", markup=False),
+        BarColumn(),
+        DownloadColumn() if in_bytes else MofNCompleteColumn(),
+        TimeRemainingColumn(),
         console=Console(stderr=True, markup=False, highlight=False, emoji=False),
         transient=True,
         refresh_per_second=4,

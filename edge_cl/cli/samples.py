@@ -1,6 +1,5 @@
 """From a command's parameters to the items that it works on."""
 
-import json
 import queue
 import sys
 import threading
@@ -12,34 +11,35 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from edge_cl.cli.output import note
+from edge_cl.datasets.items import Data, Item, Reading
+from edge_cl.datasets.paths import STANDARD_INPUT, read_data
 from edge_cl.errors import InputError, quote
+from edge_cl.kinds import KIND_NAMES, kind_named
 
 if TYPE_CHECKING:
-    from edge_cl.inputs.items import Data, Item, Reading
     from edge_cl.results import Status
-    from edge_cl.types import Kind, Label, Sample
+    from edge_cl.types import Kind, Label
 
 _RUN_ITEMS = 2_000
 _RUN_SECONDS = 1.0
 _PAUSE_SECONDS = 0.1
 
 
-def reading_for(parameters: dict[str, Any], status: "Status | None", **chosen: Any) -> "Reading":
+def reading_for(parameters: dict[str, Any], status: "Status | None", **chosen: Any) -> Reading:
     """Combine a command's options with what the learner, if it exists, already knows."""
-    from edge_cl.inputs.items import Reading
-
     options = {
         field.name: parameters[field.name] for field in fields(Reading) if parameters.get(field.name) is not None
     }
     if status:
         options |= {"kind": status.kind, "task": status.task, "known_columns": status.columns}
         options["known_labels"] = list(status.labels) if status.task == "classify" else []
+        options["known_window"] = status.window
     return Reading(**options | chosen)
 
 
 def read_label(text: str, parameters: dict[str, Any], status: "Status") -> "Label":
     """A label that was typed, in the learner's spelling and its task's type."""
-    from edge_cl.inputs.spelling import Speller
+    from edge_cl.datasets.spelling import Speller
 
     notes: list[str] = []
     label = Speller(reading_for(parameters, status, label=text), notes=notes).label(text)
@@ -47,43 +47,46 @@ def read_label(text: str, parameters: dict[str, Any], status: "Status") -> "Labe
     return label
 
 
-def gather(parameters: dict[str, Any], reading: "Reading") -> "Data":
+def gather(parameters: dict[str, Any], reading: Reading) -> Data:
     """The samples that were typed as options, else those in the paths, else those on standard input."""
-    from edge_cl.inputs.cells import folded
-    from edge_cl.inputs.data import PLURALS, STANDARD_INPUT, read_data
-    from edge_cl.inputs.items import Data, Item
-    from edge_cl.inputs.spelling import Speller
-
     paths = [Path(path) for path in parameters.get("paths") or ()]
-    kinds: tuple[Kind, ...] = ("text", "row", "vector")
-    typed = {kind: parameters[kind] for kind in kinds if parameters.get(kind)}
+    typed = typed_kinds(parameters)
     if len(typed) + bool(paths) > 1:
         raise InputError("Give the samples in one way: as files, or with --text, --row or --vector.")
-    if not typed:
-        if not paths and (sys.stdin is None or sys.stdin.isatty()):
-            raise InputError("There are no samples. Name files, a folder or a table, pipe them in, or give --text.")
-        return read_data(paths or [STANDARD_INPUT], reading)
+    if typed:
+        return _typed(typed[0], parameters[typed[0]], reading)
+    if not paths and (sys.stdin is None or sys.stdin.isatty()):
+        raise InputError("There are no samples. Name files, a folder or a table, pipe them in, or give --text.")
+    return read_data(paths or [STANDARD_INPUT], reading)
 
-    [(kind, texts)] = typed.items()
-    if reading.kind not in (None, kind) and (reading.kind, kind) != ("row", "vector"):
-        raise InputError(f"--{kind} gives {PLURALS[kind]}, but the learner takes {PLURALS[reading.kind]}.")
+
+def typed_kinds(parameters: dict[str, Any]) -> list["Kind"]:
+    """The kinds whose options, such as --text, have samples."""
+    return [kind for kind in KIND_NAMES if parameters.get(kind)]
+
+
+def _typed(name: "Kind", texts: list[str], reading: Reading) -> Data:
+    from edge_cl.datasets.spelling import Speller
+    from edge_cl.tables.cells import folded
+
+    kind, taken = kind_named(name), kind_named(reading.kind or name)
+    if taken is not kind and (taken.name, name) != ("row", "vector"):
+        raise InputError(f"--{name} gives {kind.plural}, but the learner takes {taken.plural}.")
     if reading.needs_labels:
-        raise InputError(f"--{kind} needs a label. Give it with --label.")
+        raise InputError(f"--{name} needs a label. Give it with --label.")
     notes: list[str] = []
     label = None if reading.label is None else Speller(reading, notes=notes).label(reading.label)
-    items = [
-        Item(text.strip() or f"--{kind}", text if kind == "text" else _values(text, kind), label) for text in texts
-    ]
+    items = [Item(text.strip() or f"--{name}", kind.from_option(text), label) for text in texts]
     known = set(map(folded, reading.known_columns))
-    names = {name: None for item in items if isinstance(item.sample, dict) for name in item.sample}
-    if known and (new := [name for name in names if folded(name) not in known]):
+    columns = {column: None for item in items if isinstance(item.sample, dict) for column in item.sample}
+    if known and (new := [column for column in columns if folded(column) not in known]):
         notes.append(
             f"The learner has not been taught {quote(new)}; its columns are {quote(reading.known_columns, 200)}."
         )
-    return Data(reading.kind or kind, iter(items), len(items), notes, single=len(items) == 1)
+    return Data(taken.name, iter(items), len(items), notes, single=len(items) == 1)
 
 
-def with_notes(data: "Data") -> Iterator["Item"]:
+def with_notes(data: Data) -> Iterator[Item]:
     """Yield the items, and print the reader's notes as they come up."""
     shown = 0
     for item in data:
@@ -92,7 +95,7 @@ def with_notes(data: "Data") -> Iterator["Item"]:
         yield item
 
 
-def all_usable(data: "Data", most: int) -> list["Item"]:
+def all_usable(data: Data, most: int) -> list[Item]:
     """For commands that need every sample at once, where a bad one is an error."""
     items = list(islice(with_notes(data), most + 1))
     if len(items) > most:
@@ -103,7 +106,7 @@ def all_usable(data: "Data", most: int) -> list["Item"]:
     return items
 
 
-def in_runs(items: Iterator["Item"], live: bool) -> Iterator[Iterator["Item"]]:
+def in_runs(items: Iterator[Item], live: bool) -> Iterator[Iterator[Item]]:
     """Cut a stream into runs of bounded length. If it is `live`, a pause ends a run, so nothing waits unlearned."""
     if not live:
         for first in items:
@@ -138,17 +141,3 @@ def in_runs(items: Iterator["Item"], live: bool) -> Iterator[Iterator["Item"]]:
             raise arrival
         if arrival is None:
             return
-
-
-def _values(text: str, kind: "Kind") -> "Sample":
-    try:
-        if text.lstrip().startswith(("{", "[")):
-            return json.loads(text)
-        if kind == "vector":
-            return [float(number) for number in text.replace(",", " ").split()]
-        if "=" not in text:
-            return text.split(",")
-        return {name.strip(): value for name, value in (cell.split("=", 1) for cell in text.split(","))}
-    except (ValueError, RecursionError):
-        example = "0.1,0.9" if kind == "vector" else "temp=21.5,room=hall"
-        raise InputError(f"--{kind} is {quote(text)}. Give JSON, or a list such as {example}.") from None

@@ -4,50 +4,47 @@ import os
 import platform
 import sys
 from pathlib import Path
-from typing import Annotated
 
-from typer import Option
+from click import IntRange, Option
 
-from edge_cl.cli.options import Device, Home, Json
+from edge_cl.cli import options as o
 from edge_cl.cli.output import note, show
 
-_ACCESS = "Access from other machines"
 
-
+@o.command(
+    Option(["--port"], type=IntRange(0, 65535), default=8470, show_default=True, help="0 takes any free one."),
+    Option(["--open", "open_page"], is_flag=True, help="Open the page in a browser, if there is one."),
+    Option(["--watch"], type=o.PATH, metavar="CONFIG", help="Also watch the sources in this file."),
+    Option(["--host"], default="127.0.0.1", show_default=True, help="The address to listen on; 0.0.0.0 for all."),
+    Option(["--token"], envvar="EDGE_CL_TOKEN", show_envvar=True, help="The secret of every request; --host needs it."),
+    Option(["--allow-host"], multiple=True, metavar="NAME", help="Also answer to this host name. Can be repeated."),
+    Option(["--certificate"], type=o.PATH, help="Serve HTTPS, so that phones grant the camera. A PEM file."),
+    Option(["--key"], type=o.PATH, help="The certificate's key."),
+    o.DEVICE,
+    *o.COMMON,
+)
 def serve(
-    port: Annotated[int, Option(min=0, max=65535, help="The port; 0 takes any free one.")] = 8470,
-    open_page: Annotated[bool, Option("--open", help="Open the page in a browser, if there is one.")] = False,
-    watch: Annotated[Path | None, Option(metavar="CONFIG", help="Also watch the sources in this file.")] = None,
-    host: Annotated[
-        str, Option(help="The address to listen on; 0.0.0.0 for all.", rich_help_panel=_ACCESS)
-    ] = "127.0.0.1",
-    token: Annotated[
-        str | None,
-        Option(
-            envvar="EDGE_CL_TOKEN", help="The secret of every request; needed with --host.", rich_help_panel=_ACCESS
-        ),
-    ] = None,
-    allow_host: Annotated[
-        list[str] | None,
-        Option(metavar="NAME", help="Also answer to this host name. Can be repeated.", rich_help_panel=_ACCESS),
-    ] = None,
-    certificate: Annotated[
-        Path | None, Option(help="Serve HTTPS, so that phones grant the camera. A PEM file.", rich_help_panel=_ACCESS)
-    ] = None,
-    key: Annotated[Path | None, Option(help="The certificate's key.", rich_help_panel=_ACCESS)] = None,
-    device: Device = None,
-    home: Home = None,
-    as_json: Json = False,
+    port: int,
+    open_page: bool,
+    watch: Path | None,
+    host: str,
+    token: str | None,
+    allow_host: tuple[str, ...],
+    certificate: Path | None,
+    key: Path | None,
+    device: str | None,
+    home: Path | None,
+    as_json: bool,
 ) -> None:
     """Serve the page and the HTTP API for all learners, until Ctrl-C."""
     from edge_cl import devices
-    from edge_cl.home import Home as HomeFolder
+    from edge_cl.home import Home
     from edge_cl.server.run import Options, run
 
     if device is not None:
         devices.load_profile(device)
         os.environ[devices.VARIABLE] = device
-    folder = HomeFolder(home)
+    folder = Home(home)
 
     def started(url: str) -> None:
         lines = [f"edge-cl is at {url}/", f"Its learners are in {folder.folder}. Press Ctrl-C to stop."]
@@ -58,7 +55,7 @@ def serve(
         if open_page:
             _open_browser(url)
 
-    run(folder, Options(host, port, token or None, allow_host or (), certificate, key, watch), started)
+    run(folder, Options(host, port, token or None, allow_host, certificate, key, watch), started)
 
 
 def _open_browser(url: str) -> None:

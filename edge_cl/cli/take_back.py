@@ -1,71 +1,82 @@
 """`undo`, `retract`, `snapshot`, `delete-snapshot`, `rollback` and `resume`."""
 
-from typing import Annotated
+from pathlib import Path
 
-import typer
+from click import Argument, Option
 
 from edge_cl.cli import options as o
 from edge_cl.cli.learners import Place
-from edge_cl.cli.look import event_table
-from edge_cl.cli.output import count, show
+from edge_cl.cli.output import count, note, show
+from edge_cl.cli.wording import event_table
 from edge_cl.errors import quote
 
-SnapshotName = Annotated[str, typer.Argument(metavar="SNAPSHOT", show_default=False)]
+_EVENTS_SHOWN = 20
+_SNAPSHOT = Argument(["snapshot_name"], metavar="SNAPSHOT")
 
 
-def undo(
-    name: o.Name,
-    number: Annotated[int | None, typer.Argument(metavar="[STEPS]", help="How many; the same as --steps.")] = None,
-    steps: Annotated[int, typer.Option("--steps", "-n", help="How many changes to take back.")] = 1,
-    home: o.Home = None,
-    as_json: o.Json = False,
-) -> None:
+@o.command(
+    o.NAME,
+    Argument(["number"], type=int, required=False, metavar="[STEPS]"),
+    Option(["--steps", "-n"], default=1, help="How many changes to take back; the same as STEPS."),
+    Option(["--group"], help="Take back this group, such as an import, and keep the changes after it."),
+    *o.COMMON,
+)
+def undo(name: str, number: int | None, steps: int, group: str | None, home: Path | None, as_json: bool) -> None:
     """Take back the last lessons or other changes, exactly."""
     with Place(name, home).open() as learner:
-        events = learner.undo(steps if number is None else number)
-    show(events, as_json, f"Took back {count(len(events), 'change')}.", *event_table(events))
+        events = learner.undo(steps if number is None else number, group)
+    show(events, as_json, f"Took back {count(len(events), 'change')}.", *event_table(events[:_EVENTS_SHOWN]))
 
 
-def retract(
-    name: o.Name,
-    lesson_id: Annotated[str, typer.Argument(metavar="ID", help="The lesson's id, as history shows it.")],
-    home: o.Home = None,
-    as_json: o.Json = False,
-) -> None:
-    """Take back one recent lesson, and keep those after it."""
+@o.command(o.NAME, o.IDS, *o.COMMON)
+def retract(name: str, ids: tuple[str, ...], home: Path | None, as_json: bool) -> None:
+    """Take back single lessons, all or none, and keep those after them."""
     with Place(name, home).open() as learner:
-        event = learner.retract(lesson_id)
-    show(event, as_json, f"Took back the lesson {event.id} of {quote(event.label)}.")
+        events = learner.retract_many(ids)
+    lines = (f"Took back the lesson {event.id} of {quote(event.label)}." for event in events)
+    show(events[0] if len(ids) == 1 else events, as_json, *lines)
 
 
-def snapshot(
-    name: o.Name,
-    snapshot_name: Annotated[str | None, typer.Argument(metavar="[SNAPSHOT]", help="A name; else one is made.")] = None,
-    home: o.Home = None,
-    as_json: o.Json = False,
-) -> None:
+@o.command(o.NAME, Argument(["snapshot_name"], required=False, metavar="[SNAPSHOT]"), *o.COMMON)
+def snapshot(name: str, snapshot_name: str | None, home: Path | None, as_json: bool) -> None:
     """Keep the present state, to roll back to later."""
     with Place(name, home).open() as learner:
         kept = learner.snapshot(snapshot_name)
     show(kept, as_json, f"Kept {name} with {count(kept.lessons, 'lesson')} as the snapshot {quote(kept.name, 200)}.")
 
 
-def delete_snapshot(name: o.Name, snapshot_name: SnapshotName, home: o.Home = None, as_json: o.Json = False) -> None:
+@o.command(o.NAME, _SNAPSHOT, *o.COMMON)
+def delete_snapshot(name: str, snapshot_name: str, home: Path | None, as_json: bool) -> None:
     """Delete a snapshot."""
     with Place(name, home).open() as learner:
         learner.delete_snapshot(snapshot_name)
     show({}, as_json, f"Deleted the snapshot {quote(snapshot_name)}.")
 
 
-def rollback(name: o.Name, snapshot_name: SnapshotName, home: o.Home = None, as_json: o.Json = False) -> None:
+@o.command(
+    o.NAME,
+    _SNAPSHOT,
+    Option(["--dry-run"], is_flag=True, help="Only say how many lessons would go."),
+    Option(["--keep/--no-keep"], default=True, help="Without it, the state that is replaced expires in time."),
+    *o.COMMON,
+)
+def rollback(name: str, snapshot_name: str, dry_run: bool, keep: bool, home: Path | None, as_json: bool) -> None:
     """Return to a snapshot. The state that it replaces is kept as another."""
     with Place(name, home).open() as learner:
-        replaced = learner.rollback(snapshot_name)
+        preview = learner.preview_rollback(snapshot_name)
+        regained = f", brings back {preview.regained:,}" if preview.regained else ""
+        effect = f"Going back takes away {count(preview.lost, 'lesson')}{regained} and leaves {preview.lessons:,}."
+        if dry_run:
+            show(preview, as_json, effect)
+            return
+        note(effect)
+        replaced = learner.rollback(snapshot_name, keep)
     way_back = f"To return: edge-cl rollback {name} {replaced.name}"
     show(replaced, as_json, f"Rolled {name} back to {quote(snapshot_name)}.", way_back)
 
 
-def resume(name: o.Name, home: o.Home = None, as_json: o.Json = False) -> None:
+@o.command(o.NAME, *o.COMMON)
+def resume(name: str, home: Path | None, as_json: bool) -> None:
     """Go on learning after a drift alarm."""
     with Place(name, home).open() as learner:
         learner.resume()

@@ -1,219 +1,196 @@
 """`learn` and `feedback`."""
 
-from collections.abc import Callable, Iterator
+import sys
+from collections.abc import Iterator
 from contextlib import ExitStack
-from dataclasses import asdict, dataclass, field
-from itertools import chain
-from typing import TYPE_CHECKING, Annotated, Any
+from dataclasses import replace
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any
 
-import typer
+from click import Argument, Option, UsageError
 
 from edge_cl.cli import options as o
+from edge_cl.cli.importing import SKIPPED_STATUS, Import, Skips
 from edge_cl.cli.learners import AnyLearner, Place, given_settings
-from edge_cl.cli.output import count, counting, note, show
-from edge_cl.cli.samples import gather, in_runs, read_label, reading_for, with_notes
-from edge_cl.errors import EdgeCLError, InputError, quote
+from edge_cl.cli.output import count, counting, downloading, note, show
+from edge_cl.cli.samples import gather, in_runs, read_label, reading_for, typed_kinds, with_notes
+from edge_cl.cli.stopping import orderly_stop
+from edge_cl.cli.wording import describe_alarm
+from edge_cl.datasets.items import Data, Item
+from edge_cl.errors import InputError, quote
+from edge_cl.results import Lesson
+from edge_cl.types import Kind, Label
 
-if TYPE_CHECKING:
-    from edge_cl.inputs.items import Data, Item
-    from edge_cl.results import Alarm, Lesson
-    from edge_cl.types import Label, Sample
-
-SKIPPED_STATUS = 5
-
-
-@dataclass
-class Skips:
-    """Lists unusable items as they turn up. JSON gets the first thousand, since a pipe may never end."""
-
-    total: int = 0
-    listed: list[dict[str, str]] = field(default_factory=list)
-
-    def add(self, origin: str, reason: str) -> None:
-        note(f"Skipped {origin}: {reason}")
-        self.total += 1
-        if len(self.listed) < 1_000:
-            self.listed.append({"origin": origin, "reason": reason})
-
-    def failure(self, what: str) -> InputError:
-        first = f" {self.listed[0]['origin']}: {self.listed[0]['reason']}" if self.listed else " There are no samples."
-        return InputError(f"Nothing could be {what}.{first}")
+_UNKNOWN = Option(["--unknown"], is_flag=True, help="In place of a label: this is none of the learner's labels.")
+_LABELS_NAMED = 20
+_TEXTS_TO_JUDGE = 200
 
 
-@dataclass
-class _Taught:
-    lessons: int = 0
-    snapshot: str | None = None
-    alarms: list["Alarm"] = field(default_factory=list)
-
-
-@o.taking(o.SAMPLES, o.LABELLED_TABLES, o.FIXED_SETTINGS, o.SETTINGS)
+@o.command(
+    o.NAME,
+    o.PATHS,
+    o.label_option("The label of every sample."),
+    _UNKNOWN,
+    Option(["--id", "lesson_id"], help="An id for one lesson, so a retry counts once."),
+    o.GROUP,
+    o.REGION,
+    o.STRICT,
+    o.EXACT_LABELS,
+    *o.SAMPLES,
+    *o.LABELLED_TABLES,
+    o.BACKBONE,
+    o.TASK,
+    *o.HEAD,
+    *o.SETTINGS,
+    *o.COMMON,
+)
 def learn(
-    context: typer.Context,
-    name: o.Name,
-    paths: o.Paths = None,
-    label: Annotated[str | None, typer.Option("--label", "-l", help="The label of every sample.")] = None,
-    lesson_id: Annotated[str | None, typer.Option("--id", help="An id for one lesson, so a retry counts once.")] = None,
-    strict: Annotated[bool, typer.Option("--strict", help="Exit with status 5 if an item was skipped.")] = False,
-    exact_labels: o.ExactLabels = False,
-    backbone: o.Backbone = None,
-    task: o.Task = None,
-    home: o.Home = None,
-    as_json: o.Json = False,
+    name: str, unknown: bool, lesson_id: str | None, strict: bool, home: Path | None, as_json: bool, **given: Any
 ) -> None:
     """Teach a learner, and create it if it is new.
 
     A folder's sub-folders are the labels; a table's are in its last column. Bad items are listed, and the rest taught.
     """
-    place, settings, skips = Place(name, home), given_settings(context.params), Skips()
-    with ExitStack() as cleanup:
-        if place.exists():
-            learner = place.open()
+    if unknown and given["label"] is not None:
+        raise UsageError("Give --label or --unknown, not both.")
+    place, settings, skips = Place(name, home), given_settings(given), Skips()
+    with orderly_stop(), ExitStack() as cleanup:
+        if learner := place.open() if place.exists() else None:
             cleanup.callback(learner.close)
-            data = gather(context.params, reading_for(context.params, learner.status()))
-            items = _usable(data, skips, lesson_id)
+            known = reading_for(given, learner.status())
+        else:
+            known = reading_for(given, None, kind=_kind_for(settings))
+        data = gather(given, replace(known, labelled=not unknown))
+        if lesson_id is not None and not data.single:
+            raise InputError("--id names one lesson, so it takes one sample: a file, --text, --row or --vector.")
+        # Useless data must cost no download and change no setting.
+        first, runs = _first_items(data, skips)
+        if learner:
             if settings:
                 learner.configure(**settings)
             place.load_backbone(learner)
         else:
-            data = _gather_for_new(context.params, settings)
-            items = _usable(data, skips, lesson_id)
-            learner = place.create(settings)
+            learner = place.create(_with_backbone(settings, data.kind, first))
             cleanup.callback(_close_or_discard, place, learner)
 
+        taught = Import(learner, place.name, skips, given["group"], given["region"], bool(typed_kinds(given)))
         if data.single:
-            _learn_one(learner, place.name, next(items), lesson_id, as_json)
+            result, lines = _learn_one(taught, first[0], lesson_id)
         else:
-            _learn_all(learner, place.name, items, data, skips, as_json)
+            result, lines = _learn_all(taught, runs, unknown, data.total)
+        check = learner.check() if taught.labels else None
+        show(taught.result() | result | {"warning": check and check.warning}, as_json, *lines)
+        if check and check.warning:
+            note(f"Warning: {check.warning} `edge-cl check {place.name}` says more.")
     if strict and skips.total:
-        raise typer.Exit(SKIPPED_STATUS)
+        sys.exit(SKIPPED_STATUS)
 
 
+@o.command(
+    o.NAME,
+    Argument(["answer_id"], metavar="ID"),
+    Argument(["label"], required=False),
+    _UNKNOWN,
+    o.GROUP,
+    o.EXACT_LABELS,
+    *o.COMMON,
+)
 def feedback(
-    context: typer.Context,
-    name: o.Name,
-    answer_id: Annotated[str, typer.Argument(metavar="ID", help="The id that predict or rank gave.")],
-    label: o.LabelName,
-    exact_labels: o.ExactLabels = False,
-    home: o.Home = None,
-    as_json: o.Json = False,
+    name: str, answer_id: str, label: str | None, unknown: bool, home: Path | None, as_json: bool, **given: Any
 ) -> None:
     """Give an earlier answer its right label, without the sample."""
+    if unknown == (label is not None):
+        raise UsageError("Give either a LABEL or --unknown.")
     with Place(name, home).open() as learner:
-        taught = read_label(label, context.params, learner.status())
-        lesson = learner.feedback(answer_id, taught)
+        taught = None if label is None else read_label(label, given, learner.status())
+        lesson = learner.feedback(answer_id, taught, group=given["group"])
     show(lesson, as_json, _describe(lesson, name, taught))
-    _warn(name, [lesson.alarm] if lesson.alarm else [])
+    if lesson.alarm:
+        note(describe_alarm(name, lesson.alarm))
+    if lesson.advice:
+        note(f"Warning: {lesson.advice}")
 
 
-def _gather_for_new(parameters: dict[str, Any], settings: dict[str, Any]) -> "Data":
-    """Read the data, and let it choose the backbone unless the settings do."""
+def _kind_for(settings: dict[str, Any]) -> Kind | None:
+    """The kind of a new learner, if its settings decide that."""
     from edge_cl.backbones import open_backbone
     from edge_cl.devices import load_profile
     from edge_cl.settings import check_settings
 
     check_settings(settings)
     profile = load_profile(settings.get("device", "auto"))
-    kind = open_backbone(settings["backbone"], profile).kind if "backbone" in settings else None
-    data = gather(parameters, reading_for(parameters, None, kind=kind))
-    settings.setdefault("backbone", profile.backbone_for(data.kind))
-    return data
+    return open_backbone(settings["backbone"], profile).kind if "backbone" in settings else None
 
 
-def _usable(data: "Data", skips: Skips, lesson_id: str | None) -> Iterator["Item"]:
-    """Look for a first good item now, so that useless data costs no download and changes no setting."""
-    if lesson_id is not None and not data.single:
-        raise InputError("--id names one lesson, so it takes one sample: a file, --text, --row or --vector.")
+def _with_backbone(settings: dict[str, Any], kind: Kind, first: list[Item]) -> dict[str, Any]:
+    """Let the first lessons choose the backbone, unless the settings do."""
+    from edge_cl.backbones import CATALOGUE, fitting_backbone
+    from edge_cl.devices import load_profile
 
-    def good() -> Iterator["Item"]:
+    if "backbone" in settings:
+        return settings
+    profile = load_profile(settings.get("device", "auto"))
+    with downloading() as report:
+        backbone = fitting_backbone(kind, [item.sample for item in first], profile, report)
+    if backbone != profile.backbone_for(kind):
+        size = f"{CATALOGUE[backbone].download_bytes / 1e6:.0f} MB"
+        note(f"These texts are not English, so the learner gets {backbone} ({size}, once). --backbone names another.")
+    return settings | {"backbone": backbone}
+
+
+def _first_items(data: Data, skips: Skips) -> tuple[list[Item], Iterator[Iterator[Item]]]:
+    """Look at the first good item, or at enough texts to tell their language. Then come all good items, in runs."""
+
+    def good() -> Iterator[Item]:
         for item in with_notes(data):
             if item.problem:
                 skips.add(item.origin, item.problem)
             else:
                 yield item
 
-    items = good()
-    if (first := next(items, None)) is None:
+    runs = in_runs(good(), data.live)
+    if (run := next(runs, None)) is None:
         raise skips.failure("taught")
-    return chain([first], items)
+    first = [next(run)]
+    first += islice(run, _TEXTS_TO_JUDGE if isinstance(first[0].sample, str) else 0)
+    return first, chain([chain(first, run)], runs)
 
 
 def _close_or_discard(place: Place, learner: AnyLearner) -> None:
     with learner:
-        empty = not learner.status().lessons
+        empty = not (status := learner.status()).lessons and not status.undoable
     if empty:
         place.delete()
 
 
-def _learn_one(learner: AnyLearner, name: str, item: "Item", lesson_id: str | None, as_json: bool) -> None:
-    assert item.label is not None
+def _learn_one(taught: Import, item: Item, lesson_id: str | None) -> tuple[dict[str, Any], list[str]]:
     try:
-        lesson = learner.learn(item.sample, item.label, lesson_id)
+        lesson = taught.teach_one(item, lesson_id)
     except InputError as error:
         raise InputError(f"{item.origin}: {error}") from error
-    taught = _Taught(int(not lesson.repeated), None, [lesson.alarm] if lesson.alarm else [])
-    result = {**asdict(taught), "skipped": [], "id": lesson.id, "repeated": lesson.repeated}
-    show(result, as_json, _describe(lesson, name, item.label))
-    _warn(name, taught.alarms)
+    return {"id": lesson.id, "repeated": lesson.repeated}, [_describe(lesson, taught.name, item.label)]
 
 
 def _learn_all(
-    learner: AnyLearner, name: str, items: Iterator["Item"], data: "Data", skips: Skips, as_json: bool
-) -> None:
-    taught = _Taught()
-    try:
-        with counting("Learning", data.total) as advance:
-            for run in in_runs(items, data.live):
-                origins: list[str] = []
-                imported = learner.learn_many(_pairs(run, origins, advance), snapshot=taught.snapshot is None)
-                taught.lessons += imported.lessons
-                taught.snapshot = taught.snapshot or imported.snapshot
-                taught.alarms = [*taught.alarms, *imported.alarms][-100:]
-                for refused in imported.skipped:
-                    skips.add(origins[refused.index], refused.reason)
-                _warn(name, imported.alarms)
-    except (EdgeCLError, KeyboardInterrupt):
-        note(f"Stopped. What was taught until now is kept; `edge-cl snapshots {name}` shows the way back.")
-        raise
+    taught: Import, runs: Iterator[Iterator[Item]], unknown: bool, total: int | None
+) -> tuple[dict[str, Any], list[str]]:
+    with counting("Learning", total) as advance:
+        taught.teach_all(runs, unknown, advance)
     if not taught.lessons:
-        raise skips.failure("taught")
-
-    skipped = f", and skipped {count(skips.total, 'item')}" if skips.total else ""
-    known = f" It knows {count(len(learner.labels), 'label')}." if learner.task == "classify" else ""
-    lines = [f"Taught {name} {count(taught.lessons, 'lesson')}{skipped}.{known}"]
-    if taught.snapshot:
-        lines.append(f"To take them back: edge-cl rollback {name} {taught.snapshot}")
-    show({**asdict(taught), "skipped": skips.listed}, as_json, *lines)
-
-
-def _pairs(
-    run: Iterator["Item"], origins: list[str], advance: Callable[[], None]
-) -> Iterator[tuple["Sample", "Label"]]:
-    for item in run:
-        assert item.label is not None
-        origins.append(item.origin)
-        yield item.sample, item.label
-        advance()
+        raise taught.skips.failure("taught")
+    skipped = f", and skipped {count(taught.skips.total, 'item')}" if taught.skips.total else ""
+    line = f"Taught {taught.name} {count(taught.lessons, 'lesson')}{' of none of its labels' * unknown}{skipped}."
+    if not taught.labels:
+        return {}, [line, taught.way_back]
+    named = [f"{label} ({lessons:,})" for label, lessons in islice(taught.labels.items(), _LABELS_NAMED)]
+    more = f", and {len(taught.labels) - len(named):,} more" if len(taught.labels) > len(named) else ""
+    known = f"It knows {count(len(taught.learner.labels), 'label')}."
+    return {}, [f"{line} {known}", taught.way_back, f"Labels taught: {', '.join(named)}{more}."]
 
 
-def _describe(lesson: "Lesson", name: str, label: "Label") -> str:
+def _describe(lesson: Lesson, name: str, label: Label | None) -> str:
     if lesson.repeated:
         return f"{name} already has the lesson {lesson.id}. Nothing changed."
-    return f"Taught {name} one lesson of {quote(label)}, with the id {lesson.id}."
-
-
-def _warn(name: str, alarms: list["Alarm"]) -> None:
-    for alarm in alarms:
-        note(describe_alarm(name, alarm))
-
-
-def describe_alarm(name: str, alarm: "Alarm") -> str:
-    """Say what drifted, what the learner did about it, and what the owner can do."""
-    back = f"`edge-cl rollback {name} {alarm.snapshot}` returns to before them"
-    remedy = {
-        "warn": f"If they are wrong, {back}.",
-        "hold": f"Lessons are on hold: `edge-cl resume {name}` goes on, and {back}.",
-        "rollback": f"They were rolled back, and lessons are on hold until `edge-cl resume {name}`.",
-    }
-    known = ", ".join(map(quote, alarm.labels)) or "what was known"
-    return f"Drift alarm: recent lessons contradict {known}. {remedy[alarm.action]}"
+    what = "none of its labels" if label is None else quote(label)
+    return f"Taught {name} one lesson of {what}, with the id {lesson.id}."

@@ -1,78 +1,103 @@
 """`edge-cl watch`."""
 
+import json
 import logging
 import signal
+import sys
+import threading
 import time
-from contextlib import AbstractContextManager, ExitStack, nullcontext, suppress
+from collections.abc import Callable
+from contextlib import AbstractContextManager, ExitStack, closing, nullcontext, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 
-import typer
+from click import Argument, Option
 
 from edge_cl.cli import options as o
 from edge_cl.cli.learners import AnyLearner, Place
 from edge_cl.cli.output import note, show
-from edge_cl.cli.teach import describe_alarm
-from edge_cl.errors import InputError
+from edge_cl.cli.sources import SOURCE_OPTIONS, source_values
+from edge_cl.cli.wording import describe_alarm
+from edge_cl.errors import EdgeCLError, InputError
+from edge_cl.home import Home, RunningServer
+from edge_cl.sources.state import CONNECTING, WatchState
 
 if TYPE_CHECKING:
     from edge_cl.sources.config import Config
-    from edge_cl.sources.state import WatchState
-
-_SOURCES = "picamera, usb, microphone, an http:// or rtsp:// address, a video or sound file, or a folder."
 
 
-def watch(
-    name: Annotated[str | None, typer.Argument(metavar="[NAME]", help="The learner; it is created if new.")] = None,
-    source: Annotated[str | None, typer.Argument(metavar="[SOURCE]", help=_SOURCES)] = None,
-    config: Annotated[Path | None, typer.Option(metavar="FILE", help="Watch all that this TOML file names.")] = None,
-    fps: Annotated[float | None, typer.Option(help="Frames a second; 2 unless given.")] = None,
-    crop: Annotated[str | None, typer.Option(metavar="L,T,R,B", help="The part that counts, from 0 to 1.")] = None,
-    debounce: Annotated[float | None, typer.Option(help="Seconds that a new label must last; 1 unless given.")] = None,
-    mqtt: Annotated[str | None, typer.Option(metavar="URL", help="A broker: mqtt://user:password@host.")] = None,
-    backbone: o.Backbone = None,
-    home: o.Home = None,
-    as_json: o.Json = False,
-) -> None:
+@o.command(
+    Argument(["name"], required=False),
+    Argument(["source"], required=False),
+    Option(["--config"], type=o.PATH, metavar="FILE", help="Watch all that this TOML file names."),
+    *SOURCE_OPTIONS,
+    *o.COMMON,
+)
+def watch(name: str | None, config: Path | None, home: Path | None, as_json: bool, **given: Any) -> None:
     """Feed a learner from a camera, microphone or folder, and print each change of its label, until Ctrl-C.
 
-    To see the frames, draw a crop and teach in the browser, use `edge-cl serve --watch FILE` instead.
-    """
-    from edge_cl.home import Home
-    from edge_cl.sources.station import Station
+    SOURCE is picamera, usb, microphone, an http://, rtsp:// or mqtt:// address, a video or sound file, or a folder.
+    The learner is created if it is new.
 
-    given = {"source": source, "fps": fps, "crop": crop and crop.split(","), "debounce": debounce, "backbone": backbone}
-    chosen = _configuration(name, {key: value for key, value in given.items() if value is not None}, config, mqtt)
-    printer = _Printer(as_json)
+    To see the frames, draw regions and teach in the browser, use `edge-cl serve` and `edge-cl add-source` instead.
+    """
+    from edge_cl.sources.station import Station, require_libraries
+
+    chosen, printer, folder = _configuration(name, config, given), _Printer(as_json), Home(home)
+    require_libraries(chosen)
+    folder.create()
     with ExitStack() as cleanup, suppress(KeyboardInterrupt):
-        station = Station(chosen, _OwnLearners(home, cleanup), Home(home).folder)
-        for one in station.watches.values():
-            station.prepare(one)
-        station.listen(printer.tell)
+        station = Station(_OwnLearners(home, cleanup), folder.folder, printer.tell)
         _show_log()
         signal.signal(signal.SIGTERM, signal.default_int_handler)
-        cleanup.callback(station.stop)
-        station.start()
-        while not (station.finished or printer.cut_off):
-            time.sleep(0.5)
-        if station.failed:
-            raise typer.Exit(1)
+        with ExitStack() as running:
+            running.callback(station.stop)
+            station.configure(chosen)
+            posts = station.posts.values()
+            for post in posts:
+                post.watch.open()
+            if server := folder.server():
+                threading.Thread(
+                    target=_hear_server, args=[server, station.hear, list(chosen.watch)], daemon=True
+                ).start()
+            station.start()
+            while not (all(post.is_over for post in posts) or printer.cut_off):
+                time.sleep(0.5)
+        if any(post.feed and post.feed.failed for post in posts):
+            sys.exit(1)
 
 
-def _configuration(name: str | None, given: dict[str, Any], file: Path | None, mqtt: str | None) -> "Config":
+def _configuration(name: str | None, file: Path | None, given: dict[str, Any]) -> "Config":
     from edge_cl.sources.config import check_config, read_config
 
-    if file is not None and name is None and not given and not mqtt:
+    if file is not None and name is None and all(value in (None, ()) for value in given.values()):
         return read_config(file)
-    if file is not None or name is None or "source" not in given:
+    if file is not None or name is None or given["source"] is None:
         raise InputError("Give either a learner and its source, as in `edge-cl watch door usb`, or only --config FILE.")
-    return check_config({"watch": {name: given}, "mqtt": {"url": mqtt} if mqtt else None}, "the command", Path())
+    return check_config(source_values(name, **given), "the command", Path())
 
 
 def _show_log() -> None:
     logger = logging.getLogger("edge_cl.sources")
     logger.setLevel(logging.INFO)
     logger.addHandler(logging.StreamHandler())
+    logger.propagate = False
+
+
+def _hear_server(server: RunningServer, hear: Callable[[str, str], None], names: list[str]) -> None:
+    """Pass on the changes that others make to the learners. Around a gap, anything may have changed."""
+    from edge_cl.client.connection import Connection
+
+    while True:
+        with suppress(EdgeCLError), closing(Connection(server.url, server.token, server.certificate)) as connection:
+            for line in connection.lines("/v1/events"):
+                event = json.loads(line.removeprefix(b"data:")) if line.startswith(b"data:") else {}
+                if event.get("type") in ("changed", "ready"):
+                    for name in [event["learner"]] if "learner" in event else names:
+                        hear(name, event.get("verb", "configure"))
+        for name in names:
+            hear(name, "configure")
+        time.sleep(2)
 
 
 class _OwnLearners:
@@ -81,6 +106,9 @@ class _OwnLearners:
     def __init__(self, home: Path | None, cleanup: ExitStack) -> None:
         self._home, self._cleanup = home, cleanup
         self._open: dict[str, AnyLearner] = {}
+
+    def exists(self, name: str) -> bool:
+        return Place(name, self._home).exists()
 
     def ensure(self, name: str, backbone: str) -> None:
         if name not in self._open:
@@ -91,7 +119,7 @@ class _OwnLearners:
     def borrow(self, name: str) -> AbstractContextManager[AnyLearner]:
         return nullcontext(self._open[name])
 
-    def changed(self, name: str, verb: str, result: object) -> None:
+    def changed(self, name: str, verb: str, result: object = None) -> None:
         if alarm := getattr(result, "alarm", None):
             note(describe_alarm(name, alarm))
 
@@ -100,25 +128,30 @@ class _Printer:
     def __init__(self, as_json: bool) -> None:
         self.cut_off = False
         self._as_json = as_json
-        self._last: dict[str, tuple[str | None, str | None]] = {}
+        self._last: dict[tuple[str, str | None], tuple[str | None, str | None]] = {}
+        self._lock = threading.Lock()
 
-    def tell(self, state: "WatchState") -> None:
-        from edge_cl.sources.state import CONNECTING
+    def tell(self, state: WatchState) -> None:
+        """One line for an outage, and else one for each part whose label has changed."""
+        parts = {None: (state.label, state.answer)} | {one.name: (one.label, one.answer) for one in state.regions}
+        with self._lock:
+            for region, (label, answer) in parts.items():
+                before = self._last.get((state.name, region), (CONNECTING, None))
+                self._last[state.name, region] = state.problem, label
+                is_told = region is None if state.problem else region in state.layout.parts
+                if is_told and before != (state.problem, label):
+                    self._print(state, region, label, answer.confidence if answer and label is not None else None)
 
-        now = state.problem, state.label
-        if now == self._last.get(state.name, (CONNECTING, None)):
-            return
-        self._last[state.name] = now
-        confidence = state.answer.confidence if state.answer and state.label is not None else None
+    def _print(self, state: WatchState, region: str | None, label: str | None, confidence: float | None) -> None:
         if state.problem:
             verdict = f"unavailable. {state.problem}"
         elif confidence is not None:
-            verdict = f"{state.label} ({confidence:.0%})"
+            verdict = f"{label} ({confidence:.0%})"
         else:
             verdict = "nothing known is heard" if state.kind == "sound" else "not sure"
         result = {"name": state.name, "time": time.time(), "available": state.available, "problem": state.problem}
+        line = f"{time.strftime('%H:%M:%S')} {state.name}{f', {region}' if region else ''}: {verdict}"
         try:
-            line = f"{time.strftime('%H:%M:%S')} {state.name}: {verdict}"
-            show(result | {"label": state.label, "confidence": confidence}, self._as_json, line)
+            show(result | {"region": region, "label": label, "confidence": confidence}, self._as_json, line)
         except BrokenPipeError:
             self.cut_off = True

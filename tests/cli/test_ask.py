@@ -1,9 +1,18 @@
 import json
+import re
+import subprocess
+import sys
 
+import numpy as np
 import pytest
+from PIL import Image, ImageColor
 
 from edge_cl import Learner
 from edge_cl.backbones.plain import VectorBackbone
+from edge_cl.cli.heat_map import draw
+from edge_cl.regions import Layout
+from edge_cl.results import Answer
+from tests.servers import COMMAND
 
 
 def test_predict_gives_the_scores_of_python(run, compass, home):
@@ -88,3 +97,55 @@ def test_a_mistyped_column_does_not_pass_unnoticed(run):
 
 def test_an_empty_sample_is_named_by_its_option(run, compass):
     assert run("predict", "compass", "--vector", " ", status=1).err.startswith("Error: --vector: ")
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="has no signals")
+def test_ids_outlive_a_predict_that_is_told_to_stop(run, compass):
+    command = [*COMMAND, "predict", "compass", "--jsonl"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as pipe:
+        print('{"vector": [1, 0, 0]}', file=pipe.stdin, flush=True)
+        answer = json.loads(pipe.stdout.readline())
+        pipe.terminate()
+        assert pipe.wait() == 143
+    run("feedback", "compass", answer["id"], "east")
+
+
+def lamp(path, left, right):
+    """A grey frame with a patch of colour in each half."""
+    pixels = np.random.default_rng(sum(path.name.encode())).integers(120, 130, (224, 448, 3), np.uint8)
+    pixels[28:84, 28:84], pixels[140:196, 364:420] = ImageColor.getrgb(left), ImageColor.getrgb(right)
+    Image.fromarray(pixels).save(path)
+    return path
+
+
+def test_show_tints_the_place_that_tells_the_labels_apart(run, tmp_path):
+    for number, colour in enumerate(["blue", "lime"] * 3):
+        (tmp_path / "p" / colour).mkdir(parents=True, exist_ok=True)
+        lamp(tmp_path / "p" / colour / f"{number}.png", "grey", colour)
+    run("learn", "lamp", tmp_path / "p")
+    question = lamp(tmp_path / "q.png", "grey", "blue")
+    run("predict", "lamp", question, "--show", tmp_path / "shown.png")
+    tint = np.abs(np.asarray(Image.open(tmp_path / "shown.png"), int) - np.asarray(Image.open(question))).sum(axis=2)
+    row, column = np.unravel_index(tint.argmax(), tint.shape)
+    assert 112 < row < 224 and 336 < column < 448  # noqa: PT018
+    assert "overwrite" in run("predict", "lamp", question, "--show", question, status=1).err
+    assert "only one" in run("predict", "lamp", tmp_path / "p", "--show", tmp_path / "a.png", status=1).err
+
+
+def test_regions_are_taught_singly_and_answered_together(run, tmp_path):
+    frame = lamp(tmp_path / "a.png", "red", "blue")
+    run("create", "lamps", "--backbone", "dinov2-small", "--regions", "left=0,0,0.5,1", "--regions", "right=0.5,0,1,1")
+    assert "which region" in run("learn", "lamps", frame, "-l", "red", status=1).err
+    run("learn", "lamps", frame, "-l", "red", "--region", "left")
+    run("learn", "lamps", frame, "-l", "blue", "--region", "right")
+    left, right = run("predict", "lamps", frame).out.splitlines()
+    assert (re.search("png left: .*red", left), re.search("png right: .*blue", right)).count(None) == 0
+    assert run("evaluate", "lamps", frame, "-l", "blue", "--region", "right", "--json").json["accuracy"] == 1
+
+
+def test_a_map_is_drawn_in_its_own_box_of_the_frame(tmp_path):
+    layout = Layout(None, {"a": {"left": 0.5, "top": 0, "right": 1, "bottom": 0.5}})
+    answer = Answer(regions={"a": Answer(where=[[0, 0], [1, 0]])})
+    draw(np.zeros((80, 80, 3), np.uint8), answer, layout, None, tmp_path / "a.png")
+    red = np.asarray(Image.open(tmp_path / "a.png"))[:, :, 0]
+    assert (red[35, 45], red[5, 75], red[:, :40].max(), red[40:].max()) == (153, 0, 0, 0)

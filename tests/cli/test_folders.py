@@ -4,9 +4,9 @@ import os
 
 import pytest
 
+from edge_cl.datasets.items import Reading
+from edge_cl.datasets.paths import read_data
 from edge_cl.errors import InputError
-from edge_cl.inputs.data import read_data
-from edge_cl.inputs.items import Reading
 
 JPEG, WAV = b"\xff\xd8\xff\xe0", b"RIFF\0\0\0\0WAVE"
 

@@ -1,6 +1,11 @@
 """Every command that changes or shows a learner, on its file and through a running server."""
 
+import json
+
+import numpy as np
+import onnxruntime
 import pytest
+from PIL import Image
 
 from edge_cl import Learner
 from tests.servers import serve
@@ -98,3 +103,84 @@ def test_someone_at_a_terminal_is_asked_before_a_deletion(run, compass, home, mo
         assert (home / "compass.db").exists()
         run("delete", "compass", "--yes")
     assert not (home / "compass.db").exists()
+
+
+def test_lessons_are_listed_relabelled_and_retracted(run, reached):
+    def labels():
+        return run("status", "compass", "--json").json["labels"]
+
+    newest, second = run("lessons", "compass", "--limit", "2", "--json").json
+    assert (newest["label"], second["label"]) == ("east", "east")
+    assert newest["id"] in run("lessons", "compass", "--label", "east").out
+    assert newest["id"] not in run("lessons", "compass", "--label", "north").out
+
+    run("relabel", "compass", newest["id"], status=2)
+    run("relabel", "compass", newest["id"], second["id"], "--label", "North")
+    assert labels() == {"north": 5, "east": 1}
+    run("undo", "compass")
+    run("relabel", "compass", newest["id"], "--unknown")
+    assert [one["id"] for one in run("lessons", "compass", "--unknown", "--json").json] == [newest["id"]]
+    run("undo", "compass")
+
+    run("retract", "compass", newest["id"], "no-such-lesson", status=3)
+    assert labels() == {"north": 3, "east": 3}
+    assert len(run("retract", "compass", newest["id"], second["id"], "--json").json) == 2
+    assert labels() == {"north": 3, "east": 1}
+
+
+def test_a_group_is_undone_under_later_changes(run, reached):
+    run("merge-labels", "compass", "east", "north", "--group", "tidying")
+    assert run("status", "compass", "--json").json["labels"] == {"north": 6}
+    run("learn", "compass", "--vector", "0,0,1", "--label", "up")
+    assert "tidying" in run("history", "compass", "--grouped").out
+    assert [event["kind"] for event in run("undo", "compass", "--group", "tidying", "--json").json] == ["merge_labels"]
+    assert run("status", "compass", "--json").json["labels"] == {"north": 3, "east": 3, "up": 1}
+
+
+def test_a_learner_is_merged_by_its_name(run, reached):
+    run("learn", "sky", "--backbone", "embedding", "--vector", "0,0,1", "--label", "up")
+    assert run("merge", "compass", "sky", "--json").json["labels"] == {"up": 1}
+    assert run("merge", "compass", "compass").out == "Nothing was new.\n"
+
+
+def test_going_back_says_first_how_many_lessons_go(run, reached):
+    run("snapshot", "compass", "six")
+    run("learn", "compass", "--vector", "0,0,1", "--label", "up")
+    assert run("rollback", "compass", "six", "--dry-run", "--json").json == {"lessons": 6, "lost": 1, "regained": 0}
+    assert run("status", "compass", "--json").json["lessons"] == 7
+    assert "takes away 1 lesson and leaves 6" in run("rollback", "compass", "six").err
+
+
+def test_kept_samples_are_written_out_and_taught_anew(run, reached, tmp_path, write):
+    run("configure", "compass", "--keep-samples")
+    lesson = run("learn", "compass", "--vector", "0,0,2", "--label", "up", "--json").json["id"]
+    run("sample", "compass", lesson, tmp_path / "up.json")
+    assert json.loads((tmp_path / "up.json").read_text()) == [0, 0, 2]
+    run("sample", "compass", lesson, tmp_path / "up.json", status=1)
+
+    # A profile of one's own is a path, which no server takes.
+    for new, device in {"small": "pi-3", "own": write("mine.toml", "slots = 32")}.items():
+        assert run("reteach", "compass", new, "--device", device, "--caution", "0.2", "--json").json["lessons"] == 1
+        assert run("status", new, "--json").json.items() >= {"labels": {"up": 1}, "caution": 0.2}.items()
+    run("reteach", "compass", "own", status=3)
+
+
+def test_a_frozen_file_gives_the_learners_scores(run, reached, compass, tmp_path):
+    run("learn", "linear", compass, "--head", "ridge")
+    frozen = run("freeze", "linear", tmp_path / "linear.onnx", "--json").json
+    session = onnxruntime.InferenceSession(frozen["path"])
+    [found], _ = session.run(None, {session.get_inputs()[0].name: np.float32([[1, 2, 1]])})
+    assert dict(zip(frozen["labels"], found, strict=True)) == pytest.approx(scores(run, "linear"), abs=1e-4)
+
+
+def test_the_crop_and_the_regions_are_settings(run, tmp_path):
+    Image.linear_gradient("L").save(tmp_path / "a.png")
+    run("learn", "door", tmp_path / "a.png", "--label", "open", "--backbone", "resnet18")
+    cropped = run("configure", "door", "--crop", "0.5,0,1,0.4", "--json")
+    assert cropped.json["crop"] == {"left": 0.5, "top": 0, "right": 1, "bottom": 0.4}
+    assert "Its lesson stays, but of the whole frame" in cropped.err
+    parts = run("configure", "door", "--crop", "none", "--regions", "a=b=0,0,0.5,1", "--regions", "c=0.5,0,1,1,30")
+    assert ("a=b=0,0,0.5,1" in parts.out, "c=0.5,0,1,1,30" in parts.out, "Crop" in parts.out) == (True, True, False)
+    for mistake in [("--regions", "0,0,1,1"), ("--crop", "0,0,640,480"), ("--crop", "left"), ("--caution", "2")]:
+        run("configure", "door", *mistake, status=1)
+    assert run("configure", "door", "--regions", "none", "--json").json["regions"] == {}

@@ -6,16 +6,17 @@ import io
 import itertools
 import json
 import tracemalloc
+from contextlib import suppress
 
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from edge_cl import Learner
+from edge_cl.datasets.items import Reading
+from edge_cl.datasets.paths import read_data
 from edge_cl.errors import InputError
-from edge_cl.inputs.cells import read_number
-from edge_cl.inputs.data import read_data
-from edge_cl.inputs.items import Reading
+from edge_cl.tables.cells import read_number
 
 HEADER = ["Wärme", "room", "pressure", "state"]
 ROWS = [
@@ -137,12 +138,10 @@ def test_any_text_that_the_csv_module_writes_comes_back(read, texts, separator):
 @given(
     st.text('a1 ,;.\t"\n\r{}[]:-#', max_size=40) | st.binary(max_size=30), st.sampled_from(["t.csv", "t.jsonl", "t"])
 )
-def test_any_file_is_read_or_refused_with_an_input_error(read, content, name):
-    try:
-        items = read(content, name)
-    except InputError as error:
-        items = [str(error)]
-    assert all(items)
+def test_any_file_is_read_or_refused_with_an_input_error(write, content, name):
+    with suppress(InputError):
+        for item in read_data([write(name, content)], Reading()):
+            assert item.problem or (item.sample is not None and isinstance(item.label, str) and item.label)
 
 
 @pytest.mark.parametrize(
@@ -241,7 +240,7 @@ def test_plain_lines_are_one_text_each_whatever_commas_they_hold(read):
         ('[\n {"text": "hi", "intent": "a"},\n 7\n]', [("hi", "a"), "t item 2"]),
         ('{"id": 7, "vector": [1, 2], "label": true}', [([1, 2], "true")]),
         ('{"row": {"hue": "red"}, "label": "a"}', [({"hue": "red"}, "a")]),
-        ('{"x": 1, "label": "a"}\n{"y": true, "label": ["a"]}\n{"x": null, "y": 2, "label": "b"}',
+        ('{"x": 1, "label": "a"}\n{"y": true, "label": ["a", "b"]}\n{"x": null, "y": 2, "label": "b"}',
          [({"x": 1}, "a"), "t line 2", ({"x": None, "y": 2}, "b")]),
     ],
 )  # fmt: skip
@@ -268,7 +267,7 @@ def test_a_long_file_is_streamed(write):
     ("labels", "options", "noted"),
     [
         (["0.37", "2", "NaN", "1.5"], [], True),
-        (range(100, 160), [], True),
+        ([*range(100, 160)] * 2, [], True),
         (["0.37", "2", "1.5"], ["--task", "regress"], False),
         (["0", "1.0", "2"], [], False),
         (["1.5", "other"], [], False),

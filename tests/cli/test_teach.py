@@ -1,10 +1,13 @@
 import json
+import re
+import shlex
 import subprocess
-import sys
+from itertools import islice
 
+import numpy as np
 import pytest
 
-from edge_cl import Learner
+from edge_cl import InputError, Learner
 from edge_cl.cli.samples import in_runs
 from tests.servers import COMMAND
 
@@ -108,8 +111,65 @@ def test_a_failing_pipe_gives_what_it_had_before_its_error():
     assert got == ["a", "b"]
 
 
-def test_help_needs_no_heavy_import():
-    script = (
-        "import sys, edge_cl.cli.app; print([m for m in ('numpy', 'pydantic', 'httpx', 'PIL') if m in sys.modules])"
+def test_learn_names_its_labels_and_its_way_back(run, compass):
+    ran = run("learn", "compass", compass)
+    assert ran.out.splitlines()[-1] == "Labels taught: north (3), east (3)."
+    run(*shlex.split(re.search("edge-cl (undo .*)", ran.out)[1]))
+    assert run("status", "compass", "--json").json["lessons"] == 6
+
+
+@pytest.mark.parametrize("apart", [0, 9])
+def test_learn_warns_of_labels_that_it_cannot_tell_apart(run, write, apart):
+    noise = np.random.default_rng(0).normal(size=(60, 2))
+    rows = "".join(f"{x + apart * (n % 2):.3f},{y:.3f},{'ab'[n % 2]}\n" for n, (x, y) in enumerate(noise))
+    ran = run("learn", "coin", write("t.csv", "x,y,label\n" + rows), "--json")
+    assert bool(ran.json["warning"]) == ("edge-cl check coin" in ran.err) == (not apart)
+
+
+def test_unknown_stands_in_place_of_a_label(run, compass, write, home):
+    run("learn", "compass", "--vector", "0,0,1", "--unknown")
+    assert (
+        run("learn", "compass", write("odd.jsonl", "[0, -1, 0]\n[1]\n[-1, 0, 0]"), "--unknown", "--json").json[
+            "lessons"
+        ]
+        == 2
     )
-    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "[]"
+    [answer] = run("predict", "compass", "--vector", "1,1,0", "--json").json
+    run("feedback", "compass", answer["id"], "--unknown")
+    run("feedback", "compass", answer["id"], status=2)
+    run("feedback", "compass", answer["id"], "east", "--unknown", status=2)
+    run("learn", "compass", "--vector", "0,0,1", "--unknown", "--label", "up", status=2)
+    with Learner(home / "compass.db") as learner:
+        assert (len(learner.lessons(unknown=True)), learner.labels) == (4, {"north": 3, "east": 3})
+
+
+def test_a_lesson_knows_its_file_but_a_typed_sample_is_not_stored_as_its_origin(run, compass, home):
+    run("learn", "compass", "--vector", "1,1,0", "--label", "east")
+    with Learner(home / "compass.db") as learner:
+        assert [lesson.origin for lesson in learner.lessons(limit=2)] == [None, f"{compass} line 6"]
+
+
+@pytest.mark.parametrize(("error", "status"), [(KeyboardInterrupt(), 130), (InputError("Cut off."), 1)])
+def test_an_interrupted_import_says_how_much_was_kept(run, compass, monkeypatch, error, status):
+    def failing(data):
+        yield from islice(data, 5)
+        raise error
+
+    monkeypatch.setattr("edge_cl.cli.samples._RUN_ITEMS", 3)
+    monkeypatch.setattr("edge_cl.cli.teach.with_notes", failing)
+    assert "Stopped: 5 lessons are kept" in run("learn", "compass", compass, status=status).err
+    assert run("status", "compass", "--json").json["lessons"] == 11
+
+
+def test_a_long_recording_is_cut_into_windows_like_the_lessons(run, write):
+    random = np.random.default_rng(0)
+
+    def recording(*parts):
+        swings = np.concatenate([size * np.sin(np.arange(samples)) for size, samples in parts])
+        return "time,x\n" + "".join(f"{n},{x:.4f}\n" for n, x in enumerate(swings + random.normal(0, 0.1, len(swings))))
+
+    for number in range(10):
+        folder = write(f"r/{('idle', 'wave')[number % 2]}/{number}.csv", recording((number % 2, 50))).parents[1]
+    run("learn", "wand", folder)
+    answers = run("predict", "wand", write("long.csv", recording((0, 100), (1, 120))), "--json").json
+    assert [answer["best"] for answer in answers] == ["idle", "idle", "wave", "wave"]

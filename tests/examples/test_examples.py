@@ -17,6 +17,7 @@ EXPECTED = {
     "feed": ["liking space: [space]", "taste: [cooking]"],
     "sounds": [f"{name} -> {name}" for name in ("microwave", "washing machine", "smoke alarm")]
     + ["silence -> not sure"],
+    "motion": ["circle -> circle", "shake -> shake", "lift -> lift", "drop -> not sure"],
     "sensor": ["Up to row 2000: mean error 0."],
 }
 
