@@ -10,15 +10,23 @@ from importlib import resources
 from pathlib import Path
 from typing import Any, Literal
 
+from edge_cl.charsets import decode_text
 from edge_cl.errors import InputError, quote
+from edge_cl.kinds import kind_named
 from edge_cl.types import Kind
 
 AUTO = "auto"
 VARIABLE = "EDGE_CL_DEVICE"
 
 _RUNTIMES = ("onnx", "tflite")
-_RANGES = {"input_size": (56, 518), "threads": (1, 64), "slots": (8, 8_192), "checkpoint_interval": (10, 10_000)}
-_MODEL_FREE = {"vector": "embedding", "row": "table"}
+_RANGES = {
+    "input_size": (56, 518),
+    "threads": (1, 64),
+    "slots": (8, 8_192),
+    "checkpoint_interval": (10, 10_000),
+    "memory_mib": (64, 2**20),
+    "learner_mib": (8, 2**20),
+}
 _FILE_BYTES = 65_536
 
 # By the start of the name in the device tree. The Pi 400 and 500 match the Pi 4 and 5, whose processors they have.
@@ -49,10 +57,14 @@ class Profile:
     threads: int
     slots: int
     checkpoint_interval: int
+    memory_mib: int
+    """The most that one process, the server or a command, should hold."""
+    learner_mib: int
+    """The part of that for the states of all its open learners."""
 
     def backbone_for(self, kind: Kind) -> str:
         """The backbone of a new learner whose owner named none."""
-        return _MODEL_FREE.get(kind) or getattr(self, f"{kind}_backbone")
+        return kind_named(kind).backbone or getattr(self, f"{kind}_backbone")
 
 
 _SETTINGS = [field.name for field in fields(Profile) if field.name != "name"]
@@ -136,8 +148,7 @@ def _own(path: Path) -> Profile:
             data = file.read(_FILE_BYTES + 1)
         if len(data) > _FILE_BYTES:
             raise ValueError(f"it is over {_FILE_BYTES:,} bytes")
-        encoding = "utf-16" if data.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig"
-        settings = tomllib.loads(data.decode(encoding, errors="replace"))
+        settings = tomllib.loads(decode_text(data, f"The device profile {path}"))
     except (OSError, ValueError, RecursionError) as error:
         reason = getattr(error, "strerror", None) or error
         raise InputError(f"The device profile {path} cannot be read: {reason}. Mend it, or name another.") from None

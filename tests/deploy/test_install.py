@@ -70,6 +70,9 @@ def test_the_unit_is_valid_and_hardened(root):
     verified = run("systemd-analyze", "verify", unit)
     assert (verified.returncode, verified.stdout + verified.stderr) == (0, "")
     output("systemd-analyze", "security", "--offline=true", "--threshold=25", unit)
+    lines = unit.read_text().splitlines()
+    assert "UMask=0077" in lines
+    assert {f"{order}=modprobe@videodev.service modprobe@snd.service" for order in ("Wants", "After")} <= set(lines)
 
 
 def test_a_bundle_for_another_board_is_refused_before_anything_changes(bundle, tmp_path):
