@@ -2,32 +2,37 @@
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
 from functools import partial
 from unittest.mock import patch
 
 import numpy as np
 
-from edge_cl.heads.memory import gate, layer, metric, order, reading, unlearning
+from edge_cl.heads.memory import gate, layer, model, prior, unlearning
+from edge_cl.heads.memory.constants import EMBEDDINGS
 from edge_cl.heads.memory.slots import Slots
 from edge_cl.types import Matrix, Vector
 
 Variant = Callable[[], AbstractContextManager[object]]
 
 
-def _even_prior(self: order.Order, sequential: bool) -> Vector:
+def _even_prior(self: prior.LabelPrior, sequential: bool) -> Vector:
     self.repeat = 0.0
     return np.ones(len(self.recent)) / len(self.recent)
 
 
+def _with(**constants: float) -> Variant:
+    return partial(patch.object, model, "EMBEDDINGS", replace(EMBEDDINGS, **constants))
+
+
 PARTS: dict[str, Variant] = {
     "nothing": nullcontext,
-    "label means": partial(patch.object, reading.Reader, "survey", lambda self, slots: setattr(self, "tightness", 0.0)),
-    "slot vote": partial(patch.object, reading, "VOTE_FLOOR", 1e4),
-    "whitening": partial(patch.object, metric.Metric, "observe", lambda *_: None),
+    "label means": _with(mean_weight=1e-9),
+    "slot vote": _with(vote_floor=1e4),
+    "whitening": _with(shrinkage=1e6),
     "FADE layer": partial(patch.object, layer.Layer, "learn", lambda *_: 0.0),
     "slot decay": partial(patch.object, gate.Gate, "surprise", lambda *_: 0.0),
-    "learning of the gate": partial(patch.object, gate, "STEP", 0.0),
-    "label prior": partial(patch.object, order.Order, "prior", _even_prior),
+    "label prior": partial(patch.object, prior.LabelPrior, "chances", _even_prior),
 }
 
 

@@ -123,9 +123,8 @@ def whole_sets(options: argparse.Namespace) -> None:
         for name, backbone in ("esc10", "whisper-tiny"), ("fsdd", "whisper-tiny"):
             yield f"{name}, {backbone}", *teaching.whole_set(teaching.recorded(name, backbone))
         for backbone in "dinov2-small", "resnet18":
-            photos = teaching.recorded("trashnet", backbone)
-            yield f"trashnet, {backbone}, 30 a label", *teaching.whole_set(photos, 30)
-            yield f"trashnet, {backbone}", *teaching.whole_set(photos)
+            yield f"trashnet, {backbone}, 30 a label", *teaching.photos("trashnet", backbone, 30)
+            yield f"trashnet, {backbone}", *teaching.photos("trashnet", backbone)
 
     show("Whole sets, label by label", ("", "accuracy", "mean confidence"), rows())
 
@@ -146,27 +145,9 @@ def imbalance(options: argparse.Namespace) -> None:
     show("Few lessons, then many", ("", "%"), rows())
 
 
-def unknown(options: argparse.Namespace) -> None:
-    def rows() -> Iterator[Row]:
-        sources = {"Banking77": (data.embeddings("banking77-minilm"), 50)}
-        if not options.quick:
-            sources["CIFAR-100"] = data.embeddings("cifar100-dinov2"), 10
-            photos = "office_caltech10"
-            for name, backbone in (photos, "dinov2-small"), (photos, "resnet18"), ("esc10", "whisper-tiny"):
-                sources[f"{name}, {backbone}"] = teaching.recorded(name, backbone), 5
-        seeds = 1 if options.quick else 20
-        for name, (source, known) in sources.items():
-            first, drawn = (teaching.strangers(source, known, seeds, at_random) for at_random in (False, True))
-            yield name, *first, *drawn
-
-    columns = "", "first labels: known", "strangers", "random labels: known", "strangers"
-    show("Refused, after 10 lessons a label", columns, rows())
-    if not options.quick:
-        cameras = [(name, "dinov2-small") for name in ("office_caltech10", "trashnet")]
-        still: Iterator[Row] = (
-            (f"{name}, {backbone}", *teaching.still_camera(name, backbone)) for name, backbone in cameras
-        )
-        show("Refused, after frames of one photo a label", ("", "more frames", "other photos", "dark frames"), still)
+def suspects(options: argparse.Namespace) -> None:
+    found = [teaching.suspects(data.embeddings("banking77-minilm"), seed) for seed in range(1 if options.quick else 10)]
+    show("Mislabelled lessons found, of 15", ("mean", "least"), [(float(np.mean(found)), min(found))])
 
 
 def corrections(options: argparse.Namespace) -> None:
@@ -202,7 +183,7 @@ EXPERIMENTS: dict[str, Callable[[argparse.Namespace], None]] = {
     part.__name__.replace("_", "-"): part
     for part in (
         scenarios, held_out, peers, ablation, max_decay, whole_sets, tables,
-        imbalance, unknown, corrections, protection, unlearning,
+        imbalance, suspects, corrections, protection, unlearning,
     )
 }  # fmt: skip
 

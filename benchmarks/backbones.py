@@ -1,8 +1,9 @@
 """The tables of docs/backbones.md: what each backbone costs, and how well the default head learns on it.
 
-python -m benchmarks.backbones [cost] [pictures] [sounds]
+python -m benchmarks.backbones [cost] [pictures] [sounds] [languages]
 """
 
+import csv
 import re
 import sys
 import time
@@ -11,14 +12,16 @@ from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
 from multiprocessing import get_context
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from benchmarks.data import Files, embedded, files
+from benchmarks.data import DATA, Files, embedded, files
 from edge_cl import Learner
 from edge_cl.backbones import CATALOGUE, open_backbone, pull
 from edge_cl.devices import Profile, load_profile
-from edge_cl.types import Matrix, Sample
+from edge_cl.learner import Prepared
+from edge_cl.types import Sample
 
 DESKTOP = load_profile("desktop")
 SENTENCE = "I was charged twice for the same coffee, and I would like one of the payments back."
@@ -38,14 +41,15 @@ def cost() -> None:
         ("dinov2-small", 224, photo),
         ("whisper-tiny", 0, sound),
         ("minilm", 0, SENTENCE),
+        ("minilm-multilingual", 0, SENTENCE),
     ]:
         for runtime in CATALOGUE[name].runtimes:
             profile = replace(DESKTOP, runtime=runtime, input_size=size, threads=1)  # type: ignore[arg-type]
-            model = pull(name, profile) / f"model.{runtime}"
+            stored = sum(file.stat().st_size for file in pull(name, profile).iterdir())
             with ProcessPoolExecutor(1, get_context("spawn")) as fresh:
                 peak, seconds = fresh.submit(_measure, name, profile, sample).result()
             first = first or seconds
-            sizes = f"{CATALOGUE[name].download_bytes / 1e6:.0f} | {model.stat().st_size / 1e6:.0f} | {peak:.0f}"
+            sizes = f"{CATALOGUE[name].download_bytes / 1e6:.0f} | {stored / 1e6:.0f} | {peak:.0f}"
             print(f"| {_title(name, size)} | {runtime} | {sizes} | {1000 * seconds:.0f} | {seconds / first:.2f} |")
 
 
@@ -61,35 +65,51 @@ def _measure(name: str, profile: Profile, sample: Sample) -> tuple[float, float]
 
 
 def pictures() -> None:
-    print("| Backbone | TrashNet, 10 a label | 30 a label | all |\n" + "|---" * 4 + "|")
+    print("| Backbone | TrashNet, 10 a label |\n" + "|---" * 2 + "|")
     data = files("trashnet")
     thirty = draw(data, 30, seed=0)
     for name, size in ("resnet18", 224), ("dinov2-small", 112), ("dinov2-small", 224):
-        if CATALOGUE[name].identity(size) == CATALOGUE[name].identity(DESKTOP.input_size):
-            x = embedded("trashnet", name)
-            everything = f"{accuracy(x, data, draw(data)):.1f}"
-        else:  # only the photos that are needed, as this size is slow
-            backbone, needed = open_backbone(name, replace(DESKTOP, input_size=size)), data.is_test.copy()
-            needed[thirty] = True
-            some = np.array([backbone.embed(data.paths[index]) for index in np.flatnonzero(needed)])
-            x, everything = some[np.cumsum(needed) - 1], "not run"
-        ten = np.mean([accuracy(x, data, thirty[part::3]) for part in range(3)])
-        print(f"| {_title(name, size)} | {ten:.1f} | {accuracy(x, data, thirty):.1f} | {everything} |", flush=True)
+        backbone = open_backbone(name, replace(DESKTOP, input_size=size))
+        x = {index: backbone.embed(data.paths[index]) for index in [*thirty, *np.flatnonzero(data.is_test)]}
+        ten = np.mean([accuracy(x, data, thirty[part::3], name) for part in range(3)])
+        print(f"| {_title(name, size)} | {ten:.1f} |", flush=True)
+
+
+def languages() -> None:
+    """Each text backbone on xSID, and how often `minilm` says that it cannot read so many of its lessons."""
+    print("| xSID in | `minilm` | `minilm-multilingual` | Noticed from 1 lesson | 5 | 30 |\n" + "|---" * 6 + "|")
+    english, random = open_backbone("minilm", DESKTOP), np.random.default_rng(0)
+    for language in "en", "de", "tr", "zh":
+        lessons, questions = (_texts(f"{language}_{part}") for part in ("train", "test"))
+        row = []
+        for name in "minilm", "minilm-multilingual":
+            with Learner(backbone=name) as learner:
+                learner.learn_many(sorted(lessons, key=lambda lesson: lesson[1]))
+                row.append(np.mean([learner.predict(text, remember=False).best == label for text, label in questions]))
+        texts = [text for text, _ in lessons + questions]
+        for count in 1, 5, 30:
+            row.append(np.mean([bool(english.advice(random.choice(texts, count).tolist())) for _ in range(500)]))
+        print(f"| {language} | {' | '.join(f'{100 * share:.1f}' for share in row)} |", flush=True)
+
+
+def _texts(name: str) -> list[tuple[str, str]]:
+    with (DATA / "xsid" / f"{name}.csv").open(newline="", encoding="utf-8") as file:
+        return [(text, label) for text, label in csv.reader(file)][1:]
 
 
 def sounds() -> None:
-    print("| `whisper-tiny` on | 3 a label | 10 a label | all |\n" + "|---" * 4 + "|")
+    print("| `whisper-tiny` on | 3 a label | 10 a label |\n" + "|---" * 3 + "|")
     for name, title in ("esc10", "ESC-10"), ("fsdd", "FSDD"):
         data, x = files(name), embedded(name, "whisper-tiny")
         few = [np.mean([accuracy(x, data, draw(data, count, seed)) for seed in range(3)]) for count in (3, 10)]
-        print(f"| {title} | {few[0]:.1f} | {few[1]:.1f} | {accuracy(x, data, draw(data)):.1f} |")
+        print(f"| {title} | {few[0]:.1f} | {few[1]:.1f} |")
 
 
-def accuracy(x: Matrix, data: Files, lessons: Sequence[int]) -> float:
-    """The percentage of the test split that a default learner gets right after these lessons, in this order."""
-    with Learner(backbone="embedding") as learner:
-        learner.learn_many((x[index], str(data.labels[index])) for index in lessons)
-        answers = [learner.predict(embedding, remember=False).best for embedding in x[data.is_test]]
+def accuracy(x: Any, data: Files, lessons: Sequence[int], backbone: str = "embedding") -> float:
+    """The percentage of the test split that a default learner gets right after these embeddings, in this order."""
+    with Learner(backbone=backbone) as learner:
+        learner.learn_many((Prepared(x[index]), str(data.labels[index])) for index in lessons)
+        answers = [learner.predict(Prepared(x[index]), remember=False).best for index in np.flatnonzero(data.is_test)]
     return 100 * float(np.mean(np.array(answers) == data.labels[data.is_test]))
 
 
@@ -105,7 +125,7 @@ def _title(name: str, size: int) -> str:
 
 
 if __name__ == "__main__":
-    tables = {"cost": cost, "pictures": pictures, "sounds": sounds}
+    tables = {"cost": cost, "pictures": pictures, "sounds": sounds, "languages": languages}
     for table in sys.argv[1:] or tables:
         tables[table]()
         print()

@@ -17,15 +17,15 @@ from tokenizers import Tokenizer
 
 from benchmarks.data import ROOT, files
 from edge_cl.backbones import CATALOGUE, models_folder
-from edge_cl.backbones.encoders.sound import summarise
+from edge_cl.backbones.pooling import mean_and_spread
+from edge_cl.backbones.preprocessing.log_mel import heard_pieces
 from edge_cl.backbones.runtimes import open_model
-from edge_cl.inputs.pictures import read_picture
-from edge_cl.inputs.sounds import RATE
+from edge_cl.kinds.picture.decoding import read_picture
+from edge_cl.kinds.sound.decoding import RATE
 from edge_cl.types import Vector
 from export.builtin.build import describe
 from export.builtin.eager import Eager
-
-SENTENCE = "The garage door has been open since the rain began."
+from export.builtin.preparing import SENTENCE
 
 
 def published(name: str, file: str) -> Path:
@@ -57,16 +57,17 @@ def minilm() -> dict[str, Any]:
     tokenizer = Tokenizer.from_file(str(published("minilm", "tokenizer.json"))).compile()
     tokens = np.array([tokenizer.encode(SENTENCE, padding=None).ids])
     model = open_model("onnx", published("minilm", "onnx/model.onnx"), threads=1)
-    output = model(tokens, np.ones_like(tokens), np.zeros_like(tokens))[0].mean(axis=0)
+    output = model(tokens, np.ones_like(tokens), np.zeros_like(tokens))[0][0].mean(axis=0)
     return {"tokens": tokens[0].tolist(), "output": output.astype(float).round(3).tolist()}
 
 
 def whisper_tiny() -> dict[str, Any]:
     weights, random = published("whisper-tiny", "model.safetensors"), np.random.default_rng(0)
-    summaries = [
-        summarise(_synthetic_sound(random), lambda features: describe(Eager(), "whisper-tiny", weights, features[None]))
-        for _ in range(200)
-    ]
+    summaries = []
+    for _ in range(200):
+        pieces = heard_pieces(_synthetic_sound(random))
+        states = [describe(Eager(), "whisper-tiny", weights, piece.values[None])["output"] for piece in pieces]
+        summaries.append(mean_and_spread(zip(states, (piece.weights for piece in pieces), strict=True)))
     return {"centre": np.mean(summaries, axis=0).round(3).tolist()}
 
 

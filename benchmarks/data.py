@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from filelock import FileLock
 
-from edge_cl.types import Matrix
+from edge_cl.types import Embedding, GridEmbedding, Matrix, Vector
 
 ROOT = Path(__file__).resolve().parent.parent
 DATA = Path(os.environ.get("EDGE_CL_DATA", ROOT.parent / "shared" / "data"))
@@ -70,15 +70,27 @@ def files(name: str) -> Files:
     return Files(paths, np.array([path.parent.name for path in paths]), np.array(is_test))
 
 
-def embedded(name: str, backbone: str) -> Matrix:
+def vector_of(embedding: Embedding) -> Vector:
+    return np.asarray(embedding[0] if isinstance(embedding, tuple) else embedding)
+
+
+def whole_embeddings(name: str, backbone: str) -> list[Embedding]:
     """Embed `files(name)`, once: the result is kept in `.cache/`. Delete that after changing a backbone."""
     from edge_cl.backbones import open_backbone
     from edge_cl.devices import load_profile
 
     CACHE.mkdir(exist_ok=True)
-    path = CACHE / f"{name}-{backbone}.npy"
+    path = CACHE / f"{name}-{backbone}.npz"
     with FileLock(path.with_suffix(".lock")):
         if not path.exists():
-            model = open_backbone(backbone, load_profile("desktop"))
-            np.save(path, np.array([model.embed(sample) for sample in files(name).paths]))
-    return np.load(path)
+            made = list(map(open_backbone(backbone, load_profile("desktop")).embed, files(name).paths))
+            grids = [embedding.grid for embedding in made if isinstance(embedding, GridEmbedding)]
+            np.savez(path, vectors=list(map(vector_of, made)), grids=grids)
+    with np.load(path) as saved:
+        vectors, grids = saved["vectors"], saved["grids"]
+    return list(map(GridEmbedding, vectors, grids) if len(grids) else vectors)
+
+
+def embedded(name: str, backbone: str) -> Matrix:
+    """The vectors alone."""
+    return np.array(list(map(vector_of, whole_embeddings(name, backbone))))

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.data import BENCH, DATA, found
+from benchmarks.data import BENCH, DATA, found, vector_of
 from edge_cl.backbones import open_backbone
 from edge_cl.devices import load_profile
 from edge_cl.types import Sample
@@ -35,7 +35,7 @@ def make(path: Path, read: Callable[[str], Labelled], backbone: str) -> None:
     model = open_backbone(backbone, load_profile("desktop"))
     arrays = {"names": np.unique([label for _, label in parts[""]])}
     for prefix, part in parts.items():
-        arrays[f"{prefix}x"] = np.array([model.embed(sample) for sample, _ in part], np.float16)
+        arrays[f"{prefix}x"] = np.array([vector_of(model.embed(sample)) for sample, _ in part], np.float16)
         arrays[f"{prefix}y"] = np.searchsorted(arrays["names"], [label for _, label in part])
     path.parent.mkdir(parents=True, exist_ok=True)
     np.savez_compressed(path, **arrays)  # type: ignore[arg-type]

@@ -10,10 +10,8 @@ import numpy as np
 
 from benchmarks.data import Files, files
 from edge_cl import Learner
-from edge_cl.backbones import open_backbone
 from edge_cl.cli.export import Product
-from edge_cl.devices import load_profile
-from edge_cl.inputs.pictures import read_picture
+from edge_cl.kinds.picture.decoding import read_picture
 from edge_cl.types import Matrix
 from edge_cl_export.custom.from_torch import open_torch
 from edge_cl_export.custom.pipeline import export_model
@@ -49,17 +47,16 @@ def measure(model: str, photos: Files) -> Iterator[list[str]]:
     with tempfile.TemporaryDirectory() as scratch:
         request = Request(model, Path(scratch), ["onnx", "tflite"], photos=training, size=str(size))
         source = open_torch(request)
-        expected = np.array([source.embed(picture).ravel() for picture in pictures])
+        expected = np.array([source.outputs(picture)[0].ravel() for picture in pictures])
         expected /= np.linalg.norm(expected, axis=1, keepdims=True)
         yield [f"{model}, {size} px", "PyTorch float", "", "", "", f"{accuracy(expected, photos):.1%}"]
 
         for int8 in (True, False):
             result = export_model(replace(request, folder=Path(scratch, f"int8={int8}"), int8=int8), Product())
             for graph in result.graphs:
-                profile = replace(load_profile("desktop"), runtime=graph.runtime, threads=1)
                 # A float build only repeats its source, which a sample of the photos shows.
                 step = 1 if int8 else 16
-                actual = np.array(list(map(open_backbone(result.folder, profile).embed, pictures[::step])))
+                actual = np.array(list(map(Product().load(result.folder, graph.runtime), pictures[::step])))
                 cosines = (actual * expected[::step]).sum(axis=1)[photos.is_test[::step]]
                 figures = f"{graph.bytes / 1e6:.0f}", f"{cosines.mean():.4f}", f"{cosines.min():.4f}"
                 score = f"{accuracy(actual, photos):.1%}" if int8 else ""

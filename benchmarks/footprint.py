@@ -8,6 +8,7 @@ import re
 import statistics
 import tempfile
 import time
+from itertools import cycle, islice
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -18,12 +19,13 @@ from PIL import Image
 from pillow_heif import register_heif_opener
 
 from benchmarks.data import files
-from edge_cl import Client
+from edge_cl import Client, limits
 from edge_cl.backbones import open_backbone
 from edge_cl.devices import Profile, load_profile
 from tests.servers import serve
 
 IDLE_SECONDS = 10
+TIMED = 60
 LARGE: dict[str, tuple[str, dict[str, Any]]] = {
     "JPEG": ("RGB", {"format": "JPEG", "quality": 92}),
     "Progressive JPEG": ("RGB", {"format": "JPEG", "quality": 92, "progressive": True}),
@@ -37,7 +39,9 @@ LARGE: dict[str, tuple[str, dict[str, Any]]] = {
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("profiles", nargs="*", default=["pi-zero-2w", "pi-4"])
-    parser.add_argument("--photos", type=int, default=60, help="how many to teach, and to ask about")
+    parser.add_argument("--photos", type=int, default=600, help="how many to teach; 600 fill the slots")
+    parser.add_argument("--answers", type=int, default=limits.ANSWERS, help="how many to leave waiting for feedback")
+    parser.add_argument("--no-large", action="store_true", help="leave out the table of large pictures")
     options = parser.parse_args()
 
     paths, labels, _ = files("trashnet")
@@ -47,8 +51,10 @@ def main() -> None:
     print("|---|---|---|---|---|---|---|---|")
     profiles = [load_profile(name) for name in options.profiles]
     for profile in profiles:
-        print(f"| {' | '.join(measure(profile, photos))} |", flush=True)
+        print(f"| {' | '.join(measure(profile, photos, options.answers))} |", flush=True)
 
+    if options.no_large:
+        return
     register_heif_opener()
     print(f"\n| 12 megapixels as | File, MB | {' | '.join(options.profiles)} |\n|---|---|{'---|' * len(profiles)}")
     for kind in LARGE:
@@ -57,8 +63,8 @@ def main() -> None:
         print(f"| {kind} | {len(large) / 1e6:.1f} | {' | '.join(peaks)} |", flush=True)
 
 
-def measure(profile: Profile, photos: list[tuple[bytes, str]]) -> list[str]:
-    """Teach the photos and one of 12 megapixels, ask about each photo over HTTP and bare in turn, then wait."""
+def measure(profile: Profile, photos: list[tuple[bytes, str]], answers: int) -> list[str]:
+    """Fill a learner's slots and waiting answers, use its costly verbs, time it beside the bare backbone, and wait."""
     bare = open_backbone(profile.picture_backbone, profile)
     bare.load()
     with (
@@ -69,12 +75,18 @@ def measure(profile: Profile, photos: list[tuple[bytes, str]]) -> list[str]:
         pid = server.process.pid
         for photo, label in photos:
             learner.learn(photo, label)
+        for photo, _ in islice(cycle(photos), answers):
+            learner.predict(photo)
         learner.learn(twelve_megapixels(photos[0][0], "JPEG"), photos[0][1])
+        learner.check()
+        learner.snapshot("full")
+        learner.undo()
+        learner.rollback("full")
 
         # The standard library's client, so that the time is the server's.
         connection = http.client.HTTPConnection(urlsplit(server.url).netloc)
         bare_times, http_times, bare_cpu, server_cpu = [], [], 0.0, -cpu_seconds(pid)
-        for photo, _ in photos:
+        for photo, _ in photos[:TIMED]:
             start, start_cpu = time.perf_counter(), time.process_time()
             bare.embed(photo)
             between = time.perf_counter()

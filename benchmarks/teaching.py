@@ -1,18 +1,15 @@
 """What people do with a learner, beyond the scenarios. Each function is one experiment, and gives percentages."""
 
-from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import permutations
-from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageEnhance
 
 from benchmarks import data
 from benchmarks.data import Embeddings
 from benchmarks.scenarios import EdgeCL, Stream, accuracy, correct, unit
-from edge_cl import EdgeCLError, Learner
-from edge_cl.types import Sample
+from edge_cl import Answer, EdgeCLError, Learner
+from edge_cl.learner.preparing import Prepared
 
 
 def recorded(name: str, backbone: str) -> Embeddings:
@@ -35,8 +32,22 @@ def whole_set(source: Embeddings, each: int | None = None, shuffled: bool = Fals
     rng = np.random.default_rng(0)
     rows = np.concatenate([np.flatnonzero(source.y == label)[:each] for label in np.unique(source.y)])
     learner = taught(source, rng.permutation(rows) if shuffled else rows).learner
-    answers = [learner.predict(sample, remember=False) for sample in source.test_x]
-    hits = [answer.best == str(label) for answer, label in zip(answers, source.test_y, strict=True)]
+    return _scored([learner.predict(sample, remember=False) for sample in source.test_x], source.test_y)
+
+
+def photos(name: str, backbone: str, each: int | None = None) -> tuple[float, float]:
+    """`whole_set` for a picture learner, which reads the grids too."""
+    (_, labels, is_test), samples = data.files(name), list(map(Prepared, data.whole_embeddings(name, backbone)))
+    with Learner(backbone=backbone, device="desktop") as learner:
+        for label in np.unique(labels):
+            for row in np.flatnonzero((labels == label) & ~is_test)[:each]:
+                learner.learn(samples[row], str(label))
+        answers = [learner.predict(samples[row], remember=False) for row in np.flatnonzero(is_test)]
+    return _scored(answers, labels[is_test])
+
+
+def _scored(answers: list[Answer], labels: np.ndarray) -> tuple[float, float]:
+    hits = [answer.best == str(label) for answer, label in zip(answers, labels, strict=True)]
     return 100 * float(np.mean(hits)), 100 * float(np.mean([answer.confidence for answer in answers]))
 
 
@@ -73,44 +84,17 @@ def lopsided(source: Embeddings) -> np.ndarray:
     return np.mean(recalls, axis=0)
 
 
-def refused(learner: Learner, samples: Iterable[Sample]) -> np.ndarray:
-    return 100 * np.array([learner.predict(sample, remember=False).label is None for sample in samples])
-
-
-def strangers(source: Embeddings, known: int, seeds: int = 3, at_random: bool = False) -> np.ndarray:
-    """How many known samples and how many strangers are refused, after 10 lessons each of the first or any labels."""
-    refusals = []
-    for seed in range(seeds):
-        rng = np.random.default_rng(seed)
-        labels = rng.permutation(np.unique(source.y))[:known] if at_random else np.arange(known)
-        model = taught(source, np.concatenate([some(source, label, 10, rng) for label in labels]))
-        share, is_known = refused(model.learner, source.test_x), np.isin(source.test_y, labels)
-        refusals.append([share[is_known].mean(), share[~is_known].mean()])
-    return np.mean(refusals, axis=0)
-
-
-def frames(photo: Path, rng: np.random.Generator) -> Iterator[Image.Image]:
-    """Slight crops and exposures of one photo, as from a camera that stands still."""
-    picture = Image.open(photo).convert("RGB")
-    while True:
-        left, top, right, bottom = rng.uniform(0, 0.04, 4) * np.tile(picture.size, 2)
-        crop = picture.crop((left, top, picture.width - right, picture.height - bottom))
-        yield ImageEnhance.Brightness(crop).enhance(rng.uniform(0.85, 1.15))
-
-
-def still_camera(name: str, backbone: str, labels: int = 3) -> list[float]:
-    """Each label is 10 frames of one photo. How many more such frames, other photos and dark frames are refused."""
-    rng, paths = np.random.default_rng(0), data.files(name).paths
-    with Learner(backbone=backbone, device="desktop") as learner:
-        chosen = rng.choice(len(paths), labels, replace=False)
-        cameras = [frames(paths[number], rng) for number in chosen]
-        for label, camera in enumerate(cameras):
-            for _ in range(10):
-                learner.learn(next(camera), str(label))
-        more = [next(camera) for camera in cameras for _ in range(8)]
-        dark = [rng.integers(level, size=(240, 320, 3), dtype=np.uint8) for level in (1, 4, 12)]
-        scenes = [paths[number] for number in np.setdiff1d(rng.choice(len(paths), 40, replace=False), chosen)]
-        return [float(refused(learner, samples).mean()) for samples in (more, scenes, dark)]
+def suspects(source: Embeddings, seed: int) -> int:
+    """Of 15 mislabelled lessons among 300 of ten labels, how many are among the first 30 suspects."""
+    rng = np.random.default_rng(seed)
+    labels = rng.permutation(np.flatnonzero(np.bincount(source.y) >= 30))[:10]
+    rows = rng.permutation(np.concatenate([some(source, label, 30, rng) for label in labels]))
+    wrong = set(rng.permutation(len(rows))[:15].tolist())
+    with Learner(backbone="embedding") as learner:
+        for place, row in enumerate(rows):
+            label = rng.choice(labels[labels != source.y[row]]) if place in wrong else source.y[row]
+            learner.learn(source.x[row], str(label), id=place)
+        return len(wrong & set(map(int, learner.check().suspects[:30])))
 
 
 def corrections(source: Embeddings, count: int = 200) -> np.ndarray:

@@ -1,0 +1,87 @@
+"""How often a frozen file gives its learner's `best` and "not sure". See docs/freeze.md.
+
+python -m benchmarks.freezing [BACKBONE]
+"""
+
+import sys
+import tempfile
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from benchmarks.data import files
+from benchmarks.report import Row, show
+from edge_cl import Learner
+from edge_cl.kinds.picture.decoding import read_picture
+from edge_cl.learner import backbone_of
+from tests.freezing.running import open_frozen
+
+Job = tuple[list[tuple[Path, str]], list[Path]]
+FORMATS = "onnx", "tflite"
+
+
+def door() -> Job:
+    """Three daylight frames a state; then all other frames, and some other scenes."""
+    paths, labels, _ = files("garage")
+    lessons, questions = _drawn(paths, labels, np.array([np.mean(Image.open(path)) > 70 for path in paths]), 3)
+    return lessons, questions + files("trashnet").paths[::300]
+
+
+def digits() -> Job:
+    paths, labels, _ = files("meter_digits")
+    lessons, questions = _drawn(paths, labels, np.ones(len(paths), bool), 10)
+    return lessons, questions[:: -(-len(questions) // 400)]
+
+
+def trashnet() -> Job:
+    paths, labels, is_test = files("trashnet")
+    return _drawn(paths, labels, ~is_test, 30)[0], [paths[index] for index in np.flatnonzero(is_test)]
+
+
+def _drawn(paths: list[Path], labels: np.ndarray, eligible: np.ndarray, count: int) -> Job:
+    order = np.random.default_rng(0).permutation(np.flatnonzero(eligible))
+    taught = [index for label in np.unique(labels) for index in order[labels[order] == label][:count]]
+    return [(paths[index], str(labels[index])) for index in taught], [p for i, p in enumerate(paths) if i not in taught]
+
+
+def agreement(
+    backbone: str,
+    runtime: str,
+    lessons: list[tuple[Path, str]],
+    questions: list[Path],
+    formats: Sequence[str],
+    folder: Path,
+) -> list[float]:
+    """For each format, the percentage of questions on which the file and a learner on `runtime` wholly agree."""
+    (folder / "board.toml").write_text(f'base = "desktop"\nruntime = "{runtime}"\nthreads = 1')
+    with Learner(backbone=backbone, device=folder / "board.toml") as learner:
+        learner.learn_many(lessons)
+        size = backbone_of(learner).identity["preprocessing"]["height"]
+        pictures = [read_picture(path, size, size) for path in questions]
+        answers = [learner.predict(path, remember=False) for path in questions]
+        shares = []
+        for form in formats:
+            labels = learner.freeze(folder / f"frozen.{form}").labels
+            outputs = map(open_frozen(folder / f"frozen.{form}")[0], pictures)
+            same = [
+                (labels[scores.argmax()], known.item()) == (answer.best, answer.label is not None)
+                for (scores, known), answer in zip(outputs, answers, strict=True)
+            ]
+            shares.append(100 * float(np.mean(same)))
+    return shares
+
+
+def rows(backbone: str) -> Iterator[Row]:
+    for job in door, digits, trashnet:
+        lessons, questions = job()
+        with tempfile.TemporaryDirectory() as scratch:
+            on_onnx = agreement(backbone, "onnx", lessons, questions, FORMATS, Path(scratch))
+            on_tflite = agreement(backbone, "tflite", lessons, questions, ["tflite"], Path(scratch))
+        yield job.__name__, str(len(questions)), on_onnx[0], *on_tflite, on_onnx[1]
+
+
+if __name__ == "__main__":
+    header = "Job", "Pictures", ".onnx", ".tflite", ".tflite of a learner on ONNX"
+    show('The same `best` and "not sure", in percent', header, rows(sys.argv[1] if sys.argv[1:] else "dinov2-small"))
