@@ -1,5 +1,6 @@
 """The docs agree with the tree, and the package keeps its shape."""
 
+import pkgutil
 import re
 import subprocess
 import sys
@@ -29,7 +30,7 @@ def test_every_link_leads_somewhere(page):
 def test_the_architecture_page_names_every_part():
     table = (ROOT / "docs/architecture.md").read_text().split("| In `edge_cl/`")[1].split("\n\n")[0]
     named = {name for cell in re.findall(r"^\| (.*?) \|", table, re.MULTILINE) for name in re.findall(r"`(\w+)`", cell)}
-    assert named == {path.stem for path in (ROOT / "edge_cl").glob("[a-z]*") if path.suffix in ("", ".py")}
+    assert named == {module.name for module in pkgutil.iter_modules([str(ROOT / "edge_cl")])}
 
 
 @pytest.mark.parametrize(("page", "printed"), [("README.md", "open {"), ("docs/python.md", "delivery {")])
