@@ -11,7 +11,6 @@ from edge_cl.kinds.files import FILE_KINDS
 from edge_cl.tables.cells import as_text, folded, hide_readings, is_date, is_value, mostly, words
 from edge_cl.tables.header import TEXT_NAMES, find_column, suggests_labels
 from edge_cl.tables.json_lines import SHAPES
-from edge_cl.tables.lines import HEAD_LINES
 from edge_cl.types import Kind
 
 KIND_OF_KEY: dict[str, Kind] = {"row": "row", "vector": "vector", "embedding": "vector", "motion": "motion"}
@@ -42,7 +41,7 @@ def assign_roles(columns: Columns, reading: Reading) -> Roles:
     kind, column = _sample_column(columns, useful, reading)
     if column is not None:
         others = [other for other in useful if other != column and columns.cells[other]]
-        if others and reading.needs_labels and not reading.label_column:
+        if others and table.short and reading.needs_labels and not reading.label_column:
             _refuse_constant_label(columns, labels[0], others, reading)
         if others and reading.labelled:
             table.notes.append(f"{table.name}: the sample is {quote(column)}, without {quote(others, 200)}.")
@@ -87,14 +86,9 @@ def _refuse_hidden_readings(columns: Columns, among: list[str]) -> None:
 
 
 def _refuse_constant_label(columns: Columns, label: str, unused: list[str], reading: Reading) -> None:
-    """Only in a whole table, as a long one may be sorted by label."""
+    """Only for a short table, as a long one may be sorted by label."""
     varied = [name for name in columns.holding(unused, "categories", "lists") if columns.distinct(name) > 1]
-    if (
-        not varied
-        or columns.distinct(label) > 1
-        or suggests_labels(label)
-        or not 3 < len(columns.rows) < HEAD_LINES - 99
-    ):
+    if not varied or columns.distinct(label) > 1 or suggests_labels(label) or len(columns.rows) <= 3:
         return
     if (value := as_text(columns.cells[label][0])) not in reading.known_labels:
         other = likeliest_labels(columns, varied)

@@ -80,7 +80,7 @@ class Windows:
         self, recording: Recording, records: Iterator[Record], label: Label | None, live: bool, name: str = ""
     ) -> Iterator[Item]:
         def item(rows: list[Record], origin: str = "") -> Item:
-            origin = origin or f"{rows[0].origin} to {rows[-1].origin.rpartition(' ')[2]}"
+            origin = origin or f"{rows[0].origin} to {rows[-1].number}"
             try:
                 return Item(origin, recording.window(rows), label)
             except InputError as error:
@@ -117,5 +117,5 @@ def _has_captures(records: list[Record]) -> bool:
 
 
 def _blocks(records: Iterable[Record]) -> Iterator[list[Record]]:
-    blocks = groupby(enumerate(records), lambda pair: int(pair[1].origin.rpartition(" ")[2]) - pair[0])
+    blocks = groupby(enumerate(records), lambda pair: pair[1].number - pair[0])
     return ([record for _, record in islice(block, limits.MOTION_NUMBERS + 1)] for _, block in blocks)

@@ -51,7 +51,7 @@ def read_delimited(lines: Lines, options: TableOptions) -> Table:
     def records(numbered: Iterator[NumberedRow]) -> Iterator[Record]:
         for number, cells in numbered:
             if trimmed(cells) != header:  # files that were joined repeat it
-                yield _record(f"{lines.name} line {number}", cells, names, separator)
+                yield _record(lines.name, number, cells, names, separator)
 
     first = list(records(iter(head)))
     return Table(lines.name, names, first, chain(first, records(rows)), lines.notes, header is not None, separator)
@@ -127,10 +127,10 @@ def _check_body(head: list[NumberedRow], width: int, separator: str, name: str) 
         )
 
 
-def _record(origin: str, cells: Cells, names: list[str], separator: str) -> Record:
+def _record(file: str, number: int, cells: Cells, names: list[str], separator: str) -> Record:
     problem = None
     if len(cells) < len(names) or any(cells[len(names) :]):
         problem = f"The row has {len(cells)} of {len(names)} cells."
         if len(cells) > len(names):
             problem = f"The row has {len(cells)} cells, not {len(names)}. Put quotes around one with {separator!r}."
-    return Record(origin, dict(zip(names, cells, strict=False)), problem)
+    return Record(file, number, dict(zip(names, cells, strict=False)), problem)

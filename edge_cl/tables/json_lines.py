@@ -33,7 +33,7 @@ def read_json(lines: Lines) -> Table:
         head = list(islice(records, HEAD_LINES))
     else:
         ahead = sum(not is_filler(text) for _, text in lines.head())
-        records = (_line(f"{lines.name} line {number}", text) for number, text in lines if not is_filler(text))
+        records = (_line(lines.name, number, text) for number, text in lines if not is_filler(text))
         head = list(islice(records, ahead))
     names = list(dict.fromkeys(name for record in head for name in record.cells))
     if not names:
@@ -74,14 +74,14 @@ def _refuse_wrapped(record: Record) -> None:
             )
 
 
-def _line(origin: str, text: str) -> Record:
+def _line(file: str, number: int, text: str) -> Record:
     try:
         if re.match(r"\{'", text) and len(text) < _PRINTED_CHARACTERS:  # a dict, as Python prints it
             with suppress(ValueError, SyntaxError, TypeError, MemoryError):
                 text = json.dumps(ast.literal_eval(text))
-        return _record(origin, json.loads(text.strip().removesuffix(","), strict=False))
+        return _record(file, number, json.loads(text.strip().removesuffix(","), strict=False))
     except (ValueError, RecursionError) as error:
-        return Record(origin, {}, f"This is not JSON: {getattr(error, 'msg', 'too large or too deeply nested')}.")
+        return Record(file, number, {}, f"This is not JSON: {getattr(error, 'msg', 'too large or too deeply nested')}.")
 
 
 def _document(lines: Lines) -> Iterator[Record]:
@@ -99,7 +99,7 @@ def _document(lines: Lines) -> Iterator[Record]:
     except (ValueError, RecursionError) as error:
         raise InputError(f"{lines.name} is not JSON: {error}. Mend it, or write one object on each line.") from None
     for number, value in enumerate(values if isinstance(values, list) else [values], 1):
-        yield _record(f"{lines.name} item {number}", value)
+        yield replace(_record(lines.name, number, value), unit="item")
 
 
 def _flat(value: dict[str, object], path: tuple[str, ...] = ()) -> Iterator[tuple[str, object]]:
@@ -111,9 +111,9 @@ def _flat(value: dict[str, object], path: tuple[str, ...] = ()) -> Iterator[tupl
             yield ".".join((*path, as_text(key))), cell
 
 
-def _record(origin: str, value: object) -> Record:
+def _record(file: str, number: int, value: object) -> Record:
     if isinstance(value, dict):
-        return Record(origin, dict(_flat(value)))
+        return Record(file, number, dict(_flat(value)))
     if isinstance(value, str | list):
-        return Record(origin, {"text" if isinstance(value, str) else "vector": value})
-    return Record(origin, {}, f'Expected an object such as {{"text": …, "label": …}}, but got {quote(value)}.')
+        return Record(file, number, {"text" if isinstance(value, str) else "vector": value})
+    return Record(file, number, {}, f'Expected an object such as {{"text": …, "label": …}}, but got {quote(value)}.')

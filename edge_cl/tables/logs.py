@@ -51,16 +51,16 @@ def _records(lines: Lines, ahead: list[Line]) -> Iterator[Record]:
     for number, text in lines:
         if is_filler(text):
             continue
-        origin, names = f"{lines.name} line {number}", _names(text)
+        names = _names(text)
         if len(turns) < 2 and names and names[0] in usual:
-            yield Record(origin, _cells(text))
+            yield Record(lines.name, number, _cells(text))
         elif names[:1] in (turns[:1], [turns[len(gathered)]]):
             gathered = [*gathered * (names[0] != turns[0]), _PREFIX.sub("", text)]
             if len(gathered) == len(turns):
-                yield Record(origin, _cells("\t".join(gathered)))
+                yield Record(lines.name, number, _cells("\t".join(gathered)))
                 gathered = []
         else:
-            yield Record(origin, {}, "This line has none of the usual readings, or is out of its turn.")
+            yield Record(lines.name, number, {}, "This line has none of the usual readings, or is out of its turn.")
 
 
 def _turns(ahead: list[Line]) -> list[str]:

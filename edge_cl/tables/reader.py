@@ -1,12 +1,13 @@
 """Tells which form a table has, and reads it."""
 
 import re
+from dataclasses import replace
 
 from edge_cl.errors import InputError
 from edge_cl.tables.delimited import read_delimited
 from edge_cl.tables.header import has_header
 from edge_cl.tables.json_lines import looks_like_json, read_json
-from edge_cl.tables.lines import Lines
+from edge_cl.tables.lines import HEAD_LINES, Lines
 from edge_cl.tables.logs import is_log, read_log
 from edge_cl.tables.records import JSON_SUFFIXES, TABLE_SUFFIXES, Table, TableOptions
 
@@ -27,12 +28,14 @@ def read_table(lines: Lines, options: TableOptions, suffix: str = "") -> Table:
     if not texts:
         raise InputError(f"{lines.name} is empty. Check the file, or whatever wrote it.")
     if suffix in JSON_SUFFIXES or (suffix not in TABLE_SUFFIXES and looks_like_json(texts[0])):
-        return read_json(lines)
-    if not (options.separator or options.header_line is not None or has_header(texts[0])):
+        table = read_json(lines)
+    elif options.separator or options.header_line is not None or has_header(texts[0]):
+        table = read_delimited(lines, options)
+    else:
         refuse_other_formats(lines)
-        if is_log([text for _, text in lines.head() if text.strip()]):
-            return read_log(lines)
-    return read_delimited(lines, options)
+        ahead = [text for _, text in lines.head() if text.strip()]
+        table = read_log(lines) if is_log(ahead) else read_delimited(lines, options)
+    return replace(table, short=len(table.head) < HEAD_LINES and lines.ended and not lines.arrived())
 
 
 def looks_like_table(lines: Lines, suffix: str) -> bool:

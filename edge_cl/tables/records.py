@@ -27,9 +27,15 @@ class TableOptions:
 class Record:
     """One row of a table, before it is known which columns matter. Cells are text, or any JSON value."""
 
-    origin: str
+    file: str
+    number: int
     cells: dict[str, object]
     problem: str | None = None
+    unit: str = "line"
+
+    @property
+    def origin(self) -> str:
+        return f"{self.file} {self.unit} {self.number}"
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,7 +43,7 @@ class Table:
     """The names of the `columns`, the first rows to judge them by, and all rows.
 
     A table that is not `named` has no header, and its columns are numbered from 1. `nested` columns were inside a JSON
-    object. `notes` tell the user what was assumed, and grow while rows are read.
+    object. `notes` tell the user what was assumed, and grow while rows are read. A `short` table is all in its `head`.
     """
 
     name: str
@@ -48,3 +54,4 @@ class Table:
     named: bool = True
     separator: str = ","
     nested: frozenset[str] = frozenset()
+    short: bool = False
