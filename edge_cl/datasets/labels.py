@@ -1,6 +1,7 @@
 """Which of a table's columns holds the labels. Where the answer would make no sense, reading stops."""
 
 import re
+from itertools import takewhile
 from os.path import commonprefix
 
 from edge_cl.datasets.columns import REMARK_NAMES, Columns
@@ -37,10 +38,11 @@ def label_columns(columns: Columns, among: list[str], reading: Reading) -> list[
         return label
 
     candidates = _candidates(columns, among, reading)
+    flags = _last_flags(columns, candidates)
     named = [column for column in named if _may_be_labels(columns, column, reading)]
     if named and (columns.word(named[0]) == "label" or not set(named) & set(candidates[-1:])):
         label = named[:1]
-    elif hot := _one_hot(columns, candidates):
+    elif hot := _one_hot(columns, candidates, flags):
         table.notes.append(f"{table.name}: the labels are the columns {quote(hot, 200)}, of which each row marks one.")
         return hot
     elif not (label := candidates[-1:]) or len(table.columns) < 2:
@@ -51,6 +53,8 @@ def label_columns(columns: Columns, among: list[str], reading: Reading) -> list[
     word = columns.word(label[0])
     if word not in LIKELY_LABEL_NAMES or "entity_id" in map(columns.word, among):
         _refuse_one_reading_a_row(columns, among, label[0])
+    if label == flags[-1:] and not suggests_labels(label[0]):
+        _refuse_several_labels(columns, among, flags)
     _refuse_label_a_row(columns, among, label[0], reading)
     if table.named and word != "label" and (word not in LIKELY_LABEL_NAMES or label != candidates[-1:]):
         table.notes.append(f"{table.name}: the labels are in {quote(label[0])}; --label-column names another column.")
@@ -116,13 +120,14 @@ def shared_start(names: list[str]) -> str:
     return start if start.endswith(".") or suggests_labels(start) else ""
 
 
-def _one_hot(columns: Columns, candidates: list[str]) -> list[str]:
-    """The last columns, if they hold only 0 and 1, and mostly one 1 a row."""
-    flags: list[str] = []
-    for column in reversed(candidates if columns.table.named else ()):
-        if not set(map(flag, columns.cells[column])) <= {0, 1}:
-            break
-        flags.insert(0, column)
+def _last_flags(columns: Columns, candidates: list[str]) -> list[str]:
+    """The columns at the end that hold only 0 and 1."""
+    backwards = reversed(candidates if columns.table.named else ())
+    return list(takewhile(lambda column: set(map(flag, columns.cells[column])) <= {0, 1}, backwards))[::-1]
+
+
+def _one_hot(columns: Columns, candidates: list[str], flags: list[str]) -> list[str]:
+    """The last flags, if mostly one of them is set in a row."""
     # Among readings, two flags may just as well be a switch and the lamp that it puts out.
     has_readings = columns.holding([name for name in candidates if name not in flags], "numbers")
     least = 3 if has_readings and not suggests_labels(shared_start(flags)) else 2
@@ -133,10 +138,23 @@ def _one_hot(columns: Columns, candidates: list[str]) -> list[str]:
     return []
 
 
+def _refuse_several_labels(columns: Columns, among: list[str], flags: list[str]) -> None:
+    """Flags beside a file or a text are no part of the sample. Two beside a text may be a remark and the label."""
+    has_text = columns.holding(among, "sentences") or {*TEXT_NAMES} & set(map(columns.word, among))
+    if (len(flags) > 1 and columns.holding(among, "files")) or (len(flags) > 2 and has_text):
+        raise InputError(
+            f"The rows of {columns.table.name} mark any number of {quote(flags, 200)}, but a sample has one label. "
+            f"Teach a learner for each, as in --label-column {quote(flags[0])}."
+        )
+
+
 def _refuse_one_reading_a_row(columns: Columns, among: list[str], label: str | None) -> None:
     """Home Assistant and time-series databases export so: one column names the sensor, and one has its reading."""
-    sensor = next((column for column in among if columns.word(column) in _WHICH_SENSOR), None)
     value = next((column for column in among if columns.word(column) in _ITS_READING), None)
+    sensors = [column for column in among if columns.word(column) in _WHICH_SENSOR]
+    if value and value == label and columns.word(value) != "state" and columns.contents[value] == "numbers":
+        sensors += columns.holding(among, "categories")
+    sensor = next(iter(sensors), None)
     if sensor is None or value is None or columns.contents[sensor] == "numbers" or folded(sensor) in columns.known:
         return
     several, is_export = columns.distinct(sensor) > 1, columns.word(sensor) in ("_field", "entity_id")
@@ -154,22 +172,22 @@ def _refuse_label_a_row(columns: Columns, among: list[str], label: str, reading:
     distinct = set(map(as_text, cells)) - set(reading.known_labels)
     is_named = columns.word(label) in LIKELY_LABEL_NAMES
     others = [column for column in columns.holding(among, "numbers", "categories", "ids") if column != label]
-    fewest = likeliest_labels(columns, others or [label])
+    fewest = likeliest_labels(columns, columns.holding(others, "categories") or others or [label])
     if columns.contents[label] == "sentences" and others and not is_named and len(distinct) > 0.9 * len(cells):
         raise InputError(
             f"The column {quote(label)} of {name} holds sentences rather than labels. "
             f"Say where the labels are, as in --label-column {quote(fewest)}."
         )
     numbers = [read_number(split_unit(cell).number) for cell in distinct]
-    are_amounts = columns.contents[label] == "numbers" and any(number and number % 1 for number in numbers)
-    # Beside a column of categories, a few amounts are proof enough.
-    least = 3 if are_amounts and not is_named and columns.holding(others, "categories") else _ENOUGH_ROWS
+    is_numeric = columns.contents[label] == "numbers"
+    are_amounts = is_numeric and any(number and number % 1 for number in numbers)
+    # Numbers are doubted sooner where a column of words could be the labels, and at once if it is called so.
+    rivals = columns.holding(others, "categories") if is_numeric and not suggests_labels(label) else []
+    least = 3 if rivals and (are_amounts or any(map(suggests_labels, rivals))) else _ENOUGH_ROWS
     seldom = not is_named and len(distinct) > 0.7 * len(cells)
-    if reading.task != "classify" or len(distinct) < least:
+    if reading.task != "classify" or len(distinct) < least or not (seldom or are_amounts or rivals):
         return
-    if not seldom and not (are_amounts and len(distinct) >= _ENOUGH_ROWS):
-        return
-    amounts = "For amounts, give --task regress. " if columns.contents[label] == "numbers" else ""
+    amounts = "For amounts, give --task regress. " if is_numeric else ""
     raise InputError(
         f"The column {quote(label)} of {name} would give {len(distinct):,} labels in {len(cells):,} rows. {amounts}"
         f"Name the labels' column, even if it is this one, as in --label-column {quote(fewest)}; or give one --label."

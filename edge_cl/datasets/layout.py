@@ -19,7 +19,8 @@ _CONTAINERS = {
     *("masks", "labels", "annotations", "jpegimages", "segmentation", "dcim"),
 }
 _BATCHES = _CONTAINERS | {
-    *("set", "session", "batch", "split", "part", "run", "take", "day", "week", "cam", "camera", "user", "subject"),
+    *("set", "session", "batch", "split", "part", "run", "take", "day", "week", "cam", "camera"),
+    *("user", "subject", "person", "participant", "speaker"),
 }
 _DATE = re.compile(r"(19|20)\d\d([-_.]?(0[1-9]|1[0-2])([-_.]?[0-3]\d([-_T ].*)?)?)?")
 _CAMERA_FOLDER = re.compile(r"[1-9]\d\d[A-Z_]{5}")
@@ -42,10 +43,13 @@ def labels_by_place(folder: Path, samples: list[Path], files: list[Path], notes:
     _refuse_wrappers(folder, inner)
     shared = set.intersection(*inner.values()) - {""}
     if len(inner) > 1 and len(shared) > 1 and not mostly(map(_is_batch, shared)):
-        notes.append(
-            f"The labels are {quote(sorted(inner))}, though each has the sub-folders {quote(sorted(shared))}. "
-            f"If those are the labels, undo this and give {folder / '*'}."
-        )
+        doubt = f"{quote(sorted(inner))}, though each has the sub-folders {quote(sorted(shared))}"
+        if len(shared) > len(inner):
+            raise InputError(
+                f"The labels of {folder} would be {doubt}. If those are the labels, give {folder / '*'}. "
+                "If not, give each folder with its --label."
+            )
+        notes.append(f"The labels are {doubt}. If those are the labels, undo this and give {folder / '*'}.")
     return {path: place[0] for path, place in places.items() if place}
 
 

@@ -216,6 +216,20 @@ def test_one_hot_columns_are_the_labels_but_two_flags_among_readings_are_not(rea
     assert read("lux,day,lamp\n9,1,0\n2,0,1\n") == [({"lux": 9, "day": 1}, "0"), ({"lux": 2, "day": 0}, "1")]
 
 
+@pytest.mark.parametrize(
+    ("header", "row", "labels"),
+    [
+        ("room,co2,people", lambda n: f"{'ab'[n % 2]},{400 + n},{n % 4}", 4),
+        ("room,co2,label", lambda n: f"{'ab'[n % 2]},{400 + n},{n % 12}", 12),
+        ("x,y,digit", lambda n: f"{n % 7},{n},{n % 10}", 10),
+        ("text,verified,spam", lambda n: f"lamp {n},{n % 2},{n // 30}", 2),
+        ("door,window,hall,alarm", lambda n: f"{n % 2},{n // 2 % 2},{n // 4 % 2},{n // 30}", 2),
+    ],
+)
+def test_whole_numbers_in_the_last_column_are_labels_where_nothing_speaks_against_it(read, header, row, labels):
+    assert {label for _, label in read(table(header, row, 60))} == set(map(str, range(labels)))
+
+
 def test_a_feature_with_a_labels_name_stays_one_where_that_is_plain(read):
     assert read("target,temp,state\n21.5,19,heat\n")[0] == ({"target": 21.5, "temp": 19}, "heat")
     assert read("class,age,lived\n1,30,yes\n", known_columns=["class", "age"])[0] == ({"class": 1, "age": 30}, "yes")
@@ -237,6 +251,11 @@ def test_objects_beside_a_text_are_remarks(read):
         (table("room,label", lambda n: f"hall,{'ab'[n % 2]}"), "the same sample"),
         (table("time,sensor,value", lambda n: f"10:{n:02},{'ab'[n % 2]},{n % 3}"), "one reading a row"),
         (table("entity_id,state", lambda n: f"switch.fan,{('on', 'off')[n % 2]}"), "one reading a row"),
+        (table("time,name,value", lambda n: f"10:{n:02},{'ab'[n % 2]},{n % 3}"), "one reading a row"),
+        (table("who,x,y,z", lambda n: f"{'ab'[n % 2]},{n % 2},{n % 5},{n % 11}", 100), "--label-column 'who'"),
+        (table("activity,steps,floors", lambda n: f"{'ab'[n % 2]},{n},{n % 3}"), "--label-column 'activity'"),
+        (table("text,rude,spam,long", lambda n: f"lamp {n},{n % 2},{n // 2 % 2},{n // 6}"), "any number of.*'rude'"),
+        (table("file,cat,dog", lambda n: f"{n}.jpg,{n % 2},{n // 6}"), "any number of"),
         ("x,y,label\n20 °C,1,a\n70 °F,2,b\n", "mixes the units"),
         ("x,y,label\n30 s,1,a\n2 min,2,b\n", "mixes the units"),
         ("x,y,label\n900,1,a\n1.2 K,2,b\n", "mixes the units"),
@@ -352,6 +371,8 @@ def test_a_table_finds_its_files(read, write, tmp_path):
         ("20250301/cat 20250301/dog 20250302/cat", "one level down"),
         ("2025-03-01/cat 2025-03-02/dog", "dates"),
         ("session1/cat session1/dog session2/cat session2/dog", "one level down"),
+        ("person1/wave person1/clap person2/wave person2/clap", "one level down"),
+        ("ann/wave ann/clap ann/idle bo/wave bo/clap bo/idle", "If those are the labels.*its --label"),
         ("train test", "splits"),
         ("images masks", "only places"),
         ("fold1 fold2", "only places"),
