@@ -222,9 +222,12 @@ def test_the_picture_shows_where_it_looks(app, data, learner):
 
 SENSOR = """
     window.shake = 0;
+    let tick = 0;
     setInterval(() => {
-        const [x, y, z] = [shake * Math.sin(performance.now() / 40), 0, 9.8].map((mean) => mean + Math.random() / 20);
-        const rotationRate = {alpha: 20 * x, beta: y, gamma: y};
+        tick++;
+        const [x, y, z, alpha, beta, gamma] = [0, 0, 9.8, 0, 0, 0].map(
+            (still, axis) => still + (shake + 0.05) * Math.sin(tick / (shake ? 2.5 : 9) + axis));
+        const rotationRate = {alpha, beta, gamma};
         dispatchEvent(new DeviceMotionEvent("devicemotion", {accelerationIncludingGravity: {x, y, z}, rotationRate}));
     }, 16);
 """
