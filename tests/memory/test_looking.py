@@ -48,6 +48,17 @@ def test_daylight_lessons_carry_over_to_the_night_and_no_other_scene(order):
     assert labels(head, rng, [0, 1], scene=rng.normal(size=SCENE.shape)) == [None, None]
 
 
+def test_from_one_lesson_each_a_thing_that_changed_outweighs_a_patch_of_sun():
+    rng, head = np.random.default_rng(0), make_head("fade-memory", 40)
+    scene, sunny = rng.normal(size=(2, 8, 8, 32))
+    other = scene.copy()
+    other[:3, 4:], other[6, 1] = sunny[:3, 4:], DOORS[0]
+    for label, cells in enumerate([scene, other]):
+        head.learn(frame(rng, label)[0], label, (30 * cells).clip(-127, 127).astype(np.int8))
+    head.refit()
+    assert head.model.grid.relevance.reshape(8, 8)[6, 1] > 0.3  # By the change alone it would be one cell of 13.
+
+
 def test_a_grid_that_says_nothing_is_not_trusted():
     rng, head = np.random.default_rng(0), make_head("fade-memory", 8)
     for label in np.arange(80) % 4:

@@ -69,8 +69,11 @@ def test_the_grid_reader_is_ridge_regression_on_the_weighted_cells():
     cells /= np.linalg.norm(cells, axis=2, keepdims=True)
     means = np.array([cells[:12][y == k].mean(axis=0) for k in range(3)])
     within = np.square(cells[:12] - means[y]).sum(axis=2).mean(axis=0)
-    relevance = (means.var(axis=0).sum(axis=1) / (within + within.mean() / 2)) ** 4
-    assert head.model.grid.relevance == pytest.approx(relevance / relevance.sum(), rel=0.05)
+    between = means.var(axis=0).sum(axis=1)
+    cross = np.array([[0, 1, 0], [1, 0, 1], [0, 1, 0]]) / 4
+    around = pytest.importorskip("scipy.ndimage").convolve(between.reshape(3, 4), cross, mode="nearest").ravel()
+    relevance = (between / (within + 0.2 * (between.mean() + within.mean() + around / 2)) + 1e-3) ** 6
+    assert head.model.grid.relevance == pytest.approx(relevance / relevance.sum(), rel=0.005)
     features = (cells * np.sqrt(head.model.grid.relevance)[:, None]).reshape(13, -1)
     features /= np.sqrt(features[:12].var(axis=0).sum())
     expected = ridge(EMBEDDINGS.ridge).fit(features[:12], np.eye(3)[y] - 1 / 3).predict(features[12:])[0]

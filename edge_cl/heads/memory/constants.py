@@ -47,7 +47,8 @@ class Constants:
     near_duplicate: float = 0.15  # and one this near outweighs all other evidence.
 
     # Grid
-    relevance_power: float = 4.0
+    relevance_power: float = 6.0
+    unseen_variance: float = 0.2  # The share of the variance around a cell that it is taken to have, beyond its own.
     relevance_decay: float = 1.5  # Times its surprise, what a lesson takes from the earlier lessons' part in relevance.
     tone_weight: float = 1.5  # The weight of a picture's mean cell against all its cells, where that helps.
     ridge: float = 0.3
@@ -59,9 +60,8 @@ class Constants:
     # Calibration
     temperature: float = 2.0  # The prior's median,
     temperature_spread: float = 0.5  # and the deviation of its logarithm.
-    least_confidence: float = 0.735
-    margin: float = 1.22  # How many deviations beyond the lessons' mean distance a stranger begins.
-    own_margin: float = 0.5  # The same for a label that varies more than the others, by its own lessons.
+    least_confidence: float = 0.73
+    margin: float = 1.2  # How many deviations beyond the lessons' mean distance a stranger begins.
     fits_means: bool = True  # Whether the distance to the nearest label mean counts too.
     least_radius: float = 0.12
     first_radius: float = 0.35  # While no two lessons say how much samples vary.

@@ -76,7 +76,7 @@ class Radii(Part):
             median = float(np.median(own))
             # One odd lesson must not let everything in.
             distances[labels == label] = own = np.minimum(own, 5 * median + constants.least_radius)
-            scales[label], least[label] = math.cbrt(median + 1e-3), own.mean() + constants.own_margin * own.std()
+            scales[label], least[label] = math.cbrt(median + 1e-3), own.mean() + own.std()
         scales[measured] /= scales[measured].mean() if len(measured) else 1
         distances /= scales[labels]
         self.mean, self.deviation = float(np.median(distances)), 0.0

@@ -94,7 +94,7 @@ class GridReader(Part):
         folds = min(int(dealt.max()) + 1, self.constants.folds) if values.shape[1] > 1 else 0
         tested = np.arange(folds)[:, None] == dealt % max(folds, 1)
         shares = label_shares(values * slots.recency[rows, None], np.vstack([labelled & ~tested, labelled]))
-        relevance = cells.relevance(shares, self.constants.relevance_power)
+        relevance = cells.relevance(shares, self.shape[1], self.constants)
         # First with all cells alike, then one for each fold, and last that of all lessons.
         kernels = cells.kernels(np.vstack([np.full_like(self.relevance, 1 / self.cells), relevance]))
         self._survey(1 - next(kernels)[:single, :single], values[:single], labelled[:single])

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from edge_cl.heads.memory.constants import Constants
 from edge_cl.heads.memory.part import Indices
 from edge_cl.types import Grid, Mask, Matrix, Vector
 
@@ -34,12 +35,16 @@ class Cells:
             span = slice(start, min(start + step, count))
             yield span, unit_cells(self._grids[self._rows, span], self.means)
 
-    def relevance(self, shares: Matrix, power: float) -> Matrix:
-        """(fits, cells), adding up to 1: (variance between labels / variance within them) to this power."""
+    def relevance(self, shares: Matrix, columns: int, constants: Constants) -> Matrix:
+        """(fits, cells), adding up to 1: a power of (variance between labels / variance within them).
+
+        A few lessons cannot show how much a cell varies. So it is taken to vary a little as the whole picture does,
+        and as its neighbours do: light changes wide areas, while a thing that changed stands out from its surroundings.
+        """
         between, within = np.concatenate([_variances(cells, shares) for _, cells in self], axis=-1)
-        # A cell that has hardly varied in a few lessons is not taken to be steady.
-        ratio = between / (within + 0.5 * within.mean(axis=1, keepdims=True) + 1e-5) + 1e-3
-        weights = (ratio / ratio.max(axis=1, keepdims=True)) ** power + 1e-9
+        expected = (between + within).mean(axis=1, keepdims=True) + _around(between, columns) / 2
+        ratio = between / (within + constants.unseen_variance * expected + 1e-5) + 1e-3
+        weights = (ratio / ratio.max(axis=1, keepdims=True)) ** constants.relevance_power + 1e-9
         return weights / weights.sum(axis=1, keepdims=True)
 
     def kernels(self, weightings: Matrix) -> Iterator[Matrix]:
@@ -73,6 +78,12 @@ def balanced(values: Matrix, among: Mask) -> Vector:
     """Weights of these slots that add up to 1, and to the same for each label."""
     weights = label_shares(values, among[None])[0].sum(axis=0)
     return weights / (weights.sum() + 1e-20)
+
+
+def _around(cells: Matrix, columns: int) -> Matrix:
+    """(fits, cells): the mean of each cell's four neighbours. At an edge, it stands in for the missing one."""
+    grid = np.pad(cells.reshape(len(cells), -1, columns), ((0, 0), (1, 1), (1, 1)), "edge")
+    return (grid[:, :-2, 1:-1] + grid[:, 2:, 1:-1] + grid[:, 1:-1, :-2] + grid[:, 1:-1, 2:]).reshape(cells.shape) / 4
 
 
 def _variances(cells: Matrix, shares: Matrix) -> Matrix:
