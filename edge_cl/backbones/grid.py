@@ -22,11 +22,19 @@ class GridPooling:
 
     def __call__(self, tokens: Matrix) -> Grid:
         """`tokens` ends with one a place, row by row. Any before those, such as a class token, are left out."""
+        cells = self.cells(tokens)
+        cells[~np.isfinite(cells)] = 0
+        lengths = np.sqrt(np.einsum("ij,ij->i", cells, cells, dtype=np.float64))[:, None]
+        cells *= (CELL_LENGTH / np.maximum(lengths, 1e-30)).astype(np.float32)
+        return np.rint(cells).astype(np.int8).reshape(len(self.rows), len(self.columns), -1)
+
+    def cells(self, tokens: Matrix) -> Matrix:
+        """One row a cell, at any length. A frozen graph's tensors take the same steps."""
         height, width, channels = self.rows.shape[1], self.columns.shape[1], len(self.projection)
-        places = tokens.reshape(-1, channels)[-height * width :].reshape(height, -1)
-        cells = np.nan_to_num(self.columns @ (self.rows @ places).reshape(-1, width, channels) @ self.projection)
-        lengths = np.sqrt(np.square(cells, dtype=np.float64).sum(axis=2, keepdims=True))
-        return np.rint(cells * (CELL_LENGTH / lengths.clip(1e-30))).astype(np.int8)
+        places = tokens.reshape(-1, channels)[-height * width :]
+        if max(height, width) > MOST_CELLS_A_SIDE:
+            places = self.columns @ (self.rows @ places.reshape(height, -1)).reshape(-1, width, channels)
+        return places.reshape(-1, channels) @ self.projection
 
 
 def _averaging(places: int) -> Matrix:

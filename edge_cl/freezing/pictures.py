@@ -33,9 +33,6 @@ def embed_picture(encoder: Encoder, with_grid: bool) -> tuple[Tensor, Any, Any]:
         outputs.append(output)
 
     vector = unit(outputs[0].reshape(-1))
-    if not (with_grid and (grid := encoder.grid)):
+    if not (with_grid and encoder.grid):
         return pixels, vector, None
-    height, width, channels = grid.rows.shape[1], grid.columns.shape[1], len(grid.projection)
-    places = outputs[1].reshape(-1, channels)[-height * width :].reshape(height, -1)
-    cells = (grid.columns @ (grid.rows @ places).reshape(-1, width, channels)).reshape(-1, channels) @ grid.projection
-    return pixels, vector, np.rint(CELL_LENGTH * unit(cells))
+    return pixels, vector, np.rint(CELL_LENGTH * unit(encoder.grid.cells(outputs[1])))
