@@ -70,12 +70,12 @@ class Year:
         self.milliseconds: dict[str, list[float]] = defaultdict(list)
         self.alarms = 0
 
-    def months(self) -> Iterator[list[str | float]]:
+    def months(self, years: int) -> Iterator[list[str | float]]:
         written = bytes_written()
         for label in self.labels:
             for sample, _ in [pair for pair in self.draw(len(self.seen)) if pair[1] == label][:FIRST_LESSONS_A_LABEL]:
                 self.learner.learn(sample, label)
-        for month in range(1, MONTHS + 1):
+        for month in range(1, years * MONTHS + 1):
             self.milliseconds.clear()
             if month == BAD_IMPORT_MONTH:
                 bad = [(sample, self.other_than(label)) for sample, label in self.draw(IMPORTED_A_MONTH)]
@@ -135,13 +135,15 @@ class Year:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("camera", nargs="?", choices=CAMERAS, default="trashnet")
+    parser.add_argument("--years", type=int, default=1)
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
     header = "Month", "Lessons", "Best %", "Right %", "Wrong %", "Learner MiB", "Process MiB", "File MB"
     header += "Lesson ms", "Undo ms", "Open ms", "MB written so far"
     with tempfile.TemporaryDirectory() as folder:
         year = Year(Path(folder, "camera.db"), *CAMERAS[options.camera](), options.seed)
-        show(f"{options.camera}: held-out pictures at each month's end; median CPU times", header, year.months())
+        title = f"{options.camera}: held-out pictures at each month's end; median CPU times"
+        show(title, header, year.months(options.years))
     print(f"\nDrift alarms outside the bad import: {year.alarms}")
 
 
