@@ -72,7 +72,7 @@ def test_the_grid_reader_is_ridge_regression_on_the_weighted_cells():
     between = means.var(axis=0).sum(axis=1)
     cross = np.array([[0, 1, 0], [1, 0, 1], [0, 1, 0]]) / 4
     around = pytest.importorskip("scipy.ndimage").convolve(between.reshape(3, 4), cross, mode="nearest").ravel()
-    relevance = (between / (within + 0.2 * (between.mean() + within.mean() + around / 2)) + 1e-3) ** 6
+    relevance = (between / (within + 0.2 * (between.mean() + within.mean() + around / 2)) + 1e-3) ** 5
     assert head.model.grid.relevance == pytest.approx(relevance / relevance.sum(), rel=0.005)
     features = (cells * np.sqrt(head.model.grid.relevance)[:, None]).reshape(13, -1)
     features /= np.sqrt(features[:12].var(axis=0).sum())

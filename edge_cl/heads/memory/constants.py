@@ -47,7 +47,7 @@ class Constants:
     near_duplicate: float = 0.15  # and one this near outweighs all other evidence.
 
     # Grid
-    relevance_power: float = 6.0
+    relevance_power: float = 5.0
     unseen_variance: float = 0.2  # The share of the variance around a cell that it is taken to have, beyond its own.
     relevance_decay: float = 1.5  # Times its surprise, what a lesson takes from the earlier lessons' part in relevance.
     tone_weight: float = 1.5  # The weight of a picture's mean cell against all its cells, where that helps.
