@@ -34,7 +34,15 @@ def reading_for(parameters: dict[str, Any], status: "Status | None", **chosen: A
         options |= {"kind": status.kind, "task": status.task, "known_columns": status.columns}
         options["known_labels"] = list(status.labels) if status.task == "classify" else []
         options["known_window"] = status.window
-    return Reading(**options | chosen)
+    options |= chosen
+    if "window" in options or "stride" in options:
+        if (kind := options.get("kind") or "motion") != "motion":
+            raise InputError(
+                f"--window and --stride cut recordings of motion, but the learner takes {kind_named(kind).plural}. "
+                "Leave them out, or name a new learner."
+            )
+        options["kind"] = kind
+    return Reading(**options)
 
 
 def read_label(text: str, parameters: dict[str, Any], status: "Status") -> "Label":

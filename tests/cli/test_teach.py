@@ -26,6 +26,17 @@ def test_a_numeric_table_can_be_vectors_and_its_numeric_labels_are_classes(run, 
     assert run("status", "v", "--json").json["labels"] == {"0": 1, "1": 2}
 
 
+def test_a_window_makes_a_learner_of_motion_and_is_refused_by_another(run, write):
+    rows = (f"{np.sin(n):.2f},{n % 7},{'ab'[n // 60]}\n" for n in range(120))
+    recording = write("r.csv", "ax,ay,label\n" + "".join(rows))
+    run("learn", "fan", recording, "--window", "20")
+    fan = run("status", "fan", "--json").json
+    assert (fan["backbone"], fan["labels"]) == ("motion", {"a": 3, "b": 3})
+    run("learn", "rows", recording)
+    assert "the learner takes" in run("learn", "rows", recording, "--stride", "10", status=1).err
+    assert run("status", "rows", "--json").json["labels"] == {"a": 60, "b": 60}
+
+
 def test_bad_items_are_listed_by_line_and_the_rest_are_taught(run, write, compass):
     lines = [
         '{"vector": [0, 1, 0], "label": "NORTH"}',
