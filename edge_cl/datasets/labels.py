@@ -13,6 +13,7 @@ from edge_cl.tables.header import LABEL_NAMES, LIKELY_LABEL_NAMES, TEXT_NAMES, f
 from edge_cl.tables.units import split_unit
 
 _ENOUGH_ROWS = 10
+_DIGITS_AND_RATINGS = set(range(11))
 _WHICH_SENSOR = {
     *("_field", "entity_id", "statistic_id"),
     *("field", "entity", "sensor", "metric", "measurement", "variable", "parameter"),
@@ -140,11 +141,12 @@ def _one_hot(columns: Columns, candidates: list[str], flags: list[str]) -> list[
 
 def _refuse_several_labels(columns: Columns, among: list[str], flags: list[str]) -> None:
     """Flags beside a file or a text are no part of the sample. Two beside a text may be a remark and the label."""
+    flags = [column for column in flags if columns.distinct(column) > 1]
     has_text = columns.holding(among, "sentences") or {*TEXT_NAMES} & set(map(columns.word, among))
     if (len(flags) > 1 and columns.holding(among, "files")) or (len(flags) > 2 and has_text):
         raise InputError(
             f"The rows of {columns.table.name} mark any number of {quote(flags, 200)}, but a sample has one label. "
-            f"Teach a learner for each, as in --label-column {quote(flags[0])}."
+            f"Teach a learner for each, as in --label-column {quote(flags[-1])}."
         )
 
 
@@ -152,7 +154,8 @@ def _refuse_one_reading_a_row(columns: Columns, among: list[str], label: str | N
     """Home Assistant and time-series databases export so: one column names the sensor, and one has its reading."""
     value = next((column for column in among if columns.word(column) in _ITS_READING), None)
     sensors = [column for column in among if columns.word(column) in _WHICH_SENSOR]
-    if value and value == label and columns.word(value) != "state" and columns.contents[value] == "numbers":
+    is_bare_log = columns.holding(among, "clock") and columns.holding(among, "numbers", "files", "sentences") == [value]
+    if value and value == label and columns.word(value) != "state" and is_bare_log:
         sensors += columns.holding(among, "categories")
     sensor = next(iter(sensors), None)
     if sensor is None or value is None or columns.contents[sensor] == "numbers" or folded(sensor) in columns.known:
@@ -162,7 +165,8 @@ def _refuse_one_reading_a_row(columns: Columns, among: list[str], label: str | N
     if label in (sensor, value) or (is_export and is_guessed) or (several and (is_export or label is None)):
         raise InputError(
             f"{columns.table.name} has one reading a row{', and no labels' * is_guessed}: {quote(sensor)} names a "
-            f"sensor, and {quote(value)} has its value. Pivot it to one column a sensor, and one named label."
+            f"sensor, and {quote(value)} has its value. Pivot it to one column a sensor, and one named label; "
+            "or give --label-column."
         )
 
 
@@ -172,7 +176,8 @@ def _refuse_label_a_row(columns: Columns, among: list[str], label: str, reading:
     distinct = set(map(as_text, cells)) - set(reading.known_labels)
     is_named = columns.word(label) in LIKELY_LABEL_NAMES
     others = [column for column in columns.holding(among, "numbers", "categories", "ids") if column != label]
-    fewest = likeliest_labels(columns, columns.holding(others, "categories") or others or [label])
+    categories = [column for column in columns.holding(others, "categories") if columns.distinct(column) > 1]
+    fewest = likeliest_labels(columns, categories or others or [label])
     if columns.contents[label] == "sentences" and others and not is_named and len(distinct) > 0.9 * len(cells):
         raise InputError(
             f"The column {quote(label)} of {name} holds sentences rather than labels. "
@@ -182,9 +187,10 @@ def _refuse_label_a_row(columns: Columns, among: list[str], label: str, reading:
     is_numeric = columns.contents[label] == "numbers"
     are_amounts = is_numeric and any(number and number % 1 for number in numbers)
     # Numbers are doubted sooner where a column of words could be the labels, and at once if it is called so.
-    rivals = columns.holding(others, "categories") if is_numeric and not suggests_labels(label) else []
-    least = 3 if rivals and (are_amounts or any(map(suggests_labels, rivals))) else _ENOUGH_ROWS
+    are_classes = set(numbers) <= _DIGITS_AND_RATINGS or suggests_labels(" ".join(set(words(label)) - {"id"}))
+    rivals = categories if is_numeric and not are_classes else []
     seldom = not is_named and len(distinct) > 0.7 * len(cells)
+    least = 3 if rivals and ((are_amounts and seldom) or any(map(suggests_labels, rivals))) else _ENOUGH_ROWS
     if reading.task != "classify" or len(distinct) < least or not (seldom or are_amounts or rivals):
         return
     amounts = "For amounts, give --task regress. " if is_numeric else ""

@@ -43,13 +43,10 @@ def labels_by_place(folder: Path, samples: list[Path], files: list[Path], notes:
     _refuse_wrappers(folder, inner)
     shared = set.intersection(*inner.values()) - {""}
     if len(inner) > 1 and len(shared) > 1 and not mostly(map(_is_batch, shared)):
-        doubt = f"{quote(sorted(inner))}, though each has the sub-folders {quote(sorted(shared))}"
-        if len(shared) > len(inner):
-            raise InputError(
-                f"The labels of {folder} would be {doubt}. If those are the labels, give {folder / '*'}. "
-                "If not, give each folder with its --label."
-            )
-        notes.append(f"The labels are {doubt}. If those are the labels, undo this and give {folder / '*'}.")
+        notes.append(
+            f"The labels are {quote(sorted(inner))}, though each has the sub-folders {quote(sorted(shared))}. "
+            f"If those are the labels, undo this and give {folder / '*'}."
+        )
     return {path: place[0] for path, place in places.items() if place}
 
 
