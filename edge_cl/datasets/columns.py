@@ -40,6 +40,9 @@ class Columns:
     def distinct(self, column: str) -> int:
         return len(set(map(as_text, self.cells[column])))
 
+    def varied(self, among: list[str]) -> list[str]:
+        return [column for column in among if self.distinct(column) > 1]
+
     def is_id(self, column: str) -> bool:
         """Whether a column is called so."""
         return bool(ID_NAME.fullmatch(self.word(column)) or _ID_ENDING.fullmatch(column))

@@ -141,7 +141,7 @@ def _one_hot(columns: Columns, candidates: list[str], flags: list[str]) -> list[
 
 def _refuse_several_labels(columns: Columns, among: list[str], flags: list[str]) -> None:
     """Flags beside a file or a text are no part of the sample. Two beside a text may be a remark and the label."""
-    flags = [column for column in flags if columns.distinct(column) > 1]
+    flags = columns.varied(flags)
     has_text = columns.holding(among, "sentences") or {*TEXT_NAMES} & set(map(columns.word, among))
     if (len(flags) > 1 and columns.holding(among, "files")) or (len(flags) > 2 and has_text):
         raise InputError(
@@ -176,7 +176,7 @@ def _refuse_label_a_row(columns: Columns, among: list[str], label: str, reading:
     distinct = set(map(as_text, cells)) - set(reading.known_labels)
     is_named = columns.word(label) in LIKELY_LABEL_NAMES
     others = [column for column in columns.holding(among, "numbers", "categories", "ids") if column != label]
-    categories = [column for column in columns.holding(others, "categories") if columns.distinct(column) > 1]
+    categories = columns.varied(columns.holding(others, "categories"))
     fewest = likeliest_labels(columns, categories or others or [label])
     if columns.contents[label] == "sentences" and others and not is_named and len(distinct) > 0.9 * len(cells):
         raise InputError(
@@ -186,10 +186,10 @@ def _refuse_label_a_row(columns: Columns, among: list[str], label: str, reading:
     numbers = [read_number(split_unit(cell).number) for cell in distinct]
     is_numeric = columns.contents[label] == "numbers"
     are_amounts = is_numeric and any(number and number % 1 for number in numbers)
-    # Numbers are doubted sooner where a column of words could be the labels, and at once if it is called so.
     are_classes = set(numbers) <= _DIGITS_AND_RATINGS or suggests_labels(" ".join(set(words(label)) - {"id"}))
     rivals = categories if is_numeric and not are_classes else []
     seldom = not is_named and len(distinct) > 0.7 * len(cells)
+    # Numbers are doubted sooner where a column of words could be the labels, and at once if it is called so.
     least = 3 if rivals and ((are_amounts and seldom) or any(map(suggests_labels, rivals))) else _ENOUGH_ROWS
     if reading.task != "classify" or len(distinct) < least or not (seldom or are_amounts or rivals):
         return

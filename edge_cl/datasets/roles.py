@@ -87,7 +87,7 @@ def _refuse_hidden_readings(columns: Columns, among: list[str]) -> None:
 
 def _refuse_constant_label(columns: Columns, label: str, unused: list[str], reading: Reading) -> None:
     """Only for a short table, as a long one may be sorted by label."""
-    varied = [name for name in columns.holding(unused, "categories", "lists") if columns.distinct(name) > 1]
+    varied = columns.varied(columns.holding(unused, "categories", "lists"))
     if not varied or columns.distinct(label) > 1 or suggests_labels(label) or len(columns.rows) <= 3:
         return
     if (value := as_text(columns.cells[label][0])) not in reading.known_labels:
