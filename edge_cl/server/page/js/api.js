@@ -1,5 +1,7 @@
 // Talks to the server that sent this page, and to no other. No request waits for ever.
 
+import { either } from "./pace.js";
+import { ROOT } from "./root.js";
 import { browser } from "./stored.js";
 
 /** How long to wait for an answer, in ms. A `LONG` job may download a model, or read thousands of samples. */
@@ -48,13 +50,15 @@ export async function send(method, path, { body, query, key, signal, patience = 
   if (body !== undefined) headers["Content-Type"] = isFile ? "application/octet-stream" : "application/json";
   const timeout = AbortSignal.timeout(patience + (isFile ? Math.ceil(body.size / SLOWEST_UPLOAD) : 0));
   const given = Object.entries(query ?? {}).filter(([, value]) => value != null);
+  const url = new URL(`.${path}`, ROOT);
+  url.search = new URLSearchParams(given);
   let response;
   try {
-    response = await fetch(given.length ? `${path}?${new URLSearchParams(given)}` : path, {
+    response = await fetch(url, {
       method,
       headers,
       body: isFile ? body : JSON.stringify(body),
-      signal: signal ? AbortSignal.any([signal, timeout]) : timeout,
+      signal: signal ? either(signal, timeout) : timeout,
     });
     if (response.ok) return await read(response);
   } catch (error) {

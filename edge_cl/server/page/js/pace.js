@@ -2,6 +2,16 @@
 
 export const sleep = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
 
+/** A signal that aborts with the first of these. Safari has `AbortSignal.any` only from 17.4. */
+export function either(...signals) {
+  const first = new AbortController();
+  for (const signal of signals) {
+    if (signal.aborted) first.abort(signal.reason);
+    signal.addEventListener("abort", () => first.abort(signal.reason), { signal: first.signal });
+  }
+  return first.signal;
+}
+
 /** Resolves once the tab can be seen. */
 export async function visible() {
   while (document.hidden) {

@@ -2,6 +2,7 @@
 
 import { get } from "./api.js";
 import { breakable, fill, h } from "./dom.js";
+import { ROOT } from "./root.js";
 
 const METHOD_COLOURS = { get: 4, post: 0, put: 3, delete: 5 };
 const BODIES = {
@@ -111,7 +112,7 @@ function reference({ info, paths, components }) {
       h("h2.group", name),
       h("div.card.routes", routes.filter((each) => groupOf(each) === name).map(route)),
     );
-  const learner = `${location.origin}/v1/learners/notes`;
+  const learner = `${ROOT}v1/learners/notes`;
   return [
     h(
       "div.stack.tight",

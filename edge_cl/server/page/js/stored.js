@@ -1,7 +1,10 @@
 // What this browser remembers. Storage may be full or switched off; the page then works without it.
 // What a learner knows is never read from here: for that the server is asked.
 
-const PREFIX = "edge-cl:";
+import { ROOT } from "./root.js";
+
+// Devices behind one proxy share an origin, and must not get each other's tokens.
+const PREFIX = `edge-cl${ROOT.pathname.slice(0, -1)}:`;
 
 class Store {
   #unsaved = new Map();

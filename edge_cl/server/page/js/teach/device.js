@@ -5,7 +5,7 @@ import { reporting } from "../dock.js";
 import { fill, h } from "../dom.js";
 import { acceptDrops, choose } from "../files.js";
 import { icon, iconButton } from "../icons.js";
-import { sleep } from "../pace.js";
+import { either, sleep } from "../pace.js";
 
 function whyWithheld(noun, error) {
   switch (error.name) {
@@ -83,7 +83,7 @@ export class Device {
   async turnOn() {
     this.#release();
     this.#starting = true;
-    const signal = AbortSignal.any([this.#session.signal, this.signal]);
+    const signal = either(this.#session.signal, this.signal);
     try {
       await this.start(signal);
       if (signal.aborted) return;

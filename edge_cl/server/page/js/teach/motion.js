@@ -19,6 +19,8 @@ const COLUMNS = "ax,ay,az,gx,gy,gz";
 const [SHORTEST, LONGEST] = [400, 10_000];
 // A computer has the event too, but never fires it with a reading.
 const FIRST_READING = 3000;
+// Apple's devices give acceleration the opposite sign to the standard's. An iPad calls itself a Mac.
+const SIGN = /^(iP|Mac)/.test(navigator.platform) ? -1 : 1;
 
 export class Motion extends Device {
   interval = 200;
@@ -68,8 +70,9 @@ export class Motion extends Device {
   }
 
   #read({ accelerationIncludingGravity: push, rotationRate: turn }) {
-    if (push?.x != null)
-      this.#onReading?.([push.x, push.y, push.z, turn?.alpha ?? 0, turn?.beta ?? 0, turn?.gamma ?? 0]);
+    if (push?.x == null) return;
+    const acceleration = [push.x, push.y, push.z].map((value) => SIGN * value);
+    this.#onReading?.([...acceleration, turn?.alpha ?? 0, turn?.beta ?? 0, turn?.gamma ?? 0]);
   }
 
   sense() {
