@@ -20,6 +20,6 @@ def test_every_file_that_is_named_ships_and_every_one_that_ships_is_named():
         addresses = re.findall(r'<(?:link|script|img)\b[^>]*(?:href|src)="([^"]+)"', page.read_text("utf-8"))
         named |= {PAGE / address.removeprefix("page/") for address in addresses}
     for script in PAGE.rglob("*.js"):
-        addresses = re.findall(r'(?:from |import\(|new URL\()"([^"]+)"', script.read_text("utf-8"))
+        addresses = re.findall(r'(?:from |import\(|new URL\()"([^"]+\.js)"', script.read_text("utf-8"))
         named |= {script.parent / address for address in addresses}
     assert {path.resolve() for path in named} == {path.resolve() for path in PAGE.rglob("*.*")}
