@@ -3,14 +3,23 @@
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from pathlib import PurePath
+
     from edge_cl.results import Imported
 
 
 class EdgeCLError(Exception):
-    """The base of all of them. One that ended an import has what was `imported`, and the bare `cause_text`."""
+    """The base of all of them. One that ended an import has what was `imported`, and the bare `cause_text`.
+
+    `path` is the file or folder that the message names, if any. Over HTTP the message gives only its last part.
+    """
 
     imported: "Imported | None" = None
     cause_text: str | None = None
+
+    def __init__(self, *message: object, path: "PurePath | None" = None) -> None:
+        super().__init__(*message)
+        self.path = path
 
 
 class InputError(EdgeCLError):
@@ -48,7 +57,7 @@ class StorageError(StateError):
 def interrupted(cause: EdgeCLError, imported: "Imported") -> EdgeCLError:
     """The same error, saying how much of an import was taught before it."""
     text = cause.cause_text or str(cause)
-    error = type(cause)(f"{stopped_after(imported)} {text}" if imported.lessons else text)
+    error = type(cause)(f"{stopped_after(imported)} {text}" if imported.lessons else text, path=cause.path)
     error.imported, error.cause_text = imported, text
     return error
 
