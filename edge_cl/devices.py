@@ -2,6 +2,7 @@
 
 import os
 import platform
+import re
 import sys
 import tomllib
 from dataclasses import dataclass, fields
@@ -116,7 +117,7 @@ def profile_for(board: str, machine: str, bits: int, memory: int | None) -> str:
         return "pi-zero-2w"
     if memory is not None and memory <= 2**30:
         return "pi-3"
-    return "pi-4" if board else "desktop"
+    return "pi-4" if board or (memory is not None and memory <= 2**32) else "desktop"
 
 
 def board_name() -> str:
@@ -124,7 +125,12 @@ def board_name() -> str:
     try:
         return Path("/proc/device-tree/model").read_text(errors="replace").strip("\0 \n")
     except OSError:
+        pass
+    try:  # A container hides the device tree, but a Raspberry Pi's kernel repeats the name here.
+        named = re.search(r"^Model\s*: (.+)", Path("/proc/cpuinfo").read_text(errors="replace"), re.MULTILINE)
+    except OSError:
         return ""
+    return named[1] if named else ""
 
 
 def total_memory() -> int | None:

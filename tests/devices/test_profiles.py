@@ -36,6 +36,7 @@ def test_every_board_has_a_complete_profile():
         ("Raspberry Pi 4 Model B Rev 1.4", "aarch64", 32, 4 * GB, "pi-32bit"),
         ("Radxa ROCK 5B", "aarch64", 64, 8 * GB, "pi-4"),
         ("", "aarch64", 64, GB // 3, "pi-zero-2w"),
+        ("", "aarch64", 64, 2 * GB, "pi-4"),
         ("", "arm64", 64, 16 * GB, "desktop"),
         ("", "AMD64", 64, None, "desktop"),
     ],
