@@ -28,3 +28,18 @@ def test_a_refused_request_can_be_tried_again_and_a_key_belongs_to_its_address(h
         ok(http.post(f"{path}/learn?label=a", json=[1, 0], **keyed("key")))
         ok(http.post(f"{path}/protect?label=a", **keyed("key")))
         assert ok(http.get(path, **keyed("key")))["protected"] == ["a"]
+
+
+def test_a_key_with_another_body_is_refused_but_a_form_with_another_boundary_is_a_repeat(http, create):
+    path = create()
+
+    def teach(vector, boundary):
+        part = f'--{boundary}\r\nContent-Disposition: form-data; name="vector"\r\n\r\n{vector}\r\n--{boundary}--\r\n'
+        pieces = (part[start : start + 5].encode() for start in range(0, len(part), 5))
+        headers = {"Idempotency-Key": "key", "Content-Type": f"multipart/form-data; boundary={boundary}"}
+        return http.post(f"{path}/learn?label=a", content=pieces, headers=headers)
+
+    first = ok(teach([1, 0], "first-try"))
+    assert "another body" in refused(teach([0, 1], "first-try"), 422)
+    assert ok(teach([1, 0], "the-second-try")) == first
+    assert ok(http.get(f"{path}/labels")) == {"a": 1}
