@@ -18,6 +18,7 @@ from edge_cl.cli.output import note, show
     Option(["--host"], default="127.0.0.1", show_default=True, help="The address to listen on; 0.0.0.0 for all."),
     Option(["--token"], envvar="EDGE_CL_TOKEN", show_envvar=True, help="The secret of every request; --host needs it."),
     Option(["--allow-host"], multiple=True, metavar="NAME", help="Also answer to this host name. Can be repeated."),
+    Option(["--prefix"], default="", metavar="PATH", help="Also answer below this path, if a proxy does not strip it."),
     Option(["--certificate"], type=o.PATH, help="Serve HTTPS, so that phones grant the camera. A PEM file."),
     Option(["--key"], type=o.PATH, help="The certificate's key."),
     o.DEVICE,
@@ -30,6 +31,7 @@ def serve(
     host: str,
     token: str | None,
     allow_host: tuple[str, ...],
+    prefix: str,
     certificate: Path | None,
     key: Path | None,
     device: str | None,
@@ -39,6 +41,7 @@ def serve(
     """Serve the page and the HTTP API for all learners, until Ctrl-C."""
     from edge_cl import devices
     from edge_cl.home import Home
+    from edge_cl.server.gate import Access
     from edge_cl.server.run import Options, run
 
     if device is not None:
@@ -55,7 +58,7 @@ def serve(
         if open_page:
             _open_browser(url)
 
-    run(folder, Options(host, port, token or None, allow_host, certificate, key, watch), started)
+    run(folder, Options(host, port, Access(token or None, allow_host, prefix), certificate, key, watch), started)
 
 
 def _open_browser(url: str) -> None:

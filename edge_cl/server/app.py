@@ -10,7 +10,7 @@ from starlette.exceptions import HTTPException
 
 from edge_cl.errors import EdgeCLError, InputError, NotFoundError, StateError, quote
 from edge_cl.server import documents, learners, site, transfers, verbs
-from edge_cl.server.gate import Gate
+from edge_cl.server.gate import Access, Gate
 from edge_cl.server.repeats import Repeats
 from edge_cl.server.responses import Json, Problem, RefusedError, error_response
 from edge_cl.server.service import Service
@@ -25,15 +25,14 @@ _ERRORS: dict[int | str, dict[str, Any]] = {
 }
 
 
-def create_app(
-    service: Service, token: str | None = None, hosts: Iterable[str] = (), routers: Iterable[APIRouter] = ()
-) -> FastAPI:
-    """Build the application. It also answers to the names in `hosts`, and serves further `routers`."""
+def create_app(service: Service, access: Access, routers: Iterable[APIRouter] = ()) -> FastAPI:
+    """Build the application, which also serves further `routers`."""
     app = FastAPI(
         title="edge-cl",
         version=version("edge-cl"),
         description=_DESCRIPTION,
         responses=_ERRORS,
+        servers=[{"url": "."}],  # beside the schema, below whatever prefix that was fetched
         generate_unique_id_function=lambda route: route.name,
         # FastAPI's own reference loads from a CDN, and its redirect would turn `DELETE /x/` into `DELETE /x`.
         docs_url=None,
@@ -46,17 +45,17 @@ def create_app(
     documents.add_routes(app.router, service)
     for router in routers:
         app.include_router(router)
-    site.add_routes(app.router, service, site.Health("ok", app.version, bool(token)))
+    site.add_routes(app.router, service, site.Health("ok", app.version, bool(access.token), bool(access.ingress)))
     site.add_page(app)
     app.add_middleware(Repeats)
-    app.add_middleware(Gate, service=service, token=token, hosts=hosts)
+    app.add_middleware(Gate, service=service, access=access)
 
     async def refuse(request: Request, error: Exception) -> Json:
         return error_response(_explain(request, error), service.home.folder)
 
     for kind in EdgeCLError, HTTPException, RequestValidationError, MemoryError, Exception:
         app.add_exception_handler(kind, refuse)
-    _describe_token(app, required=bool(token))
+    _describe_token(app, required=bool(access.token))
     return app
 
 

@@ -5,18 +5,20 @@ import os
 import signal
 import socket
 import ssl
-from collections.abc import Callable, Sequence
-from contextlib import ExitStack
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from contextlib import AbstractContextManager, ExitStack
+from dataclasses import dataclass
 from pathlib import Path
 from types import FrameType
 
 import uvicorn
+from fastapi import APIRouter
 
 from edge_cl.devices import load_profile
 from edge_cl.errors import InputError, quote
 from edge_cl.home import Home, RunningServer
 from edge_cl.server.app import create_app
+from edge_cl.server.gate import Access
 from edge_cl.server.memory import tune_allocator
 from edge_cl.server.protocol import Protocol
 from edge_cl.server.service import Service
@@ -35,29 +37,36 @@ class Options:
 
     host: str
     port: int
-    token: str | None = field(repr=False)
-    allowed_hosts: Sequence[str]
-    certificate: Path | None
-    key: Path | None
-    watch: Path | None
+    access: Access
+    certificate: Path | None = None
+    key: Path | None = None
+    watch: Path | None = None
 
 
-def run(home: Home, options: Options, on_start: Callable[[str], None]) -> None:
+Extension = Callable[[Service, Watching], AbstractContextManager[APIRouter]]
+"""Entered before the watches start, and left before they stop. It gives further routes."""
+
+
+def run(home: Home, options: Options, on_start: Callable[[str], None], extension: Extension | None = None) -> None:
     """Serve until SIGTERM, SIGHUP or Ctrl-C. `on_start` is given the address, once it answers."""
     tune_allocator(load_profile().runtime)
-    _check_token(options.token)
+    _check_token(options.access.token)
     _check_certificate(options.certificate, options.key)
     with ExitStack() as signals, ExitStack() as stack:
         listener = stack.enter_context(_listen(options))
         url = _own_url(listener, secure=options.certificate is not None)
         certificate = str(options.certificate.absolute()) if options.certificate else None
-        stack.enter_context(home.serving(RunningServer(url, options.token, certificate)))
+        stack.enter_context(home.serving(RunningServer(url, options.access.token, certificate)))
         remove_leftovers(home)
         service = Service(home)
         stack.callback(service.close)
         watching = Watching(service, options.watch)
+        stack.callback(watching.stop)
+        routers = [watching.router]
+        if extension:
+            routers.append(stack.enter_context(extension(service, watching)))
         config = uvicorn.Config(
-            create_app(service, options.token, options.allowed_hosts, [watching.router]),
+            create_app(service, options.access, routers),
             ssl_certfile=options.certificate,
             ssl_keyfile=options.key,
             http=Protocol,
@@ -70,7 +79,6 @@ def run(home: Home, options: Options, on_start: Callable[[str], None]) -> None:
             timeout_keep_alive=_KEEP_ALIVE_SECONDS,
             timeout_graceful_shutdown=_GRACE_SECONDS,
         )
-        stack.callback(watching.stop)
         watching.start()
         server = _Server(config, service, lambda: on_start(url))
         # These outlast Uvicorn's own, so that a second signal cannot end the process while the learners close.
@@ -107,7 +115,7 @@ def _listen(options: Options) -> socket.socket:
         family, *_, address = socket.getaddrinfo(host, options.port, type=socket.SOCK_STREAM)[0]
     except (OSError, UnicodeError):
         raise InputError(f"{quote(host)} is no address of this machine. Use 127.0.0.1, or 0.0.0.0 for all.") from None
-    if not options.token and not ipaddress.ip_address(address[0]).is_loopback:
+    if not (options.access.token or options.access.ingress) and not ipaddress.ip_address(address[0]).is_loopback:
         raise InputError(
             f"On {host}, others could teach and erase your learners, so a token is required. "
             "Set EDGE_CL_TOKEN to a long random secret, such as the output of `openssl rand -hex 16`."

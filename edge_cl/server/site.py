@@ -28,6 +28,7 @@ class Health:
     status: Literal["ok"]
     version: str
     token_required: bool
+    home_assistant: bool
 
 
 def add_routes(router: APIRouter, service: Service, health: Health) -> None:

@@ -10,6 +10,7 @@ from starlette.testclient import TestClient
 from edge_cl import BackboneError, InputError, Learner
 from edge_cl.home import Home
 from edge_cl.server.app import create_app
+from edge_cl.server.gate import Access
 from edge_cl.server.responses import problem
 from edge_cl.server.service import Service
 from tests.server.support import connect, ok, refused
@@ -48,7 +49,25 @@ def test_the_page_may_load_nothing_from_elsewhere(http, path, kind):
     response = http.get(path)
     assert kind in response.headers["Content-Type"]
     sources = {word for rule in response.headers["Content-Security-Policy"].split(";") for word in rule.split()[1:]}
-    assert sources == {"'none'", "'self'", "blob:", "data:"}
+    assert {source for source in sources if "sha256-" not in source} == {"'none'", "'self'", "blob:", "data:"}
+    assert "frame-ancestors 'none'" in response.headers["Content-Security-Policy"]
+
+
+def test_the_headers_of_home_assistants_ingress_earn_no_trust_outside_the_app(http):
+    ingress = {"X-Ingress-Path": "/api/hassio_ingress/abc", "X-Hass-Source": "core.ingress"}
+    refused(http.get("/v1/learners", headers=ingress | {"Host": "homeassistant.local:8123"}), 403)
+    refused(http.get("/v1/cameras", headers=ingress), 404, "NotFoundError")
+
+
+def test_a_prefix_may_be_left_on_or_stripped_and_the_token_is_needed_either_way(home):
+    service = Service(Home(home))
+    app = create_app(service, Access("secret", prefix="my/edge/"))
+    with closing(service), TestClient(app, "http://localhost") as client:
+        for prefix in ("/my/edge", ""):
+            assert "<html" in client.get(prefix).text
+            refused(client.get(f"{prefix}/v1/learners"), 401)
+            assert ok(client.get(f"{prefix}/v1/learners", headers={"Authorization": "Bearer secret"})) == []
+        refused(client.get("/my/edgev1/learners", headers={"Authorization": "Bearer secret"}), 404, "NotFoundError")
 
 
 @pytest.mark.parametrize("path", ["/page/../app.py", "/page/%2e%2e/app.py", "/page/%00", "/page/" + "x" * 300])
@@ -61,7 +80,7 @@ def test_only_the_pages_files_are_served(server, path):
 def test_the_app_answers_a_lifespan_and_calls_a_script_a_script_whatever_the_system_says(home):
     mimetypes.add_type("text/plain", ".js")  # as Windows' registry may
     service = Service(Home(home))
-    with closing(service), TestClient(create_app(service), "http://localhost") as client:
+    with closing(service), TestClient(create_app(service, Access()), "http://localhost") as client:
         assert client.get("/page/js/main.js").headers["Content-Type"].startswith("text/javascript")
 
 
