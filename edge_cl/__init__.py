@@ -11,7 +11,7 @@ from edge_cl.errors import BackboneError, EdgeCLError, InputError, StateError
 if TYPE_CHECKING:
     from edge_cl.client import Client
     from edge_cl.learner import Learner
-    from edge_cl.results import Answer, Check, Frozen, Lesson, Merged, Ranked, Status
+    from edge_cl.results import Answer, Check, Frozen, Lesson, Merged, Ranked, Span, Status
 
 __all__ = [
     "Answer",
@@ -25,6 +25,7 @@ __all__ = [
     "Lesson",
     "Merged",
     "Ranked",
+    "Span",
     "StateError",
     "Status",
 ]

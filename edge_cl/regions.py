@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 from edge_cl import limits
 from edge_cl.errors import InputError, quote
+from edge_cl.results import Knock
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -63,10 +64,12 @@ class Layout:
         raise InputError(f"{fault}. The regions are {quote(list(self.regions), 200)}.")
 
 
-def cut(frame: "Image", box: Box | None) -> "Image":
-    """That part of the frame, upright. What a turned box has outside the frame is black."""
+def cut(frame: "Image", box: Box | None, knock: Knock | None = None) -> "Image":
+    """That part of the frame, upright, from where a `knock` has moved it. What lies outside the frame is black."""
     from PIL import Image
 
+    if knock:
+        box = moved(box, knock, frame.width / frame.height)
     if box is None:
         return frame
     left, top, right, bottom = (box[side] * size for side, size in zip(SIDES, frame.size * 2, strict=True))
@@ -78,6 +81,18 @@ def cut(frame: "Image", box: Box | None) -> "Image":
     return frame.transform(
         (width, height), Image.Transform.AFFINE, (cos, -sin, x, sin, cos, y), Image.Resampling.BILINEAR
     )
+
+
+def moved(box: Box | None, knock: Knock, aspect: float) -> Box:
+    """Where a box, or the whole view, lies after a knock, in a frame that is `aspect` times as wide as high."""
+    box = box or dict(zip(SIDES, (0.0, 0.0, 1.0, 1.0), strict=True))
+    x, y = (box["left"] + box["right"] - 1) / 2, (box["top"] + box["bottom"] - 1) / 2
+    cos, sin = math.cos(math.radians(knock.angle)), math.sin(math.radians(knock.angle))
+    right = knock.right + (cos * x - sin * y / aspect) - x
+    down = knock.down + (sin * x * aspect + cos * y) - y
+    shifted = {side: box[side] + shift for side, shift in zip(SIDES, (right, down) * 2, strict=True)}
+    angle = box.get("angle", 0) + knock.angle
+    return shifted | {"angle": angle} if angle else shifted
 
 
 def check_crop(name: str, value: object) -> Box | None:

@@ -10,7 +10,7 @@ EventKind = Literal[
     "unknown", "merge_labels", "withdraw", "merge", "crop",
     "undo", "retract", "snapshot", "rollback", "alarm", "resume",
 ]  # fmt: skip
-Doubt = Literal["untaught", "blank", "unfamiliar", "ambiguous"]
+Doubt = Literal["untaught", "blank", "blocked", "unfamiliar", "ambiguous"]
 Cause = Literal["import", "burst", "drift", "rollback", "merge"]
 
 
@@ -89,6 +89,18 @@ class Imported:
 
 
 @dataclass(frozen=True, slots=True)
+class Knock:
+    """How far a fixed camera's scene has moved in its picture since the lessons.
+
+    It has turned by `angle` degrees clockwise about the centre, and then moved by these shares of width and height.
+    """
+
+    right: float
+    down: float
+    angle: float
+
+
+@dataclass(frozen=True, slots=True)
 class Answer:
     """What a learner makes of one sample.
 
@@ -97,7 +109,8 @@ class Answer:
     `unknown_threshold` is compared with. `value` is the number of a `regress` learner, and the chance of a like for
     `rank`. `id` is for `feedback`. For a picture, `where` is rows of numbers from 0 to 1 over it: where the learner
     looked or, if it has one label, what is unusual. A learner with regions gives an answer for each in `regions`,
-    and one for the whole only if it has a crop too.
+    and one for the whole only if it has a crop too. A fixed camera that has moved is followed, and `knock` says how
+    far; `where`, the crop and the regions stay as they lay in the lessons.
     """
 
     label: str | bool | None = None
@@ -112,6 +125,21 @@ class Answer:
     doubt: Doubt | None = None
     where: list[list[float]] | None = None
     regions: "dict[str, Answer] | None" = None
+    knock: Knock | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Span:
+    """A stretch of a recording that has one label, from `start` to `end` in seconds.
+
+    Only a scan for review has spans with no label, and an `id` for `feedback`.
+    """
+
+    start: float
+    end: float
+    label: str | None
+    confidence: float
+    id: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
