@@ -111,6 +111,9 @@ class Answer:
     looked or, if it has one label, what is unusual. A learner with regions gives an answer for each in `regions`,
     and one for the whole only if it has a crop too. A fixed camera that has moved is followed, and `knock` says how
     far; `where`, the crop and the regions stay as they lay in the lessons.
+
+    For `regress`, the truth lies between `low` and `high` about nine times in ten. An unfamiliar sample is `rejected`
+    if it is most like those that were taught as unknown.
     """
 
     label: str | bool | None = None
@@ -126,6 +129,9 @@ class Answer:
     where: list[list[float]] | None = None
     regions: "dict[str, Answer] | None" = None
     knock: Knock | None = None
+    low: float | None = None
+    high: float | None = None
+    rejected: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -157,7 +163,11 @@ class Check:
 
     `labels` has each label's recall. That and `accuracy` are None while too few lessons differ to tell. `suspects` are
     the ids of lessons that look mislabelled, and `advice` says what to teach next; both start with the most pressing.
-    `warning` is set if the learner should not be relied on as it stands.
+    `warning` is set if the learner should not be relied on as it stands. `resembles` has the label that each
+    suspect would be given.
+
+    A `regress` learner has the mean absolute `error` in place of `accuracy`. `low` and `high` are the range in which
+    that figure may well lie, given how few the lessons are.
     """
 
     accuracy: float | None = None
@@ -166,6 +176,10 @@ class Check:
     suspects: list[str] = field(default_factory=list)
     advice: list[str] = field(default_factory=list)
     warning: str | None = None
+    low: float | None = None
+    high: float | None = None
+    error: float | None = None
+    resembles: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, slots=True)
@@ -286,7 +300,8 @@ class Status:
     lessons counting most. `error` is the mean absolute error of a `regress` learner, likewise. `alarm` is the latest
     one that the owner has not yet answered with `resume` or `rollback`; if `held`, lessons are refused until then.
     `samples` counts the kept ones of each label. `advice` is what the owner should know about the learner as a whole.
-    For motion, `window` is the usual number of readings in its lessons.
+    For motion, `window` is the usual number of readings in its lessons. For `regress`, `span` is the least and the
+    greatest value taught.
     """
 
     backbone: str
@@ -319,6 +334,8 @@ class Status:
     samples: dict[str, int] = field(default_factory=dict)
     advice: list[str] = field(default_factory=list)
     window: int | None = None
+    period: float | None = None
+    span: list[float] | None = None
 
 
 @dataclass(frozen=True, slots=True)

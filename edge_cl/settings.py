@@ -12,7 +12,7 @@ from edge_cl.errors import InputError, quote
 from edge_cl.regions import check_crop, check_regions
 from edge_cl.types import OnDrift, Task
 
-FIXED = ("backbone", "task", "head", "head_options")
+FIXED = ("backbone", "task", "head", "head_options", "period")
 
 
 @dataclass(frozen=True)
@@ -34,6 +34,7 @@ class Settings:
     keep_samples: bool = False
     crop: dict[str, float] | None = None
     regions: dict[str, dict[str, float]] = field(default_factory=dict)
+    period: float | None = None
 
 
 def check_settings(given: Mapping[str, object]) -> dict[str, Any]:
@@ -89,6 +90,13 @@ def _share(name: str, value: object) -> float:
     return number
 
 
+def _period(name: str, value: object) -> float:
+    number = finite(value)
+    if number is None or not 1 / limits.CELL_MAGNITUDE <= number <= limits.CELL_MAGNITUDE:
+        raise _refusal(name, value, "the length of the round scale, a number above 0 such as 10 or 360")
+    return number
+
+
 def _threshold(name: str, value: object) -> float | None:
     return None if isinstance(value, str) and value == "auto" else _share(name, value)
 
@@ -128,4 +136,5 @@ _CHECKS: dict[str, Callable[[str, object], Any]] = {
     "keep_samples": _switch,
     "crop": check_crop,
     "regions": check_regions,
+    "period": _period,
 }

@@ -21,6 +21,18 @@ Row: TypeAlias = dict[str, float | str | None] | list[float | str | None]
 CELL_LENGTH = 127
 
 
+class Views(NamedTuple):
+    """Several descriptions of one sample, of which a head learns how much each counts.
+
+    `vector` is what `embed` returns, and `others` are further unit vectors. The cells of a picture's `grid` are each
+    less its mean cell.
+    """
+
+    vector: Vector
+    others: tuple[Vector, ...] = ()
+    grid: Grid | None = None
+
+
 class GridEmbedding(NamedTuple):
     """A picture's unit vector, with its grid."""
 
@@ -34,7 +46,7 @@ class Features(NamedTuple):
     values: Vector
 
 
-Embedding: TypeAlias = Vector | GridEmbedding | Features | Row
+Embedding: TypeAlias = Vector | Views | GridEmbedding | Features | Row
 """A plain vector is finite, float32 and of unit length. A table row is its own embedding."""
 
 Sample: TypeAlias = Any

@@ -5,8 +5,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import ClassVar, NamedTuple
 
+import numpy as np
+
 from edge_cl.errors import StateError
-from edge_cl.types import Arrays, Grid, Mask, Matrix, Task, Vector
+from edge_cl.types import Arrays, Embedding, Grid, Mask, Matrix, Task, Vector, Views
+
+UNKNOWN = -1
+"""In place of a label's number: "none of mine"."""
 
 
 @dataclass(frozen=True)
@@ -69,6 +74,8 @@ class Head(ABC):
     defaults: ClassVar[Mapping[str, float]] = {}
     """Each option that a user may set, with its default."""
     tells_strangers: ClassVar[bool] = False
+    keeps_lessons: ClassVar[bool] = False
+    """Whether it can learn `UNKNOWN`, `withdraw` a lesson, and be merged with another."""
 
     def __init__(self, shape: Shape) -> None:
         self.shape = shape
@@ -85,11 +92,11 @@ class Head(ABC):
         return 6 * 8 * labels * dimension
 
     @abstractmethod
-    def predict(self, x: Vector, grid: Grid | None = None) -> Prediction:
-        """Answer, and change nothing. A head need not read a picture's grid."""
+    def predict(self, x: Vector, views: Views | None = None) -> Prediction:
+        """Answer, and change nothing. A head need not read more of the `views` than their vector, `x`."""
 
     @abstractmethod
-    def learn(self, x: Vector, target: float, grid: Grid | None = None, lesson_id: str | None = None) -> Prediction:
+    def learn(self, x: Vector, target: float, views: Views | None = None, lesson_id: str | None = None) -> Prediction:
         """Learn a label's number, or a value for `regress`. Return what `predict(x)` gave just before."""
 
     @abstractmethod
@@ -120,7 +127,7 @@ class Head(ABC):
         """Stop or restart the decay of what was learned about a label."""
         raise self._cannot("protect a label")
 
-    def contradicts(self, x: Vector, label: int, grid: Grid | None = None) -> int | None:
+    def contradicts(self, x: Vector, label: int, views: Views | None = None) -> int | None:
         """The protected label that this lesson would take a sample from, if any. `label` may be the next new one."""
         return None
 
@@ -142,6 +149,46 @@ class Head(ABC):
     def unlearn(self, samples: Matrix, label: int) -> Unlearning:
         """Learn that things like these rows are not `label`."""
         raise self._cannot("unlearn")
+
+    def withdraw(self, x: Vector, label: int, lesson_id: str | None) -> None:
+        """Take one lesson out, as well as can be done without going back to before it."""
+        raise self._cannot("take a lesson out")
+
+    def threshold(self, caution: float) -> float | None:
+        """The familiarity that about the share `caution` of samples like the lessons fall under."""
+        return None
+
+    def relevance(self) -> Matrix | None:
+        """How much each cell of a picture counts, as (rows, columns) from 0 to 1. None if all count alike."""
+        return None
+
+    def recall(self, lesson_id: str) -> Embedding | None:
+        """The embedding of a lesson that it still holds singly. A row comes as the numbers that the head read."""
+        return None
+
+    def lesson_ids(self) -> set[str]:
+        """Those that `recall` knows."""
+        return set()
+
+    def held_inputs(self) -> Matrix:
+        """The inputs that it holds, each of one lesson or the mean of several."""
+        return np.zeros((0, self.shape.dimension))
+
+    def held_grids(self) -> list[tuple[Grid, int, str]]:
+        """The grids that it holds, oldest first, each with its label's number and its lesson's id or ""."""
+        return []
+
+    def has_averaged(self) -> bool:
+        """Whether its memory has been full, so that it no longer holds every lesson singly."""
+        return False
+
+    def moment(self) -> int:
+        """A number that grows with every lesson, for `vote_as_of`."""
+        return 0
+
+    def vote_as_of(self, x: Vector, views: Views | None, moment: int) -> Vector:
+        """Each label's share among the nearest of the lessons up to that moment, as they were taught."""
+        raise self._cannot("vote")
 
     def _cannot(self, verb: str) -> StateError:
         return StateError(

@@ -7,7 +7,7 @@ import numpy as np
 
 from edge_cl.heads.base import Head, Prediction, Shape
 from edge_cl.heads.moments import FAR, WaryMoments
-from edge_cl.types import Arrays, Grid, Matrix, Task, Vector
+from edge_cl.types import Arrays, Matrix, Task, Vector, Views
 
 
 def softmax(logits: Vector) -> Vector:
@@ -32,12 +32,12 @@ class LinearHead(Head):
         self.previous: float | None = None
         self.targets = WaryMoments(1)
 
-    def predict(self, x: Vector, grid: Grid | None = None) -> Prediction:
+    def predict(self, x: Vector, views: Views | None = None) -> Prediction:
         if self.regress:
             return Prediction(np.zeros(0), self._value(x) if self.targets.count else None)
         return Prediction(self._probabilities(x) if self.labels else np.zeros(0))
 
-    def learn(self, x: Vector, target: float, grid: Grid | None = None, lesson_id: str | None = None) -> Prediction:
+    def learn(self, x: Vector, target: float, views: Views | None = None, lesson_id: str | None = None) -> Prediction:
         prediction = self.predict(x)
         if self.regress:
             self._observe_target(target)

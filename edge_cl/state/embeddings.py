@@ -4,11 +4,15 @@ from typing import Any
 
 import numpy as np
 
-from edge_cl.types import Embedding, Features, GridEmbedding
+from edge_cl.types import Embedding, Features, GridEmbedding, Views
 
 
 def pack_embedding(embedding: Embedding) -> tuple[dict[str, Any], bytes]:
     """Return a description that is JSON, and the numbers."""
+    if isinstance(embedding, Views):
+        vectors, grid = (embedding.vector, *embedding.others), embedding.grid
+        description = {"views": [len(vector) for vector in vectors], "cells": None if grid is None else grid.shape}
+        return description, np.concatenate(vectors).astype("<f4").tobytes() + (b"" if grid is None else grid.tobytes())
     if isinstance(embedding, GridEmbedding):
         return {"grid": embedding.grid.shape}, embedding.grid.tobytes() + embedding.vector.astype("<f4").tobytes()
     if isinstance(embedding, Features):
@@ -21,6 +25,11 @@ def pack_embedding(embedding: Embedding) -> tuple[dict[str, Any], bytes]:
 def unpack_embedding(description: dict[str, Any], numbers: bytes) -> Embedding:
     if "row" in description:
         return description["row"]
+    if "views" in description:
+        ends, cells = np.cumsum(description["views"]), description["cells"]
+        floats = np.frombuffer(numbers, "<f4", ends[-1]).astype(np.float32)
+        vector, *others = np.split(floats, ends[:-1])
+        return Views(vector, tuple(others), cells and np.ndarray(cells, np.int8, numbers, floats.nbytes).copy())
     if "grid" in description:
         grid = np.ndarray(description["grid"], np.int8, numbers).copy()
         return GridEmbedding(np.frombuffer(numbers[grid.size :], "<f4").astype(np.float32), grid)

@@ -8,17 +8,13 @@ import numpy as np
 from edge_cl.backbones.motion import usual_length
 from edge_cl.errors import InputError
 from edge_cl.heads.base import Head, Prediction
-from edge_cl.heads.memory import FadeMemory
-from edge_cl.heads.memory.familiarity import FARTHEST
 from edge_cl.heads.registry import head_class
 from edge_cl.results import Answer, Doubt, Forgetting
 from edge_cl.settings import Settings
 from edge_cl.state.changes import Change
-from edge_cl.state.state import State, grid_of
-from edge_cl.types import Embedding, Features, GridEmbedding, Matrix
+from edge_cl.state.state import State, grid_of, views_of
+from edge_cl.types import Embedding, Features, Matrix
 
-# Regions always show the same places, while a first day says little about the next. Only what is far off is strange.
-REGION_CAUTION = 1e-4
 BLANK = "Every value of this row is missing."
 
 
@@ -28,7 +24,7 @@ def answer(state: State, embedding: Embedding, answer_id: str | None) -> Answer:
         return Answer(reason="Nothing has been taught yet.", id=answer_id, doubt="untaught")
     x, blank = state.vector(embedding), _is_blank(embedding)
     with np.errstate(all="ignore"):
-        prediction = head.predict(x, grid_of(embedding))
+        prediction = head.predict(x, views_of(embedding))
     if state.settings.task == "regress":
         value = float(prediction.value or 0.0)
         _require_finite(value)
@@ -52,59 +48,43 @@ def answer(state: State, embedding: Embedding, answer_id: str | None) -> Answer:
         id=answer_id,
         familiarity=prediction.familiarity,
         doubt=doubt,
+        rejected=doubt == "unfamiliar" and prediction.rejected,
         where=None if prediction.where is None else prediction.where.astype(float).round(3).tolist(),
     )
 
 
 def least_familiarity(settings: Settings, head: Head, automatic: Any) -> Any:
     """The threshold under these settings, given the head's own: a number, or a frozen graph's tensor."""
-    if settings.unknown_threshold is not None or not isinstance(head, FadeMemory):
+    if settings.unknown_threshold is not None:
         return settings.unknown_threshold
-    if settings.caution is not None:
-        return 1 - head.model.radii.shared(settings.caution)
-    if settings.regions and head.labels > 1:
-        return np.minimum(automatic, 1 - min(head.model.radii.shared(REGION_CAUTION), FARTHEST))
-    return automatic
+    return automatic if settings.caution is None else head.threshold(settings.caution)
 
 
 def relevance(state: State) -> Matrix | None:
     """How much each cell of a picture counts, as (rows, columns) from 0 to 1. None if all count alike."""
-    head = state.head
-    return (
-        head.model.relevance() if isinstance(head, FadeMemory) and head.model.grid.cells and head.labels > 1 else None
-    )
+    return state.head.relevance() if state.head else None
 
 
 def window(state: State) -> int | None:
     """The usual number of samples in the windows of motion that were taught."""
-    head = state.head
-    if state.settings.backbone != "motion" or not isinstance(head, FadeMemory) or not head.slots.used:
+    if state.settings.backbone != "motion" or not state.head or not len(held := state.head.held_inputs()):
         return None
-    return usual_length(head.slots.keys[: head.slots.used].mean(axis=0))
+    return usual_length(held.mean(axis=0))
 
 
 def recall(state: State, lesson_id: str) -> Embedding | None:
     """The embedding of a lesson that still has a slot to itself. A row comes as the numbers that the head read."""
-    head = state.head
-    if not isinstance(head, FadeMemory) or not len(found := (head.slots.ids == lesson_id).nonzero()[0]):
-        return None
-    with np.errstate(over="ignore"):
-        key = head.slots.keys[found[0]].astype(np.float32)
-    if head.shape.table:
-        return Features(key) if np.isfinite(key).all() else None
-    key /= np.linalg.norm(key)
-    grid = head.slots.grids[found[0]]
-    return GridEmbedding(key, grid.reshape(head.model.grid.shape).copy()) if grid.size else key
+    return state.head.recall(lesson_id) if state.head else None
 
 
 def lesson_ids(state: State) -> set[str]:
     """Those that `recall` knows, and that `check` may name."""
-    return set(filter(None, state.head.slots.ids)) if isinstance(state.head, FadeMemory) else set()
+    return state.head.lesson_ids() if state.head else set()
 
 
 def has_averaged(state: State) -> bool:
     """Whether the head's memory has been full, so that some slots stand for several lessons."""
-    return isinstance(state.head, FadeMemory) and bool(state.head.model.merged)
+    return state.head is not None and state.head.has_averaged()
 
 
 def size(state: State) -> int:

@@ -9,17 +9,17 @@ from edge_cl.backbones.motion import PER_CHANNEL
 from edge_cl.errors import InputError, StateError, quote
 from edge_cl.guard.drift import SETTLED_LESSONS, SURPRISE, Drift, DriftDetector
 from edge_cl.guard.faults import learn_soundly
-from edge_cl.heads.base import Head, Prediction
+from edge_cl.heads.base import UNKNOWN, Head, Prediction
 from edge_cl.heads.columns import Columns
-from edge_cl.heads.memory import UNKNOWN, FadeMemory
-from edge_cl.heads.registry import make_head
+from edge_cl.heads.registry import DEFAULT_HEADS, head_class, make_head
 from edge_cl.results import Unlearned
 from edge_cl.settings import Settings
 from edge_cl.state.changes import Change
 from edge_cl.state.labels import LabelRecord, Labels
 from edge_cl.state.provenance import Provenance
 from edge_cl.state.tally import Tally
-from edge_cl.types import Embedding, Features, Grid, GridEmbedding, Label, Matrix, Vector
+from edge_cl.types import Embedding, Features, Grid, GridEmbedding, Label, Matrix, Vector, Views
+from edge_cl.views import picture_views
 
 VOTES = ("false", "true")
 
@@ -85,7 +85,7 @@ class State:
         if isinstance(row := change.embeddings[0], dict) and self.columns.lacks(row):
             return
         number = UNKNOWN if change.label is None else self.labels.number_or_next(_name(change.label))
-        victim = head.contradicts(self.vector(change.embeddings[0]), number, grid_of(change.embeddings[0]))
+        victim = head.contradicts(self.vector(change.embeddings[0]), number, views_of(change.embeddings[0]))
         if victim is not None:
             name = quote(self.labels[victim].name)
             raise StateError(
@@ -128,16 +128,13 @@ class State:
         number = 0 if regress else self.labels.number_or_next(_name(change.label))
         target = float(cast(float, change.label)) if regress else number
         x = self._admit(embedding, number)
-        head, grid, now, earlier = self._tuned(change), grid_of(embedding), 0, {}
-        if isinstance(head, FadeMemory):
-            now, earlier = (
-                head.slots.added,
-                {since: head.vote_as_of(x, grid, since) for since in self.detector.moments(number)},
-            )
-        before = learn_soundly(head, x, target, grid, change.id)
+        head, views = self._tuned(change), views_of(embedding)
+        now, moments = head.moment(), self.detector.moments(number) if head.keeps_lessons else ()
+        earlier = {since: head.vote_as_of(x, views, since) for since in moments}
+        before = learn_soundly(head, x, target, views, change.id)
         if regress:
             return self._judge_value(before, target)
-        if isinstance(head, FadeMemory):
+        if head.keeps_lessons:
             self.provenance.record(number, _name(change.label), change.id, embedding)
         label = self.labels.count_lesson(_name(change.label), change)
         self.tally.count(head, hit=number < len(before.probabilities) and int(before.probabilities.argmax()) == number)
@@ -153,7 +150,7 @@ class State:
         self._require_memory("learn what is unknown")
         embedding = change.embeddings[0]
         x = self._admit(embedding, limits.LABELS)  # A number that no label has, so no `forget` takes its columns.
-        learn_soundly(self._tuned(change), x, UNKNOWN, grid_of(embedding), change.id)
+        learn_soundly(self._tuned(change), x, UNKNOWN, views_of(embedding), change.id)
         self.provenance.record(Provenance.UNKNOWN, None, change.id, embedding)
         self.unknowns += 1
 
@@ -161,7 +158,7 @@ class State:
         """Take a lesson out as well as can be done without going back to before it."""
         self._require_memory("take out a lesson that is beyond the undo depth")
         number = UNKNOWN if change.label is None else self._unprotected(change, "take a lesson from it")
-        cast(FadeMemory, self._tuned(change)).withdraw(self.vector(change.embeddings[0]), number, change.id)
+        self._tuned(change).withdraw(self.vector(change.embeddings[0]), number, change.id)
         if number == UNKNOWN:
             self.unknowns = max(self.unknowns - 1, 0)
         elif self.labels[number].lessons > 1:
@@ -209,10 +206,10 @@ class State:
         return number
 
     def _require_memory(self, purpose: str) -> None:
-        if (self.settings.head, self.settings.task) != (FadeMemory.name, "classify"):
+        if not head_class(self.settings.head, self.settings.task).keeps_lessons:
             raise StateError(
                 f"The head {self.settings.head!r} cannot {purpose} for the task {self.settings.task!r}. "
-                f"Create a learner that classifies with the head {FadeMemory.name!r}."
+                f"Create a learner that classifies with the head {DEFAULT_HEADS['classify']!r}."
             )
 
     def _tuned(self, change: Change) -> Head:
@@ -221,8 +218,14 @@ class State:
         return head
 
 
+def views_of(embedding: Embedding) -> Views | None:
+    if isinstance(embedding, GridEmbedding):
+        return picture_views(*embedding)
+    return embedding if isinstance(embedding, Views) else None
+
+
 def grid_of(embedding: Embedding) -> Grid | None:
-    return embedding.grid if isinstance(embedding, GridEmbedding) else None
+    return views.grid if (views := views_of(embedding)) else None
 
 
 def _name(label: Label | None) -> str:

@@ -18,7 +18,7 @@ from edge_cl.heads.memory.protection import Protection, is_within
 from edge_cl.heads.memory.scoring import EMPTY, softmax
 from edge_cl.heads.memory.slots import UNKNOWN, Neighbours
 from edge_cl.heads.memory.unlearning import unlearn
-from edge_cl.types import Arrays, Grid, Mask, Matrix, Vector
+from edge_cl.types import Arrays, Embedding, Features, Grid, Mask, Matrix, Vector, Views
 
 FEWEST_SLOTS, MOST_SLOTS = 8, 8192
 LATELY = 0.01  # `decay` reports on about 1 / LATELY lessons.
@@ -42,7 +42,7 @@ class FadeMemory(Head, Part):
     name = "fade-memory"
     default_max_decay = 0.9
     defaults: ClassVar[Mapping[str, float]] = {"slots": 512}
-    tells_strangers = True
+    tells_strangers = keeps_lessons = True
     state = ("model", "gate", "prior", "protection", "growth", "loss", "losses", "peak")
 
     def __init__(self, shape: Shape) -> None:
@@ -71,15 +71,16 @@ class FadeMemory(Head, Part):
     def labels(self) -> int:
         return len(self.losses)
 
-    def predict(self, x: Vector, grid: Grid | None = None) -> Prediction:
+    def predict(self, x: Vector, views: Views | None = None) -> Prediction:
+        grid = views.grid if views else None
         if not self.slots.used:
             return Prediction(np.ones(self.labels) / max(self.labels, 1), None, 0.0, 1 - self.model.radii.shared())
         prediction = self._ask(x, grid).prediction
         return Prediction(prediction.probabilities.copy(), *prediction[1:])
 
-    def learn(self, x: Vector, target: float, grid: Grid | None = None, lesson_id: str | None = None) -> Prediction:
+    def learn(self, x: Vector, target: float, views: Views | None = None, lesson_id: str | None = None) -> Prediction:
         """The target `UNKNOWN` says "none of mine"."""
-        label, slots = int(target), self.slots
+        label, slots, grid = int(target), self.slots, views.grid if views else None
         before = self._ask(x, grid).prediction if slots.used else self.predict(x)
         if label == self.labels:
             self.add_label()
@@ -115,15 +116,49 @@ class FadeMemory(Head, Part):
         shared = {id(array): array for array in (self.slots.keys, self.slots.grids)}  # Large, and only read.
         return copy.deepcopy(self.model, shared).fit(self.constants.fitted_slots)
 
-    def vote_as_of(self, x: Vector, grid: Grid | None, added: int) -> Vector:
+    def vote_as_of(self, x: Vector, views: Views | None, moment: int) -> Vector:
         """Each label's share among the nearest of the first slots `added`, as they were taught."""
-        near, votes = self._ask(x, grid).evidence.near, np.zeros(self.labels)
+        near, votes = self._ask(x, views.grid if views else None).evidence.near, np.zeros(self.labels)
         origins = self.slots.origins[near.rows]
-        if (old := (self.slots.serials[near.rows] <= added) & (origins != UNKNOWN)).any():
+        if (old := (self.slots.serials[near.rows] <= moment) & (origins != UNKNOWN)).any():
             distances = near.distances[old].astype(np.float64)
             weights = (distances.min() / distances) ** self.constants.vote_power * np.cbrt(near.counts[old])
             np.add.at(votes, origins[old], weights / weights.sum())
         return votes
+
+    def moment(self) -> int:
+        return self.slots.added
+
+    def threshold(self, caution: float) -> float:
+        return 1 - self.model.radii.shared(caution)
+
+    def relevance(self) -> Matrix | None:
+        return self.model.relevance() if self.model.grid.cells and self.labels > 1 else None
+
+    def recall(self, lesson_id: str) -> Embedding | None:
+        if not len(found := (self.slots.ids == lesson_id).nonzero()[0]):
+            return None
+        with np.errstate(over="ignore"):
+            key = self.slots.keys[found[0]].astype(np.float32)
+        if self.shape.table:
+            return Features(key) if np.isfinite(key).all() else None
+        key /= np.linalg.norm(key)
+        grid = self.slots.grids[found[0]]
+        return Views(key, (), grid.reshape(self.model.grid.shape).copy()) if grid.size else key
+
+    def lesson_ids(self) -> set[str]:
+        return set(filter(None, self.slots.ids))
+
+    def held_inputs(self) -> Matrix:
+        return self.slots.keys[: self.slots.used]
+
+    def held_grids(self) -> list[tuple[Grid, int, str]]:
+        slots, shape = self.slots, self.model.grid.shape
+        rows = slots.serials[: slots.used].argsort(kind="stable") if slots.grids.size else []
+        return [(slots.grids[row].reshape(shape), slots.origins.item(row), slots.ids[row] or "") for row in rows]
+
+    def has_averaged(self) -> bool:
+        return bool(self.model.merged)
 
     def is_sound(self) -> bool:
         """A lesson's point ends up in the norms, and its error in the gate. All else is bounded by construction."""
@@ -159,10 +194,10 @@ class FadeMemory(Head, Part):
         self._asked = None
         self.protection.set(label, protected, self.slots.mass)
 
-    def contradicts(self, x: Vector, label: int, grid: Grid | None = None) -> int | None:
+    def contradicts(self, x: Vector, label: int, views: Views | None = None) -> int | None:
         if not len(self.protection.labels) or not self.slots.used:
             return None
-        _, evidence, prediction = self._ask(x, grid)
+        _, evidence, prediction = self._ask(x, views.grid if views else None)
         if (prediction.familiarity or 0.0) < (prediction.threshold or 0.0) or self.model.scaling.overlooks(x):
             return None
         victim = self.protection.victim(self.model.duplicates.blend(softmax(evidence.logits), evidence.near), label)

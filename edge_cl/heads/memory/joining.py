@@ -8,7 +8,7 @@ import numpy as np
 from edge_cl.heads.memory.head import FadeMemory
 from edge_cl.heads.memory.part import Indices, Rate, lengths
 from edge_cl.heads.memory.slots import FEW, NO_PARTNER, TOUCHING, UNKNOWN
-from edge_cl.types import Grid, Mask, Matrix, Vector
+from edge_cl.types import Grid, Mask, Matrix, Vector, Views
 
 
 class Pool(NamedTuple):
@@ -71,7 +71,7 @@ def answers(head: FadeMemory, pool: Pool) -> tuple[Indices, Mask]:
     """The head's best guess for each slot's mean, and whether it is sure of it."""
     best, sure = np.full(len(pool.counts), UNKNOWN), np.zeros(len(pool.counts), bool)
     for row, (x, grid) in enumerate(_inputs(head, pool) if head.labels else []):
-        answer = head.predict(x, grid)
+        answer = head.predict(x, Views(x, (), grid))
         familiar = (answer.familiarity or 0.0) >= (answer.threshold or 0.0)
         best[row] = answer.probabilities.argmax()
         sure[row] = familiar and answer.probabilities[best[row]] >= answer.least_confidence
@@ -80,7 +80,8 @@ def answers(head: FadeMemory, pool: Pool) -> tuple[Indices, Mask]:
 
 def victims(head: FadeMemory, pool: Pool, labels: list[int]) -> Indices:
     """The protected label that each slot would take from as a lesson of its entry in `labels`, or `UNKNOWN`."""
-    found = [head.contradicts(x, label, grid) for (x, grid), label in zip(_inputs(head, pool), labels, strict=True)]
+    pairs = zip(_inputs(head, pool), labels, strict=True)
+    found = [head.contradicts(x, label, Views(x, (), grid)) for (x, grid), label in pairs]
     return np.array([UNKNOWN if victim is None else victim for victim in found], int)
 
 

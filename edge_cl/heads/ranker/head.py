@@ -9,7 +9,7 @@ from edge_cl.errors import InputError
 from edge_cl.heads.base import Decay, Head, Prediction, Shape
 from edge_cl.heads.ranker.nearness import Nearness, column_relevance
 from edge_cl.heads.ranker.order import PLACES_PER_EXPLORER, arrange
-from edge_cl.types import Arrays, Grid, Matrix, Vector
+from edge_cl.types import Arrays, Matrix, Vector, Views
 
 # The evidence that an even chance is worth. Most topics turn out worse than even, so untried ones get their turn.
 PRIOR = 0.006
@@ -65,7 +65,7 @@ class Ranker(Head):
     def full_size(cls, dimension: int, labels: int, table: bool, grid: int, options: Mapping[str, float]) -> int:
         return int(options["slots"]) * dimension * (8 if table else 4)
 
-    def predict(self, x: Vector, grid: Grid | None = None) -> Prediction:
+    def predict(self, x: Vector, views: Views | None = None) -> Prediction:
         if not self.votes:
             return _prediction(0.5)
         likes, evidence = self._weigh(self._nearness(x[None]).to_voted()[0])
@@ -81,7 +81,7 @@ class Ranker(Head):
         first_explorer = PLACES_PER_EXPLORER // (2 if likes_alone else 1) - 1
         return arrange(likes, evidence, nearness, self.votes, first_explorer)
 
-    def learn(self, x: Vector, target: float, grid: Grid | None = None, lesson_id: str | None = None) -> Prediction:
+    def learn(self, x: Vector, target: float, views: Views | None = None, lesson_id: str | None = None) -> Prediction:
         chance, kept = 0.5, np.ones(len(self.mass), bool)
         if self.votes:
             kernel, twins = self._nearness(x[None]).to_voted()
