@@ -3,7 +3,7 @@
 import logging
 import threading
 from collections import deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from edge_cl import limits
 from edge_cl.backbones.base import Backbone
@@ -12,6 +12,7 @@ from edge_cl.types import Sample
 _logger = logging.getLogger("edge_cl.advice")  # A child, which a shell that prints the advice can silence.
 _RECENT = 8
 _CHARACTERS = 200
+_BATCH = 64
 
 
 class Adviser:
@@ -42,3 +43,26 @@ class Adviser:
     def on_feedback(self, answer_id: str) -> str | None:
         with self._lock:
             return self._advice if answer_id in self._answers else None
+
+
+class TextAdvice:
+    """The advice on an import, whose texts are judged a batch at a time."""
+
+    def __init__(self, adviser: Adviser) -> None:
+        self._adviser = adviser
+        self._texts: list[str] = []
+        self._advice: str | None = None
+
+    def noting(self, items: Iterable[object]) -> Iterator[object]:
+        """Pass the items of an import on."""
+        for item in items:
+            if not self._advice and isinstance(item, tuple | list) and item and isinstance(item[0], str):
+                self._texts.append(item[0][:_CHARACTERS])
+                if len(self._texts) == _BATCH:
+                    self.advice()
+            yield item
+
+    def advice(self) -> str | None:
+        texts, self._texts = self._texts, []
+        self._advice = self._advice or self._adviser.on_samples(texts)
+        return self._advice

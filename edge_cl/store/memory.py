@@ -16,7 +16,7 @@ _SHARE = 0.6  # Of a process's budget. The rest is for Python, the libraries and
 
 def embedding_bytes(embedding: Embedding) -> int:
     if isinstance(embedding, tuple):
-        return _OBJECT_BYTES + sum(part.nbytes for part in embedding)
+        return _OBJECT_BYTES + sum(getattr(part, "nbytes", 0) for part in embedding)
     if isinstance(embedding, dict | list):
         return _OBJECT_BYTES + sys.getsizeof(embedding) + 80 * len(embedding)
     return _OBJECT_BYTES + embedding.nbytes

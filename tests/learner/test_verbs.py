@@ -17,7 +17,7 @@ from tests.learner.streams import NAMES, PROBES, X, Y, scores, scores_after, tea
 
 
 def test_the_docstring_example_runs():
-    assert doctest.testmod(edge_cl.learner) == (0, 1)
+    assert doctest.testmod(edge_cl.learner.learner) == (0, 1)
 
 
 def test_an_untaught_learner_says_so(learner):

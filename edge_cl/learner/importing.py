@@ -1,0 +1,64 @@
+"""An import: many lessons, embedded outside the learner's turn and written in batches."""
+
+from collections.abc import Callable, Iterable, Iterator
+
+from edge_cl.errors import EdgeCLError, InputError, interrupted, stopped_after
+from edge_cl.learner.turn import Turn
+from edge_cl.results import Imported
+from edge_cl.store.lessons import Offer
+from edge_cl.store.store import Store
+
+_BATCH = 64
+
+
+def offers(items: Iterable[object], offer: Callable[[object], Offer]) -> Iterator[Offer | InputError]:
+    """Each item as a lesson, or what is wrong with it."""
+    for item in items:
+        try:
+            yield offer(item)
+        except InputError as error:
+            yield error
+
+
+def teach_all(
+    turn: Turn, store: Store, offers: Iterable[Offer | InputError], snapshot: bool, group: str | None
+) -> Imported:
+    """Teach in batches of one transaction each. Whatever ends the import early has `imported`: what was kept."""
+    imported, waiting = Imported(0, [], None, [], group), list[tuple[int, Offer | InputError]]()
+
+    def commit() -> None:
+        nonlocal imported, waiting
+        batch, waiting = waiting, []
+        if not batch:
+            return
+        with turn as timeline:
+            start, taught = timeline.history.last_number(), imported
+            try:
+                with timeline.transaction():
+                    taught, hold = store.lessons.learn_batch(batch, imported, snapshot)
+                imported = taught
+            except BaseException:
+                if timeline.history.last_number() > start:  # Ctrl-C came while the disk took the commit, or after.
+                    imported = taught
+                raise
+        if hold:
+            raise hold
+
+    try:
+        try:
+            for item in enumerate(offers):
+                waiting.append(item)
+                if len(waiting) == _BATCH:
+                    commit()
+        finally:  # What was read before an interruption is kept.
+            commit()
+        with turn.lock:
+            if not store.timeline.database.closed:
+                store.timeline.after_import(imported.lessons)
+    except EdgeCLError as error:
+        raise interrupted(error, imported) from error
+    except BaseException as error:
+        error.imported = imported  # type: ignore[attr-defined]
+        error.add_note(stopped_after(imported))
+        raise
+    return imported
