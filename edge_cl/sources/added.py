@@ -44,13 +44,15 @@ class AddedSources:
             write_private(self.path, json.dumps(values, indent=2))
 
 
-def configuration(file: Path | None, added: AddedSources) -> "Config":
-    """The file's watches and the added ones. Where both have the same name, or a broker, the file's count."""
+def configuration(file: Path | None, added: AddedSources, provided: "Config | None" = None) -> "Config":
+    """The file's watches, the added ones, and the `provided` ones. Of two with one name, or two brokers, the first."""
     from edge_cl.sources.config import Config, parse_config, read_config
 
     listed = read_config(file) if file else Config()
-    more = parse_config(added.read(), str(added.path))
+    more, last = parse_config(added.read(), str(added.path)), provided or Config()
     for name in listed.watch.keys() & more.watch.keys():
         _log.warning("%s is also in %s, which counts. `edge-cl remove-source %s` ends this note.", name, file, name)
-    watches = listed.watch | {name: one for name, one in more.watch.items() if name not in listed.watch}
-    return Config(watch=watches, mqtt=listed.mqtt or more.mqtt)
+    watches = dict(listed.watch)
+    for name, watch in (*more.watch.items(), *last.watch.items()):
+        watches.setdefault(name, watch)
+    return Config(watch=watches, mqtt=listed.mqtt or more.mqtt or last.mqtt)

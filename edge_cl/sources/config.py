@@ -11,6 +11,7 @@ from urllib.parse import SplitResult, unquote, urlsplit
 
 from pydantic import BaseModel, ConfigDict, Field, SecretStr, ValidationError, field_validator, model_validator
 
+from edge_cl import limits
 from edge_cl.backbones import CATALOGUE
 from edge_cl.charsets import decode_text
 from edge_cl.errors import InputError
@@ -80,6 +81,8 @@ class WatchConfig(Peer):
     fps: float = Field(2.0, ge=0.001, le=60)
     crop: Box | None = None
     regions: dict[str, Box] = {}
+    unit: str | None = Field(None, min_length=1, max_length=limits.NAME_CHARACTERS)
+    usual: str | None = Field(None, min_length=1, max_length=limits.LABEL_CHARACTERS)
     debounce: Seconds = 1.0
     hold: Seconds | None = None
     change: float = Field(0.005, ge=0, le=1)

@@ -18,6 +18,7 @@ from edge_cl.sources.added import AddedSources, configuration
 from edge_cl.sources.state import CONNECTING, WatchState
 
 if TYPE_CHECKING:
+    from edge_cl.sources.config import Config
     from edge_cl.sources.station import Post, Station
 
 _log = logging.getLogger(__name__)
@@ -32,6 +33,8 @@ class Watching(Collector):
         self._service, self._file, self._added = service, config, AddedSources(service.home)
         self._station: Station | None = None
         self._problems: dict[str, str | None] = {}
+        self._provided: Config | None = None
+        self._configuring = threading.RLock()
         self._stop = threading.Event()
         self._thread = threading.Thread(target=self._follow_files, name="sources", daemon=True)
         self._stamps = self._stamp_files()
@@ -42,18 +45,29 @@ class Watching(Collector):
         service.listen(self._hear)
 
     def start(self) -> None:
-        if not self._file and self._added.path.exists():
+        with self._configuring:
+            self._thread.start()
+            if not self._file and self._added.path.exists():
+                self._reconfigure()
+            elif self._station:
+                self._station.start()
+
+    def provide(self, config: "Config") -> None:
+        """Also run these watches, and use this broker if no other is named, until the next call. Nothing is stored.
+
+        Any thread may call it, also before `start`. The watches are listed when it returns.
+        """
+        with self._configuring:
+            self._provided = config
             self._reconfigure()
-        elif self._station:
-            self._station.start()
-        self._thread.start()
 
     def stop(self) -> None:
         self._stop.set()
         if self._thread.ident:
             self._thread.join()
-        if self._station:
-            self._station.stop()
+        with self._configuring:
+            if self._station:
+                self._station.stop()
 
     def collect(self) -> Iterator[Metric]:
         up = GaugeMetricFamily("edge_cl_watch_up", "1 while the source is available.", labels=["learner"])
@@ -82,15 +96,18 @@ class Watching(Collector):
             stamps = self._stamp_files()
             if stamps != self._stamps and not self._stop.wait(_POLL_SECONDS / 4) and stamps == self._stamp_files():
                 self._stamps = stamps
-                self._reconfigure()
+                with self._configuring:
+                    self._reconfigure()
 
     def _reconfigure(self) -> None:
+        if self._stop.is_set():
+            return
         before = self._posts()
         try:
             self._configure(is_start=False)
         except EdgeCLError as error:
             _log.warning("The watches stay as they were. %s", error)
-        if self._station:
+        if self._station and self._thread.ident:
             self._station.start()
         for name in before.keys() ^ self._posts().keys():
             self._service.events.publish("watch", learner=name, available=False, label=None)
@@ -98,7 +115,7 @@ class Watching(Collector):
     def _configure(self, is_start: bool) -> None:
         from edge_cl.sources.station import Station, require_libraries
 
-        config = configuration(self._file, self._added)
+        config = configuration(self._file, self._added, self._provided)
         if is_start:
             require_libraries(config)
         self._station = self._station or Station(_PoolLearners(self._service), self._service.home.folder, self._tell)
