@@ -29,6 +29,20 @@ class Eager(Network[Array]):
             np.tensordot(_windows(x, weight.shape[2:], stride, padding), weight.T, ([4, 3, 2], [0, 1, 2])), bias, relu
         )
 
+    def convolve_depthwise(self, x: Array, weight: Array, bias: Array, stride: int, relu: bool = False) -> Array:
+        padding = weight.shape[-1] // 2
+        windows = _windows(x, weight.shape[2:], (stride, stride), (padding, padding))
+        return self.add(np.einsum("hwcij,cij->hwc", windows, weight[:, 0]), bias, relu)
+
+    def hard_sigmoid(self, x: Array) -> Array:
+        return (x / 6 + 0.5).clip(0, 1)
+
+    def multiply(self, x: Array, factors: Array) -> Array:
+        return x * factors
+
+    def average_pool(self, x: Array) -> Array:
+        return x.mean(axis=(0, 1), keepdims=True)
+
     def max_pool(self, x: Array) -> Array:
         return _windows(x, (3, 3), (2, 2), (1, 1)).max(axis=(3, 4))
 

@@ -1,27 +1,45 @@
 """The architectures of the built-in models, over their publishers' weight names."""
 
-from collections.abc import Callable
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from .network import Array, Network, T
 
-Weights: TypeAlias = Callable[[str], Array]
 Affine: TypeAlias = tuple[Array, Array]
 
 WHISPER_BLOCKS = 2
 DINOV2_GRID_BLOCKS = 9  # later tokens say less about their own place
 
 
+class Weights:
+    """An open safetensors file. Calling it reads one tensor."""
+
+    def __init__(self, file: Any) -> None:
+        self._file, self._names = file, set(file.keys())
+
+    def __call__(self, name: str) -> Array:
+        return self._file.get_tensor(name)
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._names
+
+    def layer(self, name: str) -> Affine:
+        return self(f"{name}.weight"), self(f"{name}.bias")
+
+
+def folded(weights: Weights, convolution: str, norm: str) -> Affine:
+    """A convolution without bias and the batch norm after it, as one layer."""
+    gain, shift = weights.layer(norm)
+    gain = gain / np.sqrt(weights(f"{norm}.running_var") + 1e-5)
+    return weights(f"{convolution}.weight") * gain[:, None, None, None], shift - gain * weights(f"{norm}.running_mean")
+
+
 def resnet18(net: Network[T], weights: Weights, example: Array) -> dict[str, T]:
     """The pooled features before the classifier (He et al., arXiv:1512.03385), with batch norm folded in."""
 
     def convolve(x: T, name: str, norm: str, stride: int = 1, relu: bool = False) -> T:
-        gain, shift = _affine(weights, norm)
-        gain = gain / np.sqrt(weights(f"{norm}.running_var") + 1e-5)
-        weight = weights(f"{name}.weight") * gain[:, None, None, None]
-        bias = shift - gain * weights(f"{norm}.running_mean")
+        weight, bias = folded(weights, name, norm)
         padding = weight.shape[-1] // 2
         return net.quantised(net.convolve(x, weight, bias, (stride, stride), (padding, padding), relu), name)
 
@@ -46,7 +64,7 @@ def dinov2_small(net: Network[T], weights: Weights, example: Array) -> dict[str,
     resize = _bicubic(37, len(example) // 14)
     places = np.einsum("ai,bj,ijf->abf", resize, resize, positions[1:].reshape(37, 37, -1), optimize=True)
     patches = net.convolve(
-        net.input(example), *_affine(weights, "embeddings.patch_embeddings.projection"), (14, 14), (0, 0)
+        net.input(example), *weights.layer("embeddings.patch_embeddings.projection"), (14, 14), (0, 0)
     )
     patches = net.add(net.tokens(patches), net.constant(places.reshape(-1, places.shape[-1])))
     class_token = net.constant(weights("embeddings.cls_token")[0] + positions[:1])
@@ -54,22 +72,22 @@ def dinov2_small(net: Network[T], weights: Weights, example: Array) -> dict[str,
 
     for block in range(12):
         name = f"encoder.layer.{block}"
-        parts = (_affine(weights, f"{name}.attention.attention.{part}") for part in ("query", "key", "value"))
-        norm, *projections = _balanced(_affine(weights, f"{name}.norm1"), *parts)
+        parts = (weights.layer(f"{name}.attention.attention.{part}") for part in ("query", "key", "value"))
+        norm, *projections = _balanced(weights.layer(f"{name}.norm1"), *parts)
         y = asking = net.layer_norm(x, *norm, 1e-6)
         if block == 11:  # nothing reads the patches' last state
             x, asking = net.head(x, class_token), net.head(y, class_token)
-        output = _scaled(_affine(weights, f"{name}.attention.output.dense"), weights(f"{name}.layer_scale1.lambda1"))
+        output = _scaled(weights.layer(f"{name}.attention.output.dense"), weights(f"{name}.layer_scale1.lambda1"))
         x = net.add(x, net.linear(_attention(net, 6, asking, y, *projections), *output))
 
-        norm, hidden = _balanced(_affine(weights, f"{name}.norm2"), _affine(weights, f"{name}.mlp.fc1"))
-        output = _scaled(_affine(weights, f"{name}.mlp.fc2"), weights(f"{name}.layer_scale2.lambda1"))
+        norm, hidden = _balanced(weights.layer(f"{name}.norm2"), weights.layer(f"{name}.mlp.fc1"))
+        output = _scaled(weights.layer(f"{name}.mlp.fc2"), weights(f"{name}.layer_scale2.lambda1"))
         exact = block == 0  # rounding here alone would take some photos' cosine to 0.94
         y = net.gelu(net.linear(net.layer_norm(x, *norm, 1e-6), *hidden, exact))
         x = net.add(x, net.linear(y, *output, exact))
         if block + 1 == DINOV2_GRID_BLOCKS:
-            grid = net.layer_norm(x, *_affine(weights, "layernorm"), 1e-6)
-    return {"output": net.layer_norm(x, *_affine(weights, "layernorm"), 1e-6), "grid": grid}
+            grid = net.layer_norm(x, *weights.layer("layernorm"), 1e-6)
+    return {"output": net.layer_norm(x, *weights.layer("layernorm"), 1e-6), "grid": grid}
 
 
 def whisper_tiny(net: Network[T], weights: Weights, example: Array) -> dict[str, T]:
@@ -79,20 +97,20 @@ def whisper_tiny(net: Network[T], weights: Weights, example: Array) -> dict[str,
     """
     x = net.input(example, any_width=True)
     for name, stride in ("conv1", 1), ("conv2", 2):
-        weight, bias = _affine(weights, f"model.encoder.{name}")
+        weight, bias = weights.layer(f"model.encoder.{name}")
         x = net.gelu(net.convolve(x, weight[:, :, None], bias, (1, stride), (0, 1)))
     x = net.tokens(x)
     x = net.add(x, net.head(net.constant(weights("model.encoder.embed_positions.weight")), x))
 
     for block in range(WHISPER_BLOCKS):
         name = f"model.encoder.layers.{block}"
-        y = net.layer_norm(x, *_affine(weights, f"{name}.self_attn_layer_norm"), 1e-5)
-        query, value, output = (_affine(weights, f"{name}.self_attn.{part}_proj") for part in ("q", "v", "out"))
+        y = net.layer_norm(x, *weights.layer(f"{name}.self_attn_layer_norm"), 1e-5)
+        query, value, output = (weights.layer(f"{name}.self_attn.{part}_proj") for part in ("q", "v", "out"))
         key = weights(f"{name}.self_attn.k_proj.weight"), np.zeros_like(query[1])
         x = net.add(x, net.linear(_attention(net, 6, y, y, query, key, value), *output))
-        y = net.layer_norm(x, *_affine(weights, f"{name}.final_layer_norm"), 1e-5)
-        y = net.gelu(net.linear(y, *_affine(weights, f"{name}.fc1")))
-        x = net.add(x, net.linear(y, *_affine(weights, f"{name}.fc2")))
+        y = net.layer_norm(x, *weights.layer(f"{name}.final_layer_norm"), 1e-5)
+        y = net.gelu(net.linear(y, *weights.layer(f"{name}.fc1")))
+        x = net.add(x, net.linear(y, *weights.layer(f"{name}.fc2")))
     return {"output": x}
 
 
@@ -104,16 +122,16 @@ def bert(net: Network[T], weights: Weights, example: Array) -> dict[str, T]:
     positions = weights("embeddings.position_embeddings.weight") + weights("embeddings.token_type_embeddings.weight")[0]
     x = net.tokens(net.input(example, any_width=True))
     x = net.add(x, net.head(net.constant(positions), x))
-    x = net.layer_norm(x, *_affine(weights, "embeddings.LayerNorm"), 1e-12)
+    x = net.layer_norm(x, *weights.layer("embeddings.LayerNorm"), 1e-12)
     for block in range(12):
         name = f"encoder.layer.{block}"
-        projections = [_affine(weights, f"{name}.attention.self.{part}") for part in ("query", "key", "value")]
-        y = net.linear(_attention(net, 12, x, x, *projections), *_affine(weights, f"{name}.attention.output.dense"))
-        x, norm = net.add(x, y), _affine(weights, f"{name}.attention.output.LayerNorm")
-        balanced, hidden = _balanced(norm, _affine(weights, f"{name}.intermediate.dense"))
+        projections = [weights.layer(f"{name}.attention.self.{part}") for part in ("query", "key", "value")]
+        y = net.linear(_attention(net, 12, x, x, *projections), *weights.layer(f"{name}.attention.output.dense"))
+        x, norm = net.add(x, y), weights.layer(f"{name}.attention.output.LayerNorm")
+        balanced, hidden = _balanced(norm, weights.layer(f"{name}.intermediate.dense"))
         y = net.gelu(net.linear_by_token(net.layer_norm(x, *balanced, 1e-12), *hidden))
-        x, y = net.layer_norm(x, *norm, 1e-12), net.linear_by_token(y, *_affine(weights, f"{name}.output.dense"))
-        x = net.layer_norm(net.add(x, y), *_affine(weights, f"{name}.output.LayerNorm"), 1e-12)
+        x, y = net.layer_norm(x, *norm, 1e-12), net.linear_by_token(y, *weights.layer(f"{name}.output.dense"))
+        x = net.layer_norm(net.add(x, y), *weights.layer(f"{name}.output.LayerNorm"), 1e-12)
     return {"output": x}
 
 
@@ -129,10 +147,6 @@ def _attention(net: Network[T], count: int, asking: T, asked: T, query: Affine, 
     shares = net.softmax(net.matmul(queries, heads(asked, key, [1, 2, 0])))
     mixed = net.matmul(shares, heads(asked, value, [1, 0, 2]))
     return net.reshape(net.transpose(mixed, [1, 0, 2]), [-1, features])
-
-
-def _affine(weights: Weights, name: str) -> Affine:
-    return weights(f"{name}.weight"), weights(f"{name}.bias")
 
 
 def _scaled(layer: Affine, gain: Array) -> Affine:

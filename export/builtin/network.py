@@ -35,6 +35,25 @@ class Network(ABC, Generic[T]):
     def convolve(self, x: T, weight: Array, bias: Array, stride: Pair, padding: Pair, relu: bool = False) -> T: ...
 
     @abstractmethod
+    def convolve_depthwise(self, x: T, weight: Array, bias: Array, stride: int, relu: bool = False) -> T:
+        """Convolve each channel with its own square kernel, padded by half its side. Always in float."""
+
+    @abstractmethod
+    def hard_sigmoid(self, x: T) -> T:
+        """`clip(x / 6 + 1 / 2, 0, 1)`."""
+
+    def hard_swish(self, x: T) -> T:
+        return self.multiply(x, self.hard_sigmoid(x))
+
+    @abstractmethod
+    def multiply(self, x: T, factors: T) -> T:
+        """Multiply a feature map by one of the same size, or by one of a single place."""
+
+    @abstractmethod
+    def average_pool(self, x: T) -> T:
+        """The mean of a feature map, as a map of one place."""
+
+    @abstractmethod
     def max_pool(self, x: T) -> T:
         """Pool a map without negative values over 3×3, with stride 2 and padding 1."""
 

@@ -54,6 +54,20 @@ class OnnxWriter(Network[str]):
         y = self._node("Conv", x, *parameters, strides=stride, pads=padding * 2)
         return self._relu(y, relu and x not in self._quantisation)
 
+    def convolve_depthwise(self, x: str, weight: Array, bias: Array, stride: int, relu: bool = False) -> str:
+        padding = weight.shape[-1] // 2
+        y = self._node("Conv", x, weight, bias, strides=[stride] * 2, pads=[padding] * 4, group=len(weight))
+        return self._relu(y, relu)
+
+    def hard_sigmoid(self, x: str) -> str:
+        return self._node("HardSigmoid", x, alpha=1 / 6, beta=0.5)
+
+    def multiply(self, x: str, factors: str) -> str:
+        return self._node("Mul", x, factors)
+
+    def average_pool(self, x: str) -> str:
+        return self._node("GlobalAveragePool", x)
+
     def max_pool(self, x: str) -> str:
         y = self._node("MaxPool", x, kernel_shape=[3, 3], strides=[2, 2], pads=[1] * 4)
         return self._rounded(y, *self._quantisation[x]) if x in self._quantisation else y
