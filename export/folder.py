@@ -42,6 +42,8 @@ class GridLayer:
     height: int
     width: int
     channels: int
+    cells: int | None = None
+    """So many a side, if they are to be plain means of the map's places."""
 
 
 def write_folder(

@@ -100,7 +100,7 @@ def _open_builtin(entry: Entry, profile: Profile, stored: Identity | None) -> Ba
     size = (stored or {}).get("preprocessing", {}).get("height", profile.input_size)
     backbone = BuiltinBackbone(entry, _as_taught(entry.identity(size), stored), profile, new=stored is None)
     folder = cached_folder(entry, backbone.identity, profile.runtime)
-    return _shared.setdefault((folder, profile.threads, "grid" in backbone.identity, backbone.may_lack_grid), backbone)
+    return _shared.setdefault((folder, profile.threads, backbone.has_views, backbone.may_lack_grid), backbone)
 
 
 def _open_folder(name: object, profile: Profile, stored: Identity | None) -> Backbone:
@@ -114,11 +114,11 @@ def _open_folder(name: object, profile: Profile, stored: Identity | None) -> Bac
             "or give a model folder that `edge-cl export` made."
         )
     folder = read_folder(Path(path).resolve())
-    identity = _as_taught(folder.identity, stored)
-    key = folder.path, folder.digest, profile.runtime, profile.threads, "grid" in identity
-    return _shared.setdefault(key, FolderBackbone(folder, identity, profile))
+    backbone = FolderBackbone(folder, _as_taught(folder.identity, stored), profile)
+    key = folder.path, folder.digest, profile.runtime, profile.threads, backbone.has_views
+    return _shared.setdefault(key, backbone)
 
 
 def _as_taught(identity: Identity, stored: Identity | None) -> Identity:
-    """A learner that was taught without grids never gets any."""
-    return without_grid(identity) if stored and "grid" not in stored else identity
+    """A learner that was taught with the vector alone never gets further views."""
+    return without_grid(identity) if stored and stored == without_grid(stored) else identity

@@ -9,7 +9,8 @@ from edge_cl.types import Embedding, Kind, Sample
 Identity: TypeAlias = dict[str, Any]
 """JSON that fixes what embeddings mean, never the runtime or precision.
 
-It has `weights`, `preprocessing` and `pooling`, and the layer that gives the `grid` if embeddings have one.
+It has `weights`, `preprocessing` and `pooling`. If embeddings have further views, it also has the layer that gives the
+`grid`, or the way that `spelling` is counted.
 """
 
 Report: TypeAlias = Callable[[str, int, int | None], None]
@@ -17,8 +18,15 @@ Report: TypeAlias = Callable[[str, int, int | None], None]
 
 
 def without_grid(identity: Identity) -> Identity:
-    """The identity of the same backbone's vector alone."""
-    return {key: value for key, value in identity.items() if key != "grid"}
+    """The identity of the same backbone's vector alone, without the further views."""
+    return {key: value for key, value in identity.items() if key not in ("grid", "spelling")}
+
+
+def with_views(identity: Identity, kind: Kind, grid_layer: str | None) -> Identity:
+    """The identity of all that a model of this kind gives, from that of its vector."""
+    if kind == "text":
+        return identity | {"spelling": "hashed character n-grams 1"}
+    return identity | ({"grid": grid_layer} if grid_layer else {})
 
 
 class Backbone(ABC):

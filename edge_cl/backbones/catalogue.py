@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from edge_cl.backbones.base import Identity
+from edge_cl.backbones.base import Identity, with_views
 from edge_cl.types import Kind
 
 _PICTURE_STEPS = {"preprocessing": "pixels", "pooling": "none"}
@@ -13,6 +13,15 @@ _PICTURE = {
     "channels": "rgb",
     "mean": [0.485, 0.456, 0.406],
     "std": [0.229, 0.224, 0.225],
+}
+_MOBILENET: dict[str, Any] = {
+    "steps": _PICTURE_STEPS,
+    "pooling": "mean of the last feature map",
+    "grid": "last feature map of stride 16, averaged to 7 by 7",
+    "cells": 7,
+    "precision": "float",  # its depthwise layers' channels differ too much in range to share 8 bits
+    "preprocessing": {**_PICTURE, "resample": "bilinear", "halve": True},
+    "patch": 16,
 }
 
 
@@ -34,9 +43,13 @@ class Entry:
     """The manifest's: what runs before and after the model. `pooling` and `grid` say in words what comes of that."""
     pooling: str = ""
     grid: str = ""
+    cells: int | None = None
+    """A side of the grid, if that is the same at any input size."""
+    precision: str = "int8"
     preprocessing: dict[str, Any] = field(default_factory=dict)
     patch: int | None = None
     """A picture model that takes any size takes the multiples of this."""
+    least_size: int = 0
     other_languages: str = ""
     """For a model that reads English alone, the one to take instead."""
 
@@ -44,20 +57,45 @@ class Entry:
         """What embeddings mean, given the input size that is wished for."""
         preprocessing = dict(self.preprocessing)
         if self.patch:
-            preprocessing["height"] = preprocessing["width"] = self.patch * round(input_size / self.patch)
-        return {
-            "weights": f"{self.repository}@{self.revision}",
-            "pooling": self.pooling,
-            "preprocessing": preprocessing,
-            **({"grid": self.grid} if self.grid else {}),
-        }
+            size = max(self.least_size, self.patch * round(input_size / self.patch))
+            preprocessing["height"] = preprocessing["width"] = size
+        weights = f"{self.repository}@{self.revision}"
+        return with_views(
+            {"weights": weights, "pooling": self.pooling, "preprocessing": preprocessing}, self.kind, self.grid
+        )
 
 
 _ENTRIES = (
     Entry(
+        "mobilenet-v3",
+        "picture",
+        "Fast, and the best for fixed cameras, shapes and dials",
+        licence="Apache-2.0",
+        runtimes=("onnx", "tflite"),
+        repository="timm/mobilenetv3_large_100.ra_in1k",
+        revision="96f46a1c52932f27492dff66c72378eb99b443a7",
+        files={"model.safetensors": "f425af34cc1cead2b5d6211f789a1f30b94835dc32f9c0fcc5a916e4fd2dde85"},
+        download_bytes=22_058_321,
+        least_size=176,
+        **_MOBILENET,
+    ),
+    Entry(
+        "mobilenet-v3-small",
+        "picture",
+        "The fastest for pictures: as good for fixed cameras, weaker on objects",
+        licence="Apache-2.0",
+        runtimes=("onnx", "tflite"),
+        repository="timm/mobilenetv3_small_100.lamb_in1k",
+        revision="76b303ec28c466e9df37f4745dfb7aef20ab87ae",
+        files={"model.safetensors": "46d2c063b18125884c48937afa4c49e18128869e52e8db96df48bf0a4d7ff697"},
+        download_bytes=10_241_912,
+        least_size=160,
+        **_MOBILENET,
+    ),
+    Entry(
         "dinov2-small",
         "picture",
-        "The most accurate for pictures, above all from few lessons",
+        "Slower, and the best for kinds of objects from few photos",
         licence="Apache-2.0",
         runtimes=("onnx", "tflite"),
         repository="facebook/dinov2-small",
@@ -73,7 +111,7 @@ _ENTRIES = (
     Entry(
         "resnet18",
         "picture",
-        "The lightest for pictures, for small boards",
+        "An older network for pictures, for the learners that have it",
         licence="Apache-2.0",
         runtimes=("onnx", "tflite"),
         repository="timm/resnet18.a1_in1k",

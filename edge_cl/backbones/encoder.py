@@ -11,8 +11,11 @@ from edge_cl.backbones.grid import GridPooling
 from edge_cl.backbones.pooling import POOLINGS
 from edge_cl.backbones.preprocessing import Preprocessing
 from edge_cl.backbones.runtimes import open_model
-from edge_cl.errors import BackboneError
-from edge_cl.types import Grid, Matrix, Sample, Vector
+from edge_cl.backbones.spelling import spelling
+from edge_cl.errors import BackboneError, InputError
+from edge_cl.kinds.vector import read_vector
+from edge_cl.types import GridEmbedding, Matrix, Sample, Vector, Views
+from edge_cl.views import picture_views
 
 
 class Encoder:
@@ -30,14 +33,28 @@ class Encoder:
         self._pool = POOLINGS[manifest.steps.pooling]
         # Most of a sound's vector is the same for every sound. Left in, it would give any two a cosine of 0.97.
         self._centre = np.load(folder.path / CENTRE, allow_pickle=False) if CENTRE in manifest.checksums else 0
-        self.grid = manifest.grid and GridPooling(manifest.grid.height, manifest.grid.width, manifest.grid.channels)
+        layer = manifest.grid
+        self.grid = layer and GridPooling(layer.height, layer.width, layer.channels, layer.cells)
 
-    def encode(self, sample: Sample) -> tuple[Vector, Grid | None]:
-        """Check the sample. Give its vector, at any length, and its grid if the model has one."""
+    def embed(self, sample: Sample, with_views: bool) -> Vector | Views | GridEmbedding:
+        """Check the sample. Give its unit vector, alone or with the further views."""
         pieces = self.preprocessing.pieces(sample)
         outputs = [self.run(piece.values) for piece in pieces]
-        vector = self._pool((output[0], piece.weights) for output, piece in zip(outputs, pieces, strict=True))
-        return vector - self._centre, self.grid(outputs[0][1]) if self.grid else None
+        pooled = self._pool((output[0], piece.weights) for output, piece in zip(outputs, pieces, strict=True))
+        try:
+            vector = read_vector(pooled - self._centre)
+        except InputError:
+            raise InputError("The model gives only zeros or NaN for this sample. Try another.") from None
+        if not with_views:
+            return vector
+        if self.grid is None:
+            return Views(vector, (spelling(sample),))
+        with np.errstate(all="ignore"):
+            cells = self.grid(outputs[0][1])
+        cells[~np.isfinite(cells)] = 0
+        if not self.folder.manifest.grid.cells:  # type: ignore[union-attr]
+            return GridEmbedding(vector, cells.astype(np.int8))
+        return picture_views(vector, cells)
 
     def run(self, values: NDArray[Any]) -> list[Matrix]:
         """The model's outputs for one piece of a sample."""

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, ValidationError, model_validator
 
-from edge_cl.backbones.base import Identity, without_grid
+from edge_cl.backbones.base import Identity, with_views, without_grid
 from edge_cl.backbones.cache import MANIFEST
 from edge_cl.errors import BackboneError, quote
 
@@ -43,6 +43,8 @@ class GridLayer(_Record):
     height: int = Field(gt=0, le=256)
     width: int = Field(gt=0, le=256)
     channels: int = Field(gt=0, le=2**14)
+    cells: int | None = Field(None, gt=0, le=16)
+    """So many a side, if they are plain means of the map's places."""
 
 
 class PictureSettings(_Record, extra="forbid"):
@@ -50,6 +52,7 @@ class PictureSettings(_Record, extra="forbid"):
     width: int = Field(gt=0, le=2048)
     crop: float | None = Field(None, ge=0.1, le=1)
     resample: Literal["bicubic", "bilinear"] = "bicubic"
+    halve: bool = False
     channels: Literal["rgb", "bgr", "grey"] = "rgb"
     mean: list[float]
     std: list[_Positive]
@@ -138,9 +141,9 @@ class Folder:
 
     @property
     def identity(self) -> Identity:
-        """The manifest keeps the grid apart, as learners from before there were grids know the model by the rest."""
-        grid = self.manifest.grid
-        return without_grid(self.manifest.identity) | ({"grid": grid.layer} if grid else {})
+        """The manifest keeps the further views apart, as learners that lack them know the model by the rest."""
+        manifest = self.manifest
+        return with_views(without_grid(manifest.identity), manifest.kind, manifest.grid and manifest.grid.layer)
 
     def verify(self) -> None:
         """Raise `BackboneError` unless every file is as it was written."""

@@ -16,9 +16,8 @@ from edge_cl.backbones.language import is_foreign
 from edge_cl.backbones.reference import check_reference
 from edge_cl.backbones.runtimes import choose_runtime
 from edge_cl.devices import Profile
-from edge_cl.errors import BackboneError, InputError
-from edge_cl.kinds.vector import read_vector
-from edge_cl.types import GridEmbedding, Sample, Vector
+from edge_cl.errors import BackboneError
+from edge_cl.types import Embedding, Sample
 
 _logger = logging.getLogger("edge_cl")
 _opening = threading.Lock()
@@ -41,13 +40,13 @@ class ModelBackbone(Backbone):
     def load(self, report: Report | None = None) -> None:
         self.encoder(report)
 
-    def embed(self, sample: Sample) -> Vector | GridEmbedding:
-        output, grid = self.encoder().encode(sample)
-        try:
-            vector = read_vector(output)
-        except InputError:
-            raise InputError("The model gives only zeros or NaN for this sample. Try another.") from None
-        return vector if grid is None or "grid" not in self.identity else GridEmbedding(vector, grid)
+    @property
+    def has_views(self) -> bool:
+        """Whether its embeddings have more than the vector."""
+        return self.identity != without_grid(self.identity)
+
+    def embed(self, sample: Sample) -> Embedding:
+        return self.encoder().embed(sample, self.has_views)
 
     @abstractmethod
     def _verified_folder(self, runtime: str, report: Report | None) -> Folder: ...

@@ -49,7 +49,8 @@ def check_file(state: State, content: bytes, form: str, encoder: Encoder | None,
         pixels = reference_picture(size["height"], size["width"], seed)
         output, *tokens = encoder.run(pixels)
         vector = read_vector(output.ravel())
-        trials.append((pixels, GridEmbedding(vector, encoder.grid(*tokens)) if encoder.grid and with_grid else vector))
+        grid = encoder.grid(*tokens).astype(np.int8) if encoder.grid and with_grid else None
+        trials.append((pixels, GridEmbedding(vector, grid) if grid is not None else vector))
     _compare(state, content, form, trials)
 
 

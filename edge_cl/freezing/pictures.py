@@ -7,7 +7,6 @@ import numpy as np
 from edge_cl.backbones.encoder import Encoder
 from edge_cl.backbones.preprocessing.pixels import NormalisedPixels
 from edge_cl.freezing.tensors import Tensor, placeholder, unit
-from edge_cl.types import CELL_LENGTH
 
 
 def embed_picture(encoder: Encoder, with_grid: bool) -> tuple[Tensor, Any, Any]:
@@ -35,4 +34,4 @@ def embed_picture(encoder: Encoder, with_grid: bool) -> tuple[Tensor, Any, Any]:
     vector = unit(outputs[0].reshape(-1))
     if not (with_grid and encoder.grid):
         return pixels, vector, None
-    return pixels, vector, np.rint(CELL_LENGTH * unit(encoder.grid.cells(outputs[1])))
+    return pixels, vector, encoder.grid(outputs[1]).reshape(-1, encoder.grid.shape[2])

@@ -54,7 +54,7 @@ class Tensor(NDArrayOperatorsMixin):
     def clip(self, low: Any, high: Any) -> Any:
         return np.minimum(np.maximum(real(self), low), high)
 
-    def sum(self, axis: int = -1) -> "Tensor":
+    def sum(self, axis: int = -1, keepdims: bool = True) -> "Tensor":
         """The axis is kept, with length 1. So it is by `max` and `min`."""
         return _apply("sum", lambda x: x.sum(axis, keepdims=True), real(self), option=axis % len(self.shape))
 

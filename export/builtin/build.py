@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,12 +11,14 @@ import numpy as np
 from safetensors import safe_open
 
 from ..folder import Graph, GridLayer, write_folder
-from . import models
+from . import mobilenet, models
 from .eager import Eager
 from .network import Array, Network
 from .preparing import PREPARE, measured
 
 _ARCHITECTURES: dict[str, Callable[[Network[Any], models.Weights, Array], dict[str, Any]]] = {
+    "mobilenet-v3": partial(mobilenet.mobilenet_v3, mobilenet.LARGE),
+    "mobilenet-v3-small": partial(mobilenet.mobilenet_v3, mobilenet.SMALL),
     "dinov2-small": models.dinov2_small,
     "resnet18": models.resnet18,
     "whisper-tiny": models.whisper_tiny,
@@ -23,11 +26,13 @@ _ARCHITECTURES: dict[str, Callable[[Network[Any], models.Weights, Array], dict[s
 }
 
 
-def build(folder: Path, recipe: Mapping[str, Any], sources: Mapping[str, Path], int8: bool = True) -> None:
+def build(folder: Path, recipe: Mapping[str, Any], sources: Mapping[str, Path]) -> None:
     """Write the model folder that `recipe` describes; `edge_cl.backbones.cache` makes recipes."""
     name, runtime, identity = recipe["name"], recipe["runtime"], dict(recipe["identity"])
     grid_layer = identity.pop("grid", None)
-    graph = Graph(runtime, f"model.{runtime}", "int8" if int8 else "float", "nchw" if runtime == "onnx" else "nhwc")
+    identity.pop("spelling", None)  # it needs no model
+    int8 = recipe["precision"] == "int8"
+    graph = Graph(runtime, f"model.{runtime}", recipe["precision"], "nchw" if runtime == "onnx" else "nhwc")
     reference, example, files = PREPARE[recipe["steps"]["preprocessing"]](recipe, sources, int8)
     if name in _ARCHITECTURES:
         expected = describe(Eager(), name, sources["model.safetensors"], example)
@@ -40,7 +45,7 @@ def build(folder: Path, recipe: Mapping[str, Any], sources: Mapping[str, Path], 
     grid = None
     if grid_layer:
         tokens, channels = expected["grid"].shape
-        grid = GridLayer(grid_layer, math.isqrt(tokens), math.isqrt(tokens), channels)
+        grid = GridLayer(grid_layer, math.isqrt(tokens), math.isqrt(tokens), channels, recipe["cells"])
     write_folder(
         folder,
         **{key: recipe[key] for key in ("name", "kind", "licence", "steps")},
@@ -56,7 +61,7 @@ def build(folder: Path, recipe: Mapping[str, Any], sources: Mapping[str, Path], 
 def describe(net: Network[Any], name: str, weights: Path, example: Array) -> dict[str, Any]:
     """Take `net` through a model's operations, and return its outputs by name."""
     with safe_open(weights, framework="numpy") as file:
-        return _ARCHITECTURES[name](net, file.get_tensor, example)
+        return _ARCHITECTURES[name](net, models.Weights(file), example)
 
 
 def _write(name: str, runtime: str, int8: bool, weights: Path, example: Array) -> bytes:

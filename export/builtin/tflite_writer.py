@@ -22,10 +22,12 @@ class _Operator(Enum):
     ADD = 0, 11
     CONCATENATION = 2, 10
     CONV_2D = 3, 1
+    DEPTHWISE_CONV_2D = 4, 2
     DEQUANTIZE = 6, 0
     FULLY_CONNECTED = 9, 8
     MAX_POOL_2D = 17, 5
     MUL = 18, 21
+    RELU6 = 21, 0
     RESHAPE = 22, 0
     SOFTMAX = 25, 9
     PAD = 34, 0
@@ -36,6 +38,7 @@ class _Operator(Enum):
     RSQRT = 76, 0
     SHAPE = 77, 55
     QUANTIZE = 114, 0
+    HARD_SWISH = 117, 0
     BATCH_MATMUL = 126, 101
     GELU = 150, 116
 
@@ -108,9 +111,29 @@ class TfliteWriter(Network[_Tensor]):
                 self.constant(rounded.transpose(_CHANNELS_LAST), scales),
                 self.constant(quantise_bias(bias, bias_scales), bias_scales),
             ]
-        # With a stride, TFLite's own padding falls on other sides than PyTorch's.
-        x, mode = (x, _SAME) if stride == (1, 1) and any(padding) else (self._pad(x, padding), _VALID)
+        x, mode = self._pad_to_convolve(x, stride, padding)
         return self._apply(_Operator.CONV_2D, [x, *parameters], shape, mode, *_ints(stride[::-1]), np.int8(relu))
+
+    def convolve_depthwise(self, x: _Tensor, weight: Array, bias: Array, stride: int, relu: bool = False) -> _Tensor:
+        strides, padding = (stride, stride), (weight.shape[-1] // 2,) * 2
+        shape = (1, *_slid(x, weight.shape[2:], strides, padding), len(weight))
+        x, mode = self._pad_to_convolve(x, strides, padding)
+        inputs, outputs_a_channel = [x, weight.transpose(1, 2, 3, 0), bias], np.int32(1)
+        options = mode, *_ints(strides), outputs_a_channel, np.int8(relu)
+        return self._apply(_Operator.DEPTHWISE_CONV_2D, inputs, shape, *options)
+
+    def hard_sigmoid(self, x: _Tensor) -> _Tensor:
+        clipped = self._apply(_Operator.RELU6, [self.add(x, self.constant(np.array([3], np.float32)))], x.shape)
+        return self.multiply(clipped, self.constant(np.array([1 / 6], np.float32)))
+
+    def hard_swish(self, x: _Tensor) -> _Tensor:
+        return self._apply(_Operator.HARD_SWISH, [x], x.shape)
+
+    def multiply(self, x: _Tensor, factors: _Tensor) -> _Tensor:
+        return self._apply(_Operator.MUL, [x, factors], x.shape)
+
+    def average_pool(self, x: _Tensor) -> _Tensor:
+        return self._apply(_Operator.MEAN, [x, _ints([1, 2])], (1, 1, 1, x.shape[-1]), np.True_)
 
     def max_pool(self, x: _Tensor) -> _Tensor:
         shape = (1, *_slid(x, (3, 3), (2, 2), (1, 1)), x.shape[-1])
@@ -177,6 +200,10 @@ class TfliteWriter(Network[_Tensor]):
 
     def _affine(self, x: _Tensor, weight: Array, bias: Array) -> _Tensor:
         return self.add(self._apply(_Operator.MUL, [x, weight], x.shape), self.constant(bias))
+
+    def _pad_to_convolve(self, x: _Tensor, stride: Pair, padding: Pair) -> tuple[_Tensor, np.int8]:
+        """With a stride, TFLite's own padding falls on other sides than PyTorch's."""
+        return (x, _SAME) if stride == (1, 1) and any(padding) else (self._pad(x, padding), _VALID)
 
     def _pad(self, x: _Tensor, padding: Pair) -> _Tensor:
         if not any(padding):

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 from benchmarks.backbones import accuracy, draw
-from benchmarks.data import embedded, files
+from benchmarks.data import embedded, files, vector_of
 from edge_cl import Learner, limits
 from edge_cl.backbones import CATALOGUE, open_backbone
 from edge_cl.devices import load_profile
@@ -32,7 +32,7 @@ def beep(hertz, seconds=0.4):
 
 def similarity(name, a, b):
     backbone = open_backbone(name, ONNX)
-    return backbone.embed(a) @ backbone.embed(b)
+    return vector_of(backbone.embed(a)) @ vector_of(backbone.embed(b))
 
 
 def test_opening_is_shared_and_fetches_nothing(tmp_path, monkeypatch):
@@ -162,7 +162,7 @@ sys.addaudithook(watch)
 from edge_cl.backbones import open_backbone
 from edge_cl.devices import load_profile
 
-print(len(open_backbone("minilm", load_profile("desktop")).embed("hello")))
+print(len(open_backbone("minilm", load_profile("desktop")).embed("hello").vector))
 """
     environment = {name: value for name, value in os.environ.items() if name != "ORT_DISABLE_TELEMETRY"}
     result = subprocess.run([sys.executable, "-c", script], env=environment, capture_output=True, text=True, check=True)

@@ -13,12 +13,12 @@ def test_the_projection_is_gram_schmidt_on_numpys_frozen_random_numbers(channels
     for column in np.random.RandomState(0).normal(size=(channels, 128)).T:
         column = column - sum((other @ column) * other for other in columns)
         columns.append(column / np.linalg.norm(column))
-    np.testing.assert_allclose(GridPooling(8, 8, channels).projection, np.transpose(columns), atol=1e-6)
+    np.testing.assert_allclose(GridPooling(8, 8, channels)._projection, np.transpose(columns), atol=1e-6)
 
 
 @pytest.mark.parametrize(("places", "cells"), [(2, 2), (8, 8), (9, 5), (12, 6), (14, 7), (16, 8), (37, 8), (256, 8)])
 def test_every_place_counts_alike(places, cells):
-    rows = GridPooling(places, 2, 3).rows
+    rows = GridPooling(places, 2, 3)._rows
     assert rows.shape == (cells, places)
     np.testing.assert_allclose(rows.sum(axis=0), cells / places, atol=1e-6)
     np.testing.assert_allclose(rows.sum(axis=1), 1, atol=1e-6)

@@ -86,9 +86,9 @@ def test_the_first_lessons_choose_the_backbone(data):
 @pytest.mark.slow
 def test_the_multilingual_model_compares_by_meaning_across_languages():
     backbone = open_backbone("minilm-multilingual", PROFILE)
-    others = np.array(list(map(backbone.embed, CLOSE_THE_DOOR)))
-    assert (others @ backbone.embed("Please close the garage door")).min() > 0.8
-    assert (others @ backbone.embed("I lost my credit card")).max() < 0.4
+    others = np.array([backbone.embed(text).vector for text in CLOSE_THE_DOOR])
+    assert (others @ backbone.embed("Please close the garage door").vector).min() > 0.8
+    assert (others @ backbone.embed("I lost my credit card").vector).max() < 0.4
     assert backbone.advice(CLOSE_THE_DOOR) is None
     with pytest.raises(BlankSampleError, match="read nothing"):
         backbone.embed("\u200b \U00013000")

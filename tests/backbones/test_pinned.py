@@ -11,7 +11,7 @@ from unittest.mock import patch
 import numpy as np
 import pytest
 
-from benchmarks.data import DATA
+from benchmarks.data import DATA, vector_of
 from edge_cl.backbones import open_backbone
 from edge_cl.backbones.runtimes.base import Model
 from edge_cl.devices import load_profile
@@ -45,7 +45,7 @@ def observe(name, runtime):
         with patch.object(Model, "__call__", autospec=True, side_effect=Model.__call__) as model:
             embedding = backbone.embed(sample if backbone.kind == "text" else DATA.parent / sample)
         fed = model.call_args.args[1].ravel()
-        parts = embedding._asdict() if isinstance(embedding, GridEmbedding) else {"vector": embedding}
+        parts = embedding._asdict() if isinstance(embedding, GridEmbedding) else {"vector": vector_of(embedding)}
         parts["fed"] = fed[np.linspace(0, len(fed) - 1, 256, dtype=int)].astype(np.float32)
         yield from ((f"{name} {runtime} {number} {part}", values) for part, values in parts.items())
 

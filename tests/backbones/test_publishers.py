@@ -56,7 +56,8 @@ def pretrained(name):
 def built(parent, name, runtime, int8, size=0):
     entry, folder = CATALOGUE[name], parent / f"{runtime}-{int8}"
     recipe = asdict(entry) | {"identity": entry.identity(size), "runtime": runtime}
-    build(folder, recipe, {file: published(name, file) for file in entry.files}, int8)
+    recipe["precision"] = "int8" if int8 else "float"
+    build(folder, recipe, {file: published(name, file) for file in entry.files})
     return folder
 
 

@@ -89,7 +89,7 @@ def test_first_use_reports_progress_and_its_folder_works_on_a_board_with_no_netw
     shutil.copytree(folder, tmp_path / "board" / folder.name)
     use(monkeypatch, tmp_path / "board", dead_port)
     assert is_cached("minilm", PROFILE)
-    assert len(open_backbone("minilm", PROFILE).embed("hello")) == 384
+    assert len(open_backbone("minilm", PROFILE).embed("hello").vector) == 384
 
 
 def test_no_network_at_first_use_says_what_to_do(dead_port, tmp_path, monkeypatch):
@@ -178,12 +178,12 @@ def test_a_killed_pull_does_not_spoil_the_next(hub, tmp_path, stage):
 
     with pytest.raises(KeyboardInterrupt):
         pull("minilm", PROFILE, interrupt)
-    assert len(open_backbone("minilm", PROFILE).embed("hello")) == 384
+    assert len(open_backbone("minilm", PROFILE).embed("hello").vector) == 384
     assert not [*(tmp_path / "models").glob(".minilm-onnx.*"), *tmp_path.rglob("*.incomplete")]
 
 
 @pytest.mark.slow
 def test_a_damaged_model_is_rebuilt_from_its_download(hub):
     (pull("minilm", PROFILE) / "model.onnx").write_bytes(b"")
-    assert len(open_backbone("minilm", PROFILE).embed("hello")) == 384
+    assert len(open_backbone("minilm", PROFILE).embed("hello").vector) == 384
     assert len(hub.sent) == len(ENTRY.files)

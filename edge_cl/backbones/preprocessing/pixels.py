@@ -24,7 +24,8 @@ class NormalisedPixels(Preprocessing):
 
     def pieces(self, sample: Sample) -> list[Piece]:
         settings = self.settings
-        return [Piece(read_picture(sample, settings.height, settings.width, settings.crop, settings.resample))]
+        size = settings.height, settings.width
+        return [Piece(read_picture(sample, *size, settings.crop, settings.resample, settings.halve))]
 
     def inputs(self, values: Pixels) -> list[Matrix]:
         planes = values.astype(np.float32)

@@ -1,12 +1,14 @@
 """A picture, however it was saved, becomes upright RGB pixels of the size that a backbone wants."""
 
+import math
 import os
 import re
 import sys
 import threading
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
+from functools import partial
 from importlib import import_module
 from io import BytesIO
 from pathlib import Path
@@ -56,10 +58,15 @@ class _Shrunk(NamedTuple):
 
 
 def read_picture(
-    sample: Sample, height: int, width: int, crop: float | None = None, resample: str = "bicubic"
+    sample: Sample, height: int, width: int, crop: float | None = None, resample: str = "bicubic", halve: bool = False
 ) -> Pixels:
-    """Return (height, width, 3) pixels: the whole picture, stretched, or `crop` of its largest centred box."""
-    image, (across, down), orientation = _open(sample, round(_MARGIN * max(height, width) / (crop or 1)))
+    """Return (height, width, 3) pixels: the whole picture, stretched, or `crop` of its largest centred box.
+
+    With `halve`, it is first halved for as long as that leaves enough pixels. A JPEG decodes so in half the time.
+    """
+    side = max(height, width) / (crop or 1)
+    shrinking = partial(_halved_side, side) if halve else lambda _: round(_MARGIN * side)
+    image, (across, down), orientation = _open(sample, shrinking)
     if orientation in _SIDEWAYS:
         height, width = width, height
     left = top = 0.0
@@ -72,13 +79,13 @@ def read_picture(
 
 def open_picture(sample: Sample, side: int) -> Image.Image:
     """Return the picture upright and in RGB, shrunk while its shorter side stays at least `side`."""
-    image, _, orientation = _open(sample, side)
+    image, _, orientation = _open(sample, lambda _: side)
     return _upright(image, orientation)
 
 
 def lossless_file(sample: Sample) -> bytes:
     """A file from which `read_picture` gets the very pixels that it gets from this array or Pillow image."""
-    image, _, orientation = _open(sample, sys.maxsize)
+    image, _, orientation = _open(sample, lambda _: sys.maxsize)
     file, exif = BytesIO(), Image.Exif()
     if orientation in _TURNS:  # not turned yet, as shrinking first gives other pixels
         exif[ExifTags.Base.Orientation] = orientation
@@ -89,17 +96,31 @@ def lossless_file(sample: Sample) -> bytes:
     return file.getvalue()
 
 
-def _open(sample: Sample, side: int) -> _Shrunk:
+def _halved_side(side: float, size: tuple[int, int]) -> int:
+    """The shorter side after halving, while as many pixels are left as a square of `side` has.
+
+    A picture that is wider than 16:9 counts as that, so that it keeps its rows.
+    """
+    shorter, longer = sorted(size)
+    needed = side * math.sqrt(max(shorter / max(longer, 1), 9 / 16))
+    while shorter // 2 >= needed:
+        shorter //= 2
+    return shorter
+
+
+def _open(sample: Sample, shrinking: Callable[[tuple[int, int]], int]) -> _Shrunk:
+    """`shrinking` gives, for the picture's size, the least that its shorter side must keep."""
     if isinstance(sample, np.ndarray):
-        return _decode(_from_array(sample), side)
+        image = _from_array(sample)
+        return _decode(image, shrinking(image.size))
     if isinstance(sample, Image.Image):
         with _damage_refused("given"):
-            return _decode(sample, side)
+            return _decode(sample, shrinking(sample.size))
     with KIND.open(sample) as (file, name), _damage_refused(name):
         image = _identify(file, name)
         streams = name == "JPEG" and _is_one_scan(image, file)
         _check_size(*image.size, limits.JPEG_PIXELS if streams else limits.PICTURE_PIXELS)
-        pixels = image.width * image.height
+        pixels, side = image.width * image.height, shrinking(image.size)
         drafted = image.draft(None, (side, side)) if name == "JPEG" else None  # decodes at down to an eighth the size
         # Many clients at once must not multiply the peak of memory.
         with _one_large_picture if pixels > _LARGE_PIXELS else nullcontext():
