@@ -59,11 +59,13 @@ def write_folder(
     reference_input: NDArray[Any],
     reference_outputs: Sequence[NDArray[Any]],
     grid: GridLayer | None = None,
+    further: str | None = None,
 ) -> None:
     """Create `folder`, which must be absent or empty, whole or not at all.
 
     `reference_outputs` are the embedding, and the tokens of `grid`. They must come from the source model, never from
-    one of `graphs`: they are what those are judged by.
+    one of `graphs`: they are what those are judged by. `further` names a second model folder, which the caller is to
+    write inside this one.
     """
     reference = BytesIO()
     outputs = zip(("output", "grid"), reference_outputs, strict=False)
@@ -78,6 +80,7 @@ def write_folder(
         "identity": identity,
         "steps": steps,
         **({"grid": asdict(grid)} if grid else {}),
+        **({"further": further} if further else {}),
         "graphs": [{key: value for key, value in asdict(graph).items() if value is not None} for graph in graphs],
         "checksums": {file: hashlib.sha256(data).hexdigest() for file, data in contents.items()},
     }

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
-from edge_cl.types import Embedding, Kind, Sample
+from edge_cl.types import Embedding, Kind, Matrix, Sample
 
 Identity: TypeAlias = dict[str, Any]
 """JSON that fixes what embeddings mean, never the runtime or precision.
@@ -43,6 +43,10 @@ class Backbone(ABC):
 
     def advice(self, samples: Sequence[Sample]) -> str | None:
         """What whoever teaches these samples must be told, if this backbone reads them badly."""
+        return None
+
+    def places(self, sample: Sample) -> Matrix | None:
+        """The map that a picture's grid is averaged from, as (height, width, numbers). None if there is no grid."""
         return None
 
     @abstractmethod

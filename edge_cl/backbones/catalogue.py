@@ -1,6 +1,6 @@
 """The built-in backbones: where each comes from, and what its embeddings mean."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from edge_cl.backbones.base import Identity, with_views
@@ -13,15 +13,6 @@ _PICTURE = {
     "channels": "rgb",
     "mean": [0.485, 0.456, 0.406],
     "std": [0.229, 0.224, 0.225],
-}
-_MOBILENET: dict[str, Any] = {
-    "steps": _PICTURE_STEPS,
-    "pooling": "mean of the last feature map",
-    "grid": "last feature map of stride 16, averaged to 7 by 7",
-    "cells": 7,
-    "precision": "float",  # its depthwise layers' channels differ too much in range to share 8 bits
-    "preprocessing": {**_PICTURE, "resample": "bilinear", "halve": True},
-    "patch": 16,
 }
 
 
@@ -50,6 +41,8 @@ class Entry:
     patch: int | None = None
     """A picture model that takes any size takes the multiples of this."""
     least_size: int = 0
+    further: "Entry | None" = None
+    """A second model, which is built into the same folder, and whose vector is a further view."""
     other_languages: str = ""
     """For a model that reads English alone, the one to take instead."""
 
@@ -60,37 +53,71 @@ class Entry:
             size = max(self.least_size, self.patch * round(input_size / self.patch))
             preprocessing["height"] = preprocessing["width"] = size
         weights = f"{self.repository}@{self.revision}"
-        return with_views(
-            {"weights": weights, "pooling": self.pooling, "preprocessing": preprocessing}, self.kind, self.grid
-        )
+        identity: Identity = {"weights": weights, "pooling": self.pooling, "preprocessing": preprocessing}
+        if self.further:
+            identity["further"] = self.further.identity(input_size)
+        return with_views(identity, self.kind, self.grid)
 
+
+_MOBILENET = Entry(
+    "mobilenet-v3",
+    "picture",
+    "Fast, and the best for fixed cameras, shapes and dials",
+    licence="Apache-2.0",
+    runtimes=("onnx", "tflite"),
+    repository="timm/mobilenetv3_large_100.ra_in1k",
+    revision="96f46a1c52932f27492dff66c72378eb99b443a7",
+    files={"model.safetensors": "f425af34cc1cead2b5d6211f789a1f30b94835dc32f9c0fcc5a916e4fd2dde85"},
+    download_bytes=22_058_321,
+    steps=_PICTURE_STEPS,
+    pooling="mean of the last feature map",
+    grid="last feature map of stride 16, averaged to 7 by 7",
+    cells=7,
+    precision="float",  # its depthwise layers' channels differ too much in range to share 8 bits
+    preprocessing={**_PICTURE, "resample": "bilinear", "halve": True},
+    patch=16,
+    least_size=176,
+)
+_WHISPER = Entry(
+    "whisper-tiny",
+    "sound",
+    "Sounds of about the length that was taught, for the learners that have it",
+    licence="Apache-2.0",
+    runtimes=("onnx", "tflite"),
+    repository="openai/whisper-tiny",
+    revision="169d4a4341b33bc18d8881c4b69c2e104e1cc0af",
+    files={"model.safetensors": "7ebd0e69e78190ffe1438491fa05cc1f5c1aa3a4c4db3bc1723adbb551ea2395"},
+    download_bytes=151_061_672,
+    steps={"preprocessing": "log_mel", "pooling": "mean_and_spread"},
+    pooling="centred mean and spread of block 2, weighted by loudness",
+    preprocessing={"features": "whisper-log-mel-1"},
+)
+_SPECTROGRAM = Entry(
+    "spectrogram",
+    "sound",
+    "MobileNetV3 on a sound's spectrogram",
+    licence=_MOBILENET.licence,
+    repository=_MOBILENET.repository,
+    revision=_MOBILENET.revision,
+    files=_MOBILENET.files,
+    download_bytes=_MOBILENET.download_bytes,
+    steps={"preprocessing": "sound_picture", "pooling": "mean"},
+    pooling="last feature map of stride 16, averaged over time by loudness",
+    precision="float",
+    preprocessing={"features": "grey-log-mel-1", "bands": 128, "mean": _PICTURE["mean"], "std": _PICTURE["std"]},
+)
 
 _ENTRIES = (
-    Entry(
-        "mobilenet-v3",
-        "picture",
-        "Fast, and the best for fixed cameras, shapes and dials",
-        licence="Apache-2.0",
-        runtimes=("onnx", "tflite"),
-        repository="timm/mobilenetv3_large_100.ra_in1k",
-        revision="96f46a1c52932f27492dff66c72378eb99b443a7",
-        files={"model.safetensors": "f425af34cc1cead2b5d6211f789a1f30b94835dc32f9c0fcc5a916e4fd2dde85"},
-        download_bytes=22_058_321,
-        least_size=176,
-        **_MOBILENET,
-    ),
-    Entry(
-        "mobilenet-v3-small",
-        "picture",
-        "The fastest for pictures: as good for fixed cameras, weaker on objects",
-        licence="Apache-2.0",
-        runtimes=("onnx", "tflite"),
+    _MOBILENET,
+    replace(
+        _MOBILENET,
+        name="mobilenet-v3-small",
+        description="The fastest for pictures: as good for fixed cameras, weaker on objects",
         repository="timm/mobilenetv3_small_100.lamb_in1k",
         revision="76b303ec28c466e9df37f4745dfb7aef20ab87ae",
         files={"model.safetensors": "46d2c063b18125884c48937afa4c49e18128869e52e8db96df48bf0a4d7ff697"},
         download_bytes=10_241_912,
         least_size=160,
-        **_MOBILENET,
     ),
     Entry(
         "dinov2-small",
@@ -123,20 +150,16 @@ _ENTRIES = (
         grid="feature map of stage 3",
         preprocessing={**_PICTURE, "height": 224, "width": 224},
     ),
-    Entry(
-        "whisper-tiny",
-        "sound",
-        "Everyday sounds and spoken words",
-        licence="Apache-2.0",
-        runtimes=("onnx", "tflite"),
-        repository="openai/whisper-tiny",
-        revision="169d4a4341b33bc18d8881c4b69c2e104e1cc0af",
-        files={"model.safetensors": "7ebd0e69e78190ffe1438491fa05cc1f5c1aa3a4c4db3bc1723adbb551ea2395"},
-        download_bytes=151_061_672,
-        steps={"preprocessing": "log_mel", "pooling": "mean_and_spread"},
-        pooling="centred mean and spread of block 2, weighted by loudness",
-        preprocessing={"features": "whisper-log-mel-1"},
+    replace(
+        _WHISPER,
+        name="sound",
+        description="Everyday sounds, machines and spoken words, of any length",
+        download_bytes=_WHISPER.download_bytes + _MOBILENET.download_bytes,
+        steps={"preprocessing": "log_mel_windows", "pooling": "mean_and_spread"},
+        preprocessing={"features": "whisper-log-mel-windows-1"},
+        further=_SPECTROGRAM,
     ),
+    _WHISPER,
     Entry(
         "minilm",
         "text",

@@ -1,5 +1,7 @@
 """Preprocessing, a model and pooling, put together as a folder's manifest says."""
 
+import threading
+from contextlib import nullcontext
 from importlib import import_module
 from typing import Any
 
@@ -35,30 +37,41 @@ class Encoder:
         self._centre = np.load(folder.path / CENTRE, allow_pickle=False) if CENTRE in manifest.checksums else 0
         layer = manifest.grid
         self.grid = layer and GridPooling(layer.height, layer.width, layer.channels, layer.cells)
+        self.further = Encoder(folder.further, runtime, threads) if folder.further else None
+        # Minutes of sound take tens of megabytes, and many clients at once must not multiply that.
+        self._turn = threading.Lock() if manifest.kind == "sound" else nullcontext()
 
     def embed(self, sample: Sample, with_views: bool) -> Vector | Views | GridEmbedding:
         """Check the sample. Give its unit vector, alone or with the further views."""
-        pieces = self.preprocessing.pieces(sample)
-        outputs = [self.run(piece.values) for piece in pieces]
-        pooled = self._pool((output[0], piece.weights) for output, piece in zip(outputs, pieces, strict=True))
-        try:
-            vector = read_vector(pooled - self._centre)
-        except InputError:
-            raise InputError("The model gives only zeros or NaN for this sample. Try another.") from None
-        if not with_views:
-            return vector
-        if self.grid is None:
-            return Views(vector, (spelling(sample),))
-        with np.errstate(all="ignore"):
-            cells = self.grid(outputs[0][1])
-        cells[~np.isfinite(cells)] = 0
-        if not self.folder.manifest.grid.cells:  # type: ignore[union-attr]
-            return GridEmbedding(vector, cells.astype(np.int8))
-        return picture_views(vector, cells)
+        with self._turn:
+            decoded = self.preprocessing.read(sample)
+            if self.grid and with_views:
+                output, tokens = self.run(decoded)
+                with np.errstate(all="ignore"):
+                    cells = self.grid(tokens)
+                cells[~np.isfinite(cells)] = 0
+                if not self.folder.manifest.grid.cells:  # type: ignore[union-attr]
+                    return GridEmbedding(_unit(output.ravel()), cells.astype(np.int8))
+                return picture_views(_unit(output.ravel()), cells)
+            vector = self._vector(decoded)
+            if self.further:
+                return Views(vector, (self.further._vector(decoded),))
+            return Views(vector, (spelling(decoded),)) if with_views else vector
+
+    def _vector(self, decoded: Any) -> Vector:
+        pieces = self.preprocessing.pieces(decoded)
+        return _unit(self._pool((self.run(piece.values)[0], piece.weights) for piece in pieces) - self._centre)
 
     def run(self, values: NDArray[Any]) -> list[Matrix]:
         """The model's outputs for one piece of a sample."""
         return self.model(*self.preprocessing.inputs(values))
+
+
+def _unit(output: Vector) -> Vector:
+    try:
+        return read_vector(output)
+    except InputError:
+        raise InputError("The model gives only zeros or NaN for this sample. Try another.") from None
 
 
 def preprocessing_named(name: str) -> type[Preprocessing]:

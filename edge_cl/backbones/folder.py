@@ -65,7 +65,14 @@ class PictureSettings(_Record, extra="forbid"):
 
 
 class SoundSettings(_Record, extra="forbid"):
-    features: Literal["whisper-log-mel-1"]
+    features: Literal["whisper-log-mel-1", "whisper-log-mel-windows-1"]
+
+
+class SoundPictureSettings(_Record, extra="forbid"):
+    features: Literal["grey-log-mel-1"]
+    bands: int = Field(gt=0, le=256)
+    mean: tuple[float, float, float]
+    std: tuple[_Positive, _Positive, _Positive]
 
 
 class TextSettings(_Record, extra="forbid"):
@@ -82,6 +89,8 @@ class _Needs(NamedTuple):
 _PREPROCESSING = {
     "pixels": _Needs("picture", PictureSettings),
     "log_mel": _Needs("sound", SoundSettings),
+    "log_mel_windows": _Needs("sound", SoundSettings),
+    "sound_picture": _Needs("sound", SoundPictureSettings),
     "wordpiece": _Needs("text", TextSettings, ("tokenizer.json",)),
     "sentencepiece": _Needs("text", TextSettings, ("sentencepiece.model", "words.npy")),
 }
@@ -95,7 +104,7 @@ _STEPS_IF_UNSAID = {
 class Steps(_Record):
     """What runs before and after the model: a module of `preprocessing`, and one of `pooling.POOLINGS`."""
 
-    preprocessing: Literal["pixels", "log_mel", "wordpiece", "sentencepiece"]
+    preprocessing: Literal["pixels", "log_mel", "log_mel_windows", "sound_picture", "wordpiece", "sentencepiece"]
     pooling: Literal["none", "mean", "mean_and_spread"]
 
 
@@ -106,6 +115,7 @@ class _Manifest(_Record):
     identity: Identity
     steps: Steps
     grid: GridLayer | None = None
+    further: _FileName | None = None
     graphs: list[Graph] = Field(min_length=1)
     checksums: dict[_FileName, str]
 
@@ -138,6 +148,8 @@ class Folder:
     manifest: _Manifest
     digest: str
     """Of the manifest, and so of every file."""
+    further: "Folder | None"
+    """A model folder inside this one, which reads the same decoded sample, and whose vector is a further view."""
 
     @property
     def identity(self) -> Identity:
@@ -155,6 +167,8 @@ class Folder:
                 raise BackboneError(f"Cannot read {self.path / name} ({error.strerror}). {_REMEDY}") from None
             if not intact:
                 raise BackboneError(f"{self.path / name} is damaged: its checksum is wrong. {_REMEDY}")
+        if self.further:
+            self.further.verify()
 
 
 def read_folder(path: Path) -> Folder:
@@ -167,7 +181,9 @@ def read_folder(path: Path) -> Folder:
             raise BackboneError(
                 f"The model in {path} has format {quote(content['format'])}, not {FORMAT}. Upgrade edge-cl."
             )
-        return Folder(path, _Manifest.model_validate(content), hashlib.sha256(text).hexdigest())
+        manifest = _Manifest.model_validate(content)
+        further = read_folder(path / manifest.further) if manifest.further else None
+        return Folder(path, manifest, hashlib.sha256(text).hexdigest(), further)
     except OSError as error:
         raise BackboneError(
             f"{path} is not a model folder: {MANIFEST} cannot be read ({error.strerror}). "

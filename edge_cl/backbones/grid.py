@@ -24,18 +24,22 @@ class GridPooling:
         self._projection = _projection(channels) if channels > MOST_NUMBERS_A_CELL else None
         self.shape = len(self._rows), len(self._columns), min(channels, MOST_NUMBERS_A_CELL)
 
-    def __call__(self, tokens: Matrix) -> Matrix:
-        """The cells, of `shape`. A frozen graph's tensors take the same steps.
+    def places(self, tokens: Matrix) -> Matrix:
+        """The map before it is averaged, as (height, width, numbers).
 
         `tokens` ends with one a place, row by row. Any before those, such as a class token, are left out.
         """
         height, width = self._rows.shape[1], self._columns.shape[1]
         places = tokens.reshape(-1, self._channels)[-height * width :]
-        if (height, width) != self.shape[:2]:
-            places = self._columns @ (self._rows @ places.reshape(height, -1)).reshape(-1, width, self._channels)
-        cells = places.reshape(-1, self._channels)
-        if self._projection is not None:
-            cells = cells @ self._projection
+        return (places if self._projection is None else places @ self._projection).reshape(height, width, -1)
+
+    def __call__(self, tokens: Matrix) -> Matrix:
+        """The cells, of `shape`. A frozen graph's tensors take the same steps."""
+        cells = self.places(tokens)
+        height, width, numbers = cells.shape
+        if cells.shape != self.shape:
+            cells = self._columns @ (self._rows @ cells.reshape(height, -1)).reshape(-1, width, numbers)
+        cells = cells.reshape(-1, numbers)
         if self._levels:
             lengths = np.sqrt((cells * cells).sum(axis=1, keepdims=True))
             cells = np.rint(cells * (CELL_LENGTH / np.maximum(lengths, 1e-30)))

@@ -17,7 +17,7 @@ from edge_cl.backbones.reference import check_reference
 from edge_cl.backbones.runtimes import choose_runtime
 from edge_cl.devices import Profile
 from edge_cl.errors import BackboneError
-from edge_cl.types import Embedding, Sample
+from edge_cl.types import Embedding, Matrix, Sample
 
 _logger = logging.getLogger("edge_cl")
 _opening = threading.Lock()
@@ -47,6 +47,12 @@ class ModelBackbone(Backbone):
 
     def embed(self, sample: Sample) -> Embedding:
         return self.encoder().embed(sample, self.has_views)
+
+    def places(self, sample: Sample) -> Matrix | None:
+        encoder = self.encoder()
+        if not (encoder.grid and self.has_views):
+            return None
+        return encoder.grid.places(encoder.run(encoder.preprocessing.read(sample))[1])
 
     @abstractmethod
     def _verified_folder(self, runtime: str, report: Report | None) -> Folder: ...

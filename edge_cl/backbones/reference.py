@@ -20,6 +20,8 @@ _LEAST_COSINE = {"float": 0.99, "int8": 0.95}
 
 def check_reference(encoder: Encoder) -> None:
     """Compare the model's output with its source's, once for each build of a runtime and each kind of processor."""
+    if encoder.further:
+        check_reference(encoder.further)
     folder, graph = encoder.folder, encoder.graph
     key = "\n".join([folder.digest, graph.file, encoder.model.build, _processor()])
     passed = models_folder() / ".checked" / hashlib.sha256(key.encode()).hexdigest()

@@ -21,7 +21,7 @@ _LONGEST_CACHED_WORD = 24
 
 def spelling(text: str) -> Vector:
     """Each n-gram adds or takes 1 at the place that its checksum names. The result has unit length, or is 0."""
-    words = unicodedata.normalize("NFKC", text.strip()[:_CHARACTERS]).lower().split() or [""]
+    words = unicodedata.normalize("NFKC", text[:_CHARACTERS]).lower().split() or [""]
     places = [_cached_places(word) if len(word) <= _LONGEST_CACHED_WORD else _places(word) for word in words]
     taken, added = np.bincount(np.concatenate(places), minlength=2 * LENGTH).reshape(2, LENGTH)
     counts = (added - taken).astype(np.float32)

@@ -6,6 +6,7 @@ Its argument is a recipe in JSON. It writes one JSON line for each step or for i
 import json
 import shutil
 import sys
+from contextlib import AbstractContextManager, ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -19,15 +20,11 @@ def main() -> int:
     folder = Path(recipe["folder"])
     try:
         folder.parent.mkdir(parents=True, exist_ok=True)
-        # The system frees the lock of a killed process. One lock a model, as its builds share their downloads.
-        lock = FileLock(folder.parent / f".{recipe['name']}.lock")
-        try:
-            lock.acquire(blocking=False)
-        except Timeout:
-            _tell(stage=f"Waiting for another download of {recipe['name']}", done=0, total=None)
-            lock.acquire()
-        if recipe["replace"] or not (folder / MANIFEST).exists():
-            return _pull(folder, recipe)
+        with ExitStack() as locks:
+            for part in _parts(recipe):
+                locks.enter_context(_locked(folder.parent, part["repository"], recipe["name"]))
+            if recipe["replace"] or not (folder / MANIFEST).exists():
+                return _pull(folder, recipe)
     except ImportError as error:
         return _fail(f"building it needs the package {error.name}. Install that, or copy the model's folder here.")
     except OSError as error:
@@ -35,24 +32,47 @@ def main() -> int:
     return 0
 
 
+def _parts(recipe: dict[str, Any]) -> list[dict[str, Any]]:
+    """The recipe, and that of its further model if it has one."""
+    if not recipe["further"]:
+        return [recipe]
+    return [recipe, recipe["further"] | {"identity": recipe["identity"]["further"], "runtime": recipe["runtime"]}]
+
+
+def _locked(models: Path, repository: str, name: str) -> AbstractContextManager[object]:
+    """One lock a repository, as builds share their downloads. The system frees the lock of a killed process."""
+    lock = FileLock(models / f".{repository.replace('/', '--')}.lock")
+    try:
+        return lock.acquire(blocking=False)
+    except Timeout:
+        _tell(stage=f"Waiting for another download of {name}", done=0, total=None)
+        return lock.acquire()
+
+
 def _pull(folder: Path, recipe: dict[str, Any]) -> int:
     from .build import build
     from .download import DownloadError, download
 
+    parts = _parts(recipe)
+    sources: list[dict[str, Path]] = []
+
     def progress(done: int) -> None:
-        _tell(stage=f"Downloading {recipe['name']}", done=done, total=recipe["download_bytes"])
+        before = sum(path.stat().st_size for files in sources for path in files.values())
+        _tell(stage=f"Downloading {recipe['name']}", done=before + done, total=recipe["download_bytes"])
 
     progress(0)
     try:
-        sources = download(recipe, folder.parent / "downloads", progress)
+        for part in parts:
+            sources.append(download(part, folder.parent / "downloads", progress))
     except DownloadError as error:
         return _fail(str(error))
-    progress(recipe["download_bytes"])
+    progress(0)  # of no further part, so all is done
     _tell(stage=f"Building {recipe['name']}", done=0, total=None)
     for leftover in folder.parent.glob(f".{folder.name}.*"):
         shutil.rmtree(leftover, ignore_errors=True)
     draft = folder.with_name(f".{folder.name}.new")
-    build(draft, recipe, sources)
+    for part, files in zip(parts, sources, strict=True):
+        build(draft if part is recipe else draft / part["name"], part, files)
     shutil.rmtree(folder, ignore_errors=True)
     draft.rename(folder)
     return 0

@@ -21,13 +21,18 @@ _ARCHITECTURES: dict[str, Callable[[Network[Any], models.Weights, Array], dict[s
     "mobilenet-v3-small": partial(mobilenet.mobilenet_v3, mobilenet.SMALL),
     "dinov2-small": models.dinov2_small,
     "resnet18": models.resnet18,
+    "sound": models.whisper_tiny,
+    "spectrogram": mobilenet.over_time,
     "whisper-tiny": models.whisper_tiny,
     "minilm-multilingual": models.bert,
 }
 
 
 def build(folder: Path, recipe: Mapping[str, Any], sources: Mapping[str, Path]) -> None:
-    """Write the model folder that `recipe` describes; `edge_cl.backbones.cache` makes recipes."""
+    """Write the model folder that `recipe` describes, but for its further model.
+
+    `edge_cl.backbones.cache` makes recipes.
+    """
     name, runtime, identity = recipe["name"], recipe["runtime"], dict(recipe["identity"])
     grid_layer = identity.pop("grid", None)
     identity.pop("spelling", None)  # it needs no model
@@ -55,6 +60,7 @@ def build(folder: Path, recipe: Mapping[str, Any], sources: Mapping[str, Path]) 
         reference_input=reference,
         reference_outputs=list(expected.values()),
         grid=grid,
+        further=recipe["further"] and recipe["further"]["name"],
     )
 
 

@@ -36,6 +36,15 @@ def mobilenet_v3(variant: _Variant, net: Network[T], weights: Weights, example: 
     return {"output": net.tokens(net.average_pool(net.hard_swish(x))), "grid": grid}
 
 
+def over_time(net: Network[T], weights: Weights, example: Array) -> dict[str, T]:
+    """The large model's last map of stride 16, for a picture of any width, with each column as one token."""
+    last = len(LARGE.blocks) - 1
+    x = _stages(LARGE, net, weights, _stem(net, weights, net.input(example, any_width=True)), range(last))
+    rows, channels = len(example) // 16, len(weights(f"blocks.{last - 1}.0.bn3.bias"))
+    columns = net.transpose(net.reshape(net.tokens(x), [rows, -1, channels]), [1, 0, 2])
+    return {"output": net.reshape(columns, [-1, rows * channels])}
+
+
 def _stem(net: Network[T], weights: Weights, x: T) -> T:
     return net.hard_swish(net.convolve(x, *folded(weights, "conv_stem", "bn1"), (2, 2), (1, 1)))
 

@@ -41,8 +41,14 @@ def _pixels(recipe: Mapping[str, Any], sources: Mapping[str, Path], int8: bool) 
 
 def _log_mel(recipe: Mapping[str, Any], sources: Mapping[str, Path], int8: bool) -> Prepared:
     spectrogram = (reference_picture(100, 80)[:, :, 0] / 128 - 1).astype(np.float32)
-    np.save(centre := BytesIO(), np.array(measured(recipe["name"])["centre"], np.float32))
+    np.save(centre := BytesIO(), np.array(measured("whisper-tiny")["centre"], np.float32))
     return Prepared(spectrogram, spectrogram[None], {"centre.npy": centre.getvalue()})
+
+
+def _sound_picture(recipe: Mapping[str, Any], sources: Mapping[str, Path], int8: bool) -> Prepared:
+    settings = recipe["identity"]["preprocessing"]
+    shades = (reference_picture(settings["bands"], 100)[:, :, 0] / 255).astype(np.float32)
+    return Prepared(shades, ((shades[:, :, None] - settings["mean"]) / settings["std"]).astype(np.float32), {})
 
 
 def _wordpiece(recipe: Mapping[str, Any], sources: Mapping[str, Path], int8: bool) -> Prepared:
@@ -78,4 +84,11 @@ def _word_vectors(weights: Path, rows: Array) -> Array:
         return file.get_slice(_WORDS)[int(rows.min()) : int(rows.max()) + 1][rows - rows.min()]
 
 
-PREPARE = {"pixels": _pixels, "log_mel": _log_mel, "wordpiece": _wordpiece, "sentencepiece": _sentencepiece}
+PREPARE = {
+    "pixels": _pixels,
+    "log_mel": _log_mel,
+    "log_mel_windows": _log_mel,
+    "sound_picture": _sound_picture,
+    "wordpiece": _wordpiece,
+    "sentencepiece": _sentencepiece,
+}

@@ -23,8 +23,12 @@ class Preprocessing(ABC):
         self.channels_first = graph.layout == "nchw"
 
     @abstractmethod
-    def pieces(self, sample: Sample) -> list[Piece]:
+    def read(self, sample: Sample) -> Any:
         """Check and decode a sample, or raise `InputError`."""
+
+    @abstractmethod
+    def pieces(self, decoded: Any) -> list[Piece]:
+        """Divide what `read` gave."""
 
     @abstractmethod
     def inputs(self, values: NDArray[Any]) -> list[NDArray[Any]]:

@@ -22,10 +22,13 @@ class NormalisedPixels(Preprocessing):
         self.gain = np.full(shape, 1 / (255 * np.array(settings.std)), np.float32)
         self.shift = np.full(shape, np.divide(settings.mean, settings.std), np.float32)
 
-    def pieces(self, sample: Sample) -> list[Piece]:
+    def read(self, sample: Sample) -> Pixels:
         settings = self.settings
         size = settings.height, settings.width
-        return [Piece(read_picture(sample, *size, settings.crop, settings.resample, settings.halve))]
+        return read_picture(sample, *size, settings.crop, settings.resample, settings.halve)
+
+    def pieces(self, decoded: Pixels) -> list[Piece]:
+        return [Piece(decoded)]
 
     def inputs(self, values: Pixels) -> list[Matrix]:
         planes = values.astype(np.float32)

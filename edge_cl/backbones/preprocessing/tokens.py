@@ -23,11 +23,15 @@ class Tokens(Preprocessing):
     def tokenize(self, text: str) -> list[int]:
         """With the start and the end token."""
 
-    def pieces(self, sample: Sample) -> list[Piece]:
-        text = read_text(sample)
-        start, *tokens, end = self.tokenize(text)
+    def read(self, sample: Sample) -> str:
+        return read_text(sample)
+
+    def pieces(self, decoded: str) -> list[Piece]:
+        start, *tokens, end = self.tokenize(decoded)
         if self.meaningless.issuperset(tokens):
-            raise BlankSampleError(f"The model can read nothing in {quote(text)}. It knows none of these characters.")
+            raise BlankSampleError(
+                f"The model can read nothing in {quote(decoded)}. It knows none of these characters."
+            )
         room = self._settings.window - 2
         windows = [tokens[at : at + room] for at in range(0, len(tokens), room)[: self._settings.windows]]
         # Each window counts by its words, without the two tokens that were added.

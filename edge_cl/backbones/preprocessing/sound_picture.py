@@ -1,0 +1,54 @@
+"""Sounds, for a picture model: the spectrogram in grey, with time running to the right."""
+
+import math
+from functools import cache
+
+import numpy as np
+
+from edge_cl.backbones.folder import Folder, Graph, SoundPictureSettings
+from edge_cl.backbones.preprocessing import Piece
+from edge_cl.backbones.preprocessing.audible import ROWS_A_SECOND, Audible, at_least_a_second
+from edge_cl.backbones.preprocessing.spectrogram import HIGHEST_HERTZ, band_power, triangles
+from edge_cl.types import Matrix, Vector
+
+_WINDOW = 512
+_LOWEST_HERTZ = 50
+_KEPT_DECIBELS = 70
+_PIECE_ROWS = 5 * ROWS_A_SECOND
+_ROWS_A_STATE = 16
+
+
+class SoundPicture(Audible):
+    """For a model that has one state for each 160 ms, which keeps the frequencies apart."""
+
+    def __init__(self, folder: Folder, graph: Graph) -> None:
+        super().__init__(folder, graph)
+        self._settings = settings = SoundPictureSettings.model_validate(folder.identity["preprocessing"])
+        self._mean, self._std = np.array([settings.mean, settings.std], np.float32)[:, :, None, None]
+
+    def pieces(self, decoded: Vector) -> list[Piece]:
+        """White is the loudest point of the whole sound. Each state counts by the root of its mean amplitude."""
+        power = at_least_a_second(band_power(decoded, _WINDOW, _filters(self._settings.bands)))
+        power /= power.max() + np.float32(1e-30)
+        np.maximum(power, 10 ** (-_KEPT_DECIBELS / 10), out=power)
+        return [_piece(rows) for rows in np.array_split(power, math.ceil(len(power) / _PIECE_ROWS))]
+
+    def inputs(self, values: Matrix) -> list[Matrix]:
+        planes = (values - self._mean) / self._std
+        return self._as_map(planes.transpose(1, 2, 0))
+
+
+def _piece(power: Matrix) -> Piece:
+    shades = 1 + np.log10(power) * np.float32(10 / _KEPT_DECIBELS)
+    moments = np.array_split(np.sqrt(power).mean(axis=1), math.ceil(len(power) / _ROWS_A_STATE))
+    return Piece(shades.T, np.sqrt([moment.mean() for moment in moments]))
+
+
+@cache
+def _filters(bands: int) -> Matrix:
+    """Triangles of equal height on HTK's mel scale, which is even in `log(700 + hertz)`."""
+    corners = np.geomspace(700 + _LOWEST_HERTZ, 700 + HIGHEST_HERTZ, bands + 2) - 700
+    return triangles(corners, _WINDOW).astype(np.float32)
+
+
+STEP = SoundPicture
