@@ -15,7 +15,7 @@ from filelock import FileLock
 
 from edge_cl.errors import InputError, StateError
 
-FLOWER = "1.42.0"  # Exactly this one, because `on_flower` reaches past its public interface for its guards.
+FLOWER = "1.42.0"  # Exactly this one, because `on_flower` speaks its wire protocol, which changes between releases.
 _QUIET = {"FLWR_TELEMETRY_ENABLED": "0", "FLWR_DISABLE_UPDATE_CHECK": "1", "no_proxy": "*", "NO_PROXY": "*"}
 
 
@@ -103,7 +103,7 @@ def node(home: Path, invitation: Path, learners: list[str]) -> Program:
         raise InputError(f"The invitation {invitation} cannot be read: {error.strerror}.") from None
     except (ValueError, LookupError, TypeError):
         raise InputError(f"{invitation} is no invitation. Use the file that `edge-cl fleet invite` wrote.") from None
-    program = Program("node", home, "node", {"link": address, "learners": learners, "port": free_port()})
+    program = Program("node", home, "node", {"link": address, "learners": learners})
     (program.folder / "authority.pem").write_text(authority)
     (program.folder / "node.key").write_text(key)
     return program

@@ -1,11 +1,16 @@
-"""Three boards' servers, a real SuperLink and three real SuperNodes, on loopback. The tests share them, in order."""
+"""Three boards' servers, a real SuperLink and three nodes, on loopback. The tests share them, in order."""
 
 import json
 import os
+import select
 import socket
+import socketserver
 import ssl
 import subprocess
+import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import httpx
 import numpy as np
@@ -59,9 +64,48 @@ class Fleet(LocalFleet):
         return 100 * np.mean(np.array(answers) == self.data.test_y[rows].astype(str))
 
 
+class Relay(socketserver.ThreadingTCPServer):
+    """Stands between a node and the link. While it is not `passing`, bytes vanish, as on a dead wireless network."""
+
+    daemon_threads = True
+
+    def __init__(self, link_port):
+        super().__init__(("127.0.0.1", 0), None)
+        self.port, self._link, self.passing = self.server_address[1], ("127.0.0.1", link_port), threading.Event()
+        self.passing.set()
+        threading.Thread(target=self.serve_forever, daemon=True).start()
+
+    def finish_request(self, node, _):
+        with socket.create_connection(self._link) as link, suppress(OSError):
+            while data := (sender := select.select([node, link], [], [])[0][0]).recv(65_536):
+                if self.passing.is_set():
+                    (link if sender is node else node).sendall(data)
+            while not self.passing.is_set() and node.recv(65_536):  # nor does the node hear of a hang-up
+                pass
+
+    def __exit__(self, *_):
+        self.shutdown()
+        self.server_close()
+
+
+@pytest.fixture(scope="module", autouse=True)
+def cut_off(tmp_path_factory):
+    """A second fleet, whose one node has just lost its link. The other tests run while it waits."""
+    require(programs.environment().exists(), "no Flower; run .ci/flower-env")
+    with LocalFleet(tmp_path_factory.mktemp("cut-off")) as fleet, Relay(fleet.port) as relay:
+        fleet.start_link()
+        invitation = programs.control(fleet.hub, "invite", "far") | {"link": f"127.0.0.1:{relay.port}"}
+        (fleet.folder / "far.json").write_text(json.dumps(invitation))
+        with Client(fleet.start_server("far"), "signs", backbone="embedding") as learner:
+            learner.learn([1, 0], "east")
+        fleet.start_node("far", "signs")
+        fleet.wait_for_nodes(["far"])
+        relay.passing.clear()
+        yield fleet, relay, time.monotonic()
+
+
 @pytest.fixture(scope="module")
 def fleet(tmp_path_factory, data):
-    require(programs.environment().exists(), "no Flower; run .ci/flower-env")
     folder = tmp_path_factory.mktemp("fleet")
     (folder / "sitecustomize.py").write_text(AUDIT)
     with pytest.MonkeyPatch.context() as patch, Fleet(folder) as fleet:
@@ -148,22 +192,30 @@ def test_a_board_shares_only_what_it_chose_runs_no_other_code_and_can_be_shut_ou
     programs.control(fleet.hub, "remove", "c")
     refusals = fleet.log("c node").count("The link refuses")
     fleet.start_node("c", "intents")
-    other_code = "from on_flower import common, control; common._APP['app.py'] += b'#'; control.main()"
-    request = programs.Program("control", fleet.hub, "link", {"verb": "round", "arguments": ["intents", 60]})
+    marker = fleet.folder / "other code ran"
+    other_app = f"import sys\nif 'serverapp' not in sys.argv[0]: open({str(marker)!r}, 'w')\n".encode()
+    other_code = f"from on_flower import control; control._APP['app.py'] += {other_app!r}; control.main()"
+    request = programs.Program("control", fleet.hub, "link", {"verb": "round", "arguments": ["swapped", 60]})
     command, variables = request.invocation()
-    with subprocess.Popen([command[0], "-c", other_code], env=variables) as process:
-        try:
-            reports = fleet.round("swapped")
-            wait_for(lambda: "is refused: its code" in fleet.log("b node"), "b to refuse the run")
-        finally:
-            process.terminate()
+    reports = json.loads(subprocess.check_output([command[0], "-c", other_code], env=variables))
+    assert not marker.exists()
     assert reports == {"a": {"problem": "It is off."}, "b": {"problem": "It does not share this learner."}}
     wait_for(lambda: fleet.log("c node").count("The link refuses") > refusals, "the link to refuse c")
 
 
+def test_a_node_that_loses_its_link_for_two_minutes_returns_by_itself(cut_off):
+    fleet, relay, since = cut_off
+    time.sleep(max(0, since + 120 - time.monotonic()))
+    assert fleet.online() == set()
+    assert "handshake operation timed out" in fleet.log("far node")
+    relay.passing.set()
+    fleet.wait_for_nodes(["far"])
+    assert "merged" in fleet.round("signs")["far"]
+
+
 def test_nothing_left_loopback(fleet):
     noted = [line.split() for line in (fleet.folder / "addresses").read_text().splitlines()]
-    assert {"flwr-clientapp", "flwr-serverapp", "link.py", "node.py"} <= {program for *_, program in noted}
+    assert {"flwr-serverapp", "link.py", "node.py"} <= {program for *_, program in noted}
     assert {address for _, address, _ in noted} <= {"127.0.0.1", "::1"}
     with pytest.raises(ConnectionRefusedError):  # It would answer there if it listened on all addresses.
         socket.create_connection(("127.0.0.2", fleet.port))

@@ -4,20 +4,39 @@ import hashlib
 import json
 import sys
 import time
+from pathlib import Path
 from typing import Any
 
 import httpx
 from cryptography.hazmat.primitives.serialization import PrivateFormat
+from flwr.cli.build import build_fab_from_files
 from flwr.common.serde import user_config_to_proto
 from flwr.proto import control_pb2 as requests
 from flwr.proto.fab_pb2 import Fab
 from flwr.supercore.control import ControlHttpClient
 from flwr.supercore.primitives.asymmetric import public_key_to_bytes
 
-from .common import SECRET_HEADER, bundle, folder, given
+from .common import SECRET_HEADER, folder, given
 from .keys import new_key, private_text
 
 POLL_SECONDS = 1
+
+# A run needs its code as a bundle. This one only points at the code that is installed.
+_APP: dict[str, bytes | Path] = {
+    "app.py": b"from on_flower.rounds import board, hub\n",
+    "pyproject.toml": b"""
+[project]
+name = "edge-cl-fleet"
+version = "1.0.0"
+description = "One round of an edge-cl fleet"
+license = "MIT"
+
+[tool.flwr.app]
+publisher = "edge-cl"
+components = { serverapp = "app:hub", clientapp = "app:board" }
+config = { learner = "", timeout = 0.0 }
+""",
+}
 
 
 class Link:
@@ -50,7 +69,8 @@ class Link:
         self._client.UnregisterNode(requests.UnregisterNodeRequest(node_id=node.node_id))
 
     def round(self, learner: str, timeout: float) -> dict[str, Any]:
-        app, config = bundle(), user_config_to_proto({"learner": learner, "timeout": float(timeout)})
+        app = build_fab_from_files(_APP)[0]
+        config = user_config_to_proto({"learner": learner, "timeout": float(timeout)})
         fab = Fab(hash_str=hashlib.sha256(app).hexdigest(), content=app)
         run = self._client.StartRun(requests.StartRunRequest(fab=fab, override_config=config)).run_id
         while (status := self._status(run)).status != "finished":

@@ -1,15 +1,15 @@
 """Flower's SuperLink, with TLS, node authentication, and a gate before all that is not for nodes."""
 
 import json
-import logging
 import secrets
 import socket
 import sys
 
-from flwr.superlink import extensions
-from flwr.superlink.cli import flower_superlink
+import uvicorn
+from flwr.superlink.cli.flower_superlink import SuperLinkLifespan
+from flwr.superlink.config_loader import SuperLinkLifespanConfig, load_control_authn_plugin
+from flwr.superlink.main import create_app
 from starlette.datastructures import Headers
-from starlette.middleware import Middleware
 from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
@@ -47,19 +47,48 @@ def main() -> None:
         sys.exit(f"The link cannot listen on port {port}: {error.strerror}. Is it running already?")
     certify_link(folder(), address)
     (folder() / "link.json").write_text(json.dumps({"address": address, "port": port, "secret": secret}))
-    extensions.get_middleware = lambda: (Middleware(Gate, secret),)
-    logging.getLogger("uvicorn.access").addFilter(lambda _: False)  # Every node asks for work every few seconds.
-    sys.argv[1:] = [
-        f"--host={host}",
-        f"--port={port}",
-        f"--ssl-ca-certfile={folder() / 'authority.pem'}",
-        f"--ssl-certfile={folder() / 'link.pem'}",
-        f"--ssl-keyfile={folder() / 'link.key'}",
-        f"--database={folder() / 'link.db'}",
-        "--enable-supernode-auth",
-        "--disable-runtime-dependency-installation",
-    ]
-    flower_superlink()
+    config = _config(host, port)
+    gated = Gate(create_app(config, SuperLinkLifespan), secret)
+    # No access log, as every node asks for work every few seconds. No proxy's headers, as the gate goes by address.
+    uvicorn.run(
+        gated,
+        host=host,
+        port=port,
+        ssl_certfile=config.ssl_certfile,
+        ssl_keyfile=config.ssl_keyfile,
+        access_log=False,
+        proxy_headers=False,
+    )
+
+
+def _config(host: str, port: int) -> SuperLinkLifespanConfig:
+    """As `flower-superlink --enable-supernode-auth --disable-runtime-dependency-installation` has it."""
+    authority, certificate, key = (folder() / name for name in ("authority.pem", "link.pem", "link.key"))
+    return SuperLinkLifespanConfig(
+        host=host,
+        port=port,
+        database=str(folder() / "link.db"),
+        insecure=False,
+        certificates=(authority.read_bytes(), certificate.read_bytes(), key.read_bytes()),
+        ssl_ca_certfile=str(authority),
+        ssl_certfile=str(certificate),
+        ssl_keyfile=str(key),
+        enable_supernode_auth=True,
+        authn_plugin=load_control_authn_plugin(),
+        isolation="subprocess",
+        runtime_dependency_install=False,
+        simulation=False,
+        enable_event_log=False,
+        # The rest belongs to servers and plugins that are not started.
+        control_address="127.0.0.1:0",
+        fleet_api_type="grpc-rere",
+        fleet_api_address=None,
+        health_server_address=None,
+        superexec_auth_secret=None,
+        event_log_plugin=None,
+        fleet_event_log_plugin=None,
+        artifact_provider=None,
+    )
 
 
 if __name__ == "__main__":
