@@ -6,10 +6,12 @@ import json
 import math
 import re
 from collections.abc import AsyncIterator, Iterable
+from contextlib import suppress
 from typing import Any, TypeVar, cast
 from urllib.parse import parse_qsl
 
 from pydantic import ValidationError
+from pydantic_core import from_json
 from python_multipart import FormParser
 from python_multipart.exceptions import FormParserError
 from python_multipart.multipart import Field, File, parse_options_header
@@ -24,13 +26,10 @@ from edge_cl.server.schemas import Arguments
 A = TypeVar("A", bound=Arguments)
 Pairs = list[tuple[str, Any]]
 
-_ARGUMENTS_BYTES = 4096
 _MULTIPART = "multipart/form-data"
 _OBJECT = re.compile(rb"(\xef\xbb\xbf)?\s{0,64}\{")
 _STRICT_OBJECT = re.compile(_OBJECT.pattern + rb'\s*["}]')
 _FIRST_FIELD = re.compile(rb"(\w{1,32})=")
-# The closing quote is optional, or a string that never ends would be scanned again from each quote inside it.
-_TOKENS = re.compile(r'([\[{])|([\]}])|"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
 
 
 class _Untyped(str):
@@ -41,7 +40,7 @@ class _Untyped(str):
     def typed(self) -> Any:
         """The JSON value that it spells, else the text."""
         try:
-            return _parse_json(self.lower() if self.lower() in ("true", "false") else self)
+            return _parse_json((self.lower() if self.lower() in ("true", "false") else self).encode())
         except RefusedError:
             raise
         except InputError:
@@ -50,18 +49,19 @@ class _Untyped(str):
 
 async def read_arguments(request: Request, model: type[A]) -> A:
     """Read the arguments from the query string and the body."""
-    return _validated(model, _fields(request.scope["query_string"]) + await _body(request, model))
+    limit = limits.BODY_BYTES if "file" in model.model_fields and not _is_json(request) else limits.JSON_BYTES
+    if is_multipart(request):
+        return _validated(model, _fields(request.scope["query_string"]) + await _parts(request, limit))
+    return query_arguments(request, model, await read_body(request, limit))
 
 
-def query_arguments(request: Request, model: type[A]) -> A:
-    """Read them from the query string alone."""
-    return _validated(model, _fields(request.scope["query_string"]))
+def query_arguments(request: Request, model: type[A], body: bytes = b"") -> A:
+    """Read them from the query string, and from a `body` that has been received already."""
+    return _validated(model, _fields(request.scope["query_string"]) + (_pairs(request, model, body) if body else []))
 
 
-def has_arguments(request: Request) -> bool:
-    """Whether the body is a multipart form or short enough to be arguments, rather than a large raw file."""
-    size = int(request.headers.get("content-length", limits.FORM_BYTES))
-    return _media_type(request) == _MULTIPART or size < _ARGUMENTS_BYTES
+def is_multipart(request: Request) -> bool:
+    return _media_type(request) == _MULTIPART
 
 
 async def read_body(request: Request, limit: int = limits.JSON_BYTES) -> bytes:
@@ -92,19 +92,11 @@ async def chunks(request: Request, limit: int, in_memory: bool = True) -> AsyncI
         yield chunk
 
 
-async def _body(request: Request, model: type[Arguments]) -> Pairs:
+def _pairs(request: Request, model: type[Arguments], body: bytes) -> Pairs:
     declared = _media_type(request)
-    is_json = declared == "application/json" or declared.endswith("+json")
-    takes_files = "file" in model.model_fields
-    limit = limits.BODY_BYTES if takes_files and not is_json else limits.JSON_BYTES
-    if declared == _MULTIPART:
-        return await _parts(request, limit)
-    body = await read_body(request, limit)
-    if not body:
-        return []
     # curl calls every body a form, and a browser calls it text, so the type alone cannot be trusted.
     # Text may begin with a brace too, but in a form that is JSON which has lost its quotes to a shell.
-    if is_json or (_STRICT_OBJECT if declared == "text/plain" else _OBJECT).match(body):
+    if _is_json(request) or (_STRICT_OBJECT if declared == "text/plain" else _OBJECT).match(body):
         value = _parse_json(body)
         if value is None or isinstance(value, dict):
             return list((value or {}).items())
@@ -112,7 +104,7 @@ async def _body(request: Request, model: type[Arguments]) -> Pairs:
             return [(model.bare, value)]
     elif declared.endswith("urlencoded") and (first := _FIRST_FIELD.match(body)) and model.has(first[1].decode()):
         return _fields(body)
-    elif takes_files:
+    elif "file" in model.model_fields:
         return [("file", body)]
     raise InputError(f"The body is no JSON object. Send one. {_expected(model)}")
 
@@ -177,12 +169,17 @@ def _part_value(name: str, content: bytes, media_type: str | None) -> Any:
         raise InputError(f"The field {quote(name)} is not UTF-8 text. Name a file's part 'file'.") from None
 
 
-def _parse_json(data: bytes | str) -> Any:
+def _parse_json(data: bytes) -> Any:
     _check_size("The JSON", len(data), limits.JSON_BYTES)
+    if len(data) >= limits.JSON_STRINGS_AND_BRACKETS:
+        _check_count(data)
+    # This parser is six times as quick. The standard one also takes UTF-16 and a lone surrogate, and explains better.
+    with suppress(ValueError):
+        return from_json(data, cache_strings=False)
     try:
-        text = data if isinstance(data, str) else data.decode(json.detect_encoding(data))
-        _check_shape(text)
-        return json.loads(text)
+        return json.loads(data)
+    except RecursionError:
+        raise RefusedError(413, "The JSON is nested too deep. Send flat samples.") from None
     except json.JSONDecodeError as error:
         cause = f"{error.msg} at line {error.lineno}, column {error.colno}"
     except UnicodeDecodeError:
@@ -192,18 +189,10 @@ def _parse_json(data: bytes | str) -> Any:
     raise InputError(f"This is not valid JSON: {cause}. Send a picture or sound as a file, with its own content type.")
 
 
-def _check_shape(text: str) -> None:
-    """Parsing turns two bytes into an object of 60, and nesting into recursion: so count first."""
-    crowded = text.count(",") >= limits.JSON_VALUES
-    depth = 0
-    for number, token in enumerate(_TOKENS.finditer(text)):
-        if crowded := crowded or number >= limits.JSON_STRINGS_AND_BRACKETS:
-            break
-        if token.lastindex:
-            depth += 1 if token.lastindex == 1 else -1
-            if depth > limits.JSON_DEPTH:
-                raise RefusedError(413, f"The JSON is nested more than {limits.JSON_DEPTH} deep. Send flat samples.")
-    if crowded:
+def _check_count(data: bytes) -> None:
+    """Parsing turns two bytes into an object of 60, so count first."""
+    strings_and_brackets = data.count(b'"') // 2 + 2 * (data.count(b"[") + data.count(b"{"))
+    if data.count(b",") >= limits.JSON_VALUES or strings_and_brackets > limits.JSON_STRINGS_AND_BRACKETS:
         raise RefusedError(
             413,
             f"The JSON has more than {limits.JSON_VALUES:,} values, or {limits.JSON_STRINGS_AND_BRACKETS:,} strings "
@@ -245,6 +234,10 @@ def _joined(model: type[Arguments], name: str, values: list[Any]) -> Any:
 
 def _media_type(request: Request) -> str:
     return request.headers.get("content-type", "").partition(";")[0].strip().lower()
+
+
+def _is_json(request: Request) -> bool:
+    return _media_type(request).endswith(("application/json", "+json"))
 
 
 def _check_size(what: str, size: int, limit: int) -> None:

@@ -22,7 +22,7 @@ from edge_cl.learner import Learner, backbone_of
 from edge_cl.results import Merged, Status
 from edge_cl.server.arguments import BUILT_IN
 from edge_cl.server.learners import ONE, TAGS, Name, public_status
-from edge_cl.server.requests import chunks, has_arguments, query_arguments, read_arguments
+from edge_cl.server.requests import chunks, is_multipart, query_arguments, read_arguments
 from edge_cl.server.responses import Json, encode, is_disk_fault
 from edge_cl.server.schemas import FILE_CONTENT, Arguments, Files
 from edge_cl.server.service import Service
@@ -30,6 +30,7 @@ from edge_cl.store.database import Database
 from edge_cl.store.files import is_learner_file
 
 _SCRATCH = ".transfer-"
+_ARGUMENTS_BYTES = 4096
 _GIVES_FILE: dict[str, Any] = {"response_class": StreamingResponse, "responses": {200: {"content": FILE_CONTENT}}}
 _TAKES_FILE = {"requestBody": {"required": True, "content": FILE_CONTENT}}
 _MAY_TAKE_FILE = {"requestBody": {"content": FILE_CONTENT}}
@@ -169,15 +170,22 @@ async def _download(
 async def _receive(service: Service, request: Request, model: type[U], path: Path) -> U:
     """Write the uploaded file to `path`. As the raw body it may be larger than memory."""
     with path.open("wb") as file:
-        if has_arguments(request):
+        if is_multipart(request):
             given = await read_arguments(request, model)
-            if len(given.file) > 1:
-                raise InputError(f"Got {len(given.file)} files. Send one.")
-            await service.run(file.writelines, given.file)
-            return given
-        given = query_arguments(request, model)
-        async for chunk in chunks(request, limits.BACKUP_BYTES, in_memory=False):
-            await service.run(file.write, chunk)
+        else:
+            # Only its length tells arguments from a file, and a proxy may send a body without declaring that.
+            start = b""
+            async for chunk in chunks(request, limits.BACKUP_BYTES, in_memory=False):
+                start += chunk[: _ARGUMENTS_BYTES - len(start)]
+                await service.run(file.write, chunk)
+            if len(start) == _ARGUMENTS_BYTES:
+                return query_arguments(request, model)
+            given = query_arguments(request, model, start)
+            file.seek(0)
+            file.truncate()
+        if len(given.file) > 1:
+            raise InputError(f"Got {len(given.file)} files. Send one.")
+        await service.run(file.writelines, given.file)
         return given
 
 
