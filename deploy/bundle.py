@@ -7,13 +7,14 @@ import subprocess
 import sys
 import tempfile
 import zipfile
+from importlib.metadata import PathDistribution
 from pathlib import Path
 from typing import NamedTuple
 
 from build_wheel import build_wheel
 
-from edge_cl import EdgeCLError
-from edge_cl.backbones import pull
+from edge_cl import EdgeCLError, InputError
+from edge_cl.backbones import CATALOGUE, pull
 from edge_cl.devices import load_profile
 
 DEPLOY = Path(__file__).resolve().parent
@@ -41,6 +42,19 @@ RELEASES = {
     "trixie": Release("3.13", 41, {"numpy": "2.2.4", "pillow": "11.1.0"}),
 }
 MACHINES = {"arm64": "aarch64", "armhf": "armv7l", "amd64": "x86_64"}
+
+# What a wheel's own licence field does not tell: the libraries that are compiled into it.
+COPYLEFT = {
+    "av": "FFmpeg, with x264 and x265 (GPL). Source: https://github.com/PyAV-Org/PyAV",
+    "pillow_heif": "libheif, libde265 (LGPL) and x265 (GPL). Source: https://github.com/bigcat88/pillow_heif",
+    "soundfile": "libsndfile (LGPL). Source: https://github.com/bastibe/python-soundfile",
+    "soxr": "libsoxr (LGPL). Source: https://github.com/dofuuz/python-soxr",
+}
+NOTICE = """\
+This bundle holds other people's work, each under its own licence. A wheel is a zip file, with its licence texts inside.
+Whoever passes the bundle on must pass on this notice and, for the parts under the GPL or LGPL, offer their source.
+"""
+NOT_ON_32_BITS = {"microphone": "no sound can be decoded there", "heic": "it has no wheel for them"}
 
 # pip's --platform picks the wheels, but pip still reads the markers of dependencies as if for this computer.
 _PIP_AS_BOARD = """
@@ -78,6 +92,9 @@ def make_bundle(folder: Path, target: Target, backbones: list[str] | None) -> No
     """Create `folder`, whole or not at all."""
     if folder.exists():
         raise FileExistsError(f"{folder} already exists. Delete it, or name another folder.")
+    for extra in target.extras.split(","):
+        if target.architecture == "armhf" and extra in NOT_ON_32_BITS:
+            raise InputError(f"The extra {extra} is not for 32-bit systems, as {NOT_ON_32_BITS[extra]}. Leave it out.")
     profile = load_profile(target.device)
     if backbones is None:
         others = [] if target.architecture == "armhf" else [profile.text_backbone, profile.sound_backbone]
@@ -95,7 +112,24 @@ def make_bundle(folder: Path, target: Target, backbones: list[str] | None) -> No
         for name in ("install.sh", "edge-cl@.service", "edge-cl.default"):
             shutil.copy(DEPLOY / name, draft)
         (draft / "target").write_bytes(f"{target.architecture} {target.release.python}\n".encode())
+        (draft / "NOTICE").write_text(notice(draft / "wheels", backbones), encoding="utf-8")
         draft.rename(folder)
+
+
+def notice(wheels: Path, backbones: list[str]) -> str:
+    """Name each model and wheel with its licence."""
+    lines = [NOTICE]
+    lines += [f"Model {name}: {CATALOGUE[name].licence}" for name in dict.fromkeys(backbones) if name in CATALOGUE]
+    for wheel in sorted(wheels.glob("*.whl")):
+        name, version = wheel.name.split("-")[:2]
+        [info] = [folder for folder in zipfile.Path(wheel).iterdir() if folder.name.endswith(".dist-info")]
+        about = PathDistribution(info).metadata
+        classified = [line.rpartition(" :: ")[2] for line in about.get_all("Classifier", []) if "License ::" in line]
+        licence = about.get("License-Expression") or ", ".join(classified) or about.get("License") or "see the wheel"
+        lines.append(f"{name} {version}: {licence.splitlines()[0]}")
+        if name in COPYLEFT:
+            lines.append(f"    Contains {COPYLEFT[name]}")
+    return "\n".join(lines) + "\n"
 
 
 def gather_wheels(wheel: Path, target: Target, folder: Path) -> None:

@@ -64,6 +64,20 @@ def test_an_offline_install_teaches_and_serves_with_the_systems_numpy(root, data
         assert httpx.get(f"{server.url}/v1/learners/desk/labels", trust_env=False).json() == {"mug": 3}
 
 
+def test_a_bundle_names_the_licence_of_all_that_it_passes_on(bundle):
+    notice = (bundle / "NOTICE").read_text()
+    assert all(f"\n{wheel.name.split('-')[0]} " in notice for wheel in (bundle / "wheels").iterdir())
+    assert "Model resnet18: Apache" in notice
+    assert "Contains libsoxr (LGPL" in notice
+
+
+def test_an_extra_that_cannot_work_on_32_bits_is_refused_before_any_download(tmp_path):
+    options = "--device=pi-32bit", "--extras=video,microphone"
+    done = run(sys.executable, ROOT / "deploy" / "bundle.py", tmp_path / "bundle", *options, **NO_NETWORK)
+    assert (done.returncode, done.stdout) == (1, "")
+    assert "microphone is not for 32-bit" in done.stderr
+
+
 def test_the_unit_is_valid_and_hardened(root):
     require(shutil.which("systemd-analyze"), "needs systemd-analyze: apt install systemd")
     unit = root / "etc/systemd/system/edge-cl@.service"
