@@ -1,0 +1,1 @@
+"""The server as a Home Assistant app: behind its ingress, on its broker, watching its cameras."""

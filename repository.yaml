@@ -1,0 +1,2 @@
+# Lets Home Assistant's app store take this repository. Its one app is in config.yaml.
+name: edge-cl
