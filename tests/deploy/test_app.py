@@ -60,7 +60,8 @@ def test_only_the_supervisor_is_answered_and_only_a_cameras_entity_is_taken(supe
                 assert "sidebar" in refused(httpx.get(app + path, headers=headers, trust_env=False), 403)
 
         remote = {"Host": "proxy.internal:8123", "Origin": "https://home.example"}
-        assert ok(http.put("v1/learners/sums", json={"backbone": "embedding"}, headers=remote))["device"] == "pi-4"
+        ok(http.put("v1/learners/sums", json={"backbone": "embedding"}, headers=remote))
+        assert "profile pi-4" in supervisor.log.read_text()
         refused(http.delete("v1/learners/sums", headers={"Sec-Fetch-Site": "cross-site"}), 403)
         assert "frame-ancestors 'self'" in http.get("").headers["Content-Security-Policy"]
 
