@@ -29,7 +29,8 @@ class Choices:
         self, folder: Path, options: dict[str, Any], supervisor: Supervisor, provide: Callable[[Config], None]
     ) -> None:
         self._path = folder / ".cameras.json"
-        self._topics, self._supervisor, self._provide = options.get("topics", []), supervisor, provide
+        self._topics = {check_name(topic["learner"]): topic for topic in options.get("topics", [])}
+        self._supervisor, self._provide = supervisor, provide
         self._changing = threading.Lock()
         self._own_broker = _own_broker(options)
         self.broker = self._own_broker or supervisor.broker()
@@ -59,9 +60,9 @@ class Choices:
     def _config(self, cameras: Chosen) -> Config:
         watches = {}
         if self.broker:
-            for topic in self._topics:
+            for name, topic in self._topics.items():
                 source = f"{self.broker['url']}/{percent_encode(topic['topic'])}"
-                watches[check_name(topic["learner"])] = {"source": source, "kind": topic["kind"]}
+                watches[name] = {"source": source, "kind": topic["kind"]}
         for name, choice in cameras.items():
             keys = {key: value for key, value in choice.items() if key != "camera"}
             watches[name] = self._supervisor.source(choice["camera"]) | keys
