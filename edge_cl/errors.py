@@ -3,8 +3,6 @@
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from pathlib import PurePath
-
     from edge_cl.results import Imported
 
 
@@ -17,7 +15,7 @@ class EdgeCLError(Exception):
     imported: "Imported | None" = None
     cause_text: str | None = None
 
-    def __init__(self, *message: object, path: "PurePath | None" = None) -> None:
+    def __init__(self, *message: object, path: object = None) -> None:
         super().__init__(*message)
         self.path = path
 
