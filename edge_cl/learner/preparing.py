@@ -5,7 +5,10 @@ from typing import NamedTuple
 
 from edge_cl.backbones.base import Backbone
 from edge_cl.kinds import kind_named
-from edge_cl.regions import Box, Layout, cut
+from edge_cl.kinds.files import FileKind
+from edge_cl.regions import WHOLE, Box, Layout, cut
+from edge_cl.scene import Scene
+from edge_cl.scene.camera import Sighting, moved_back, opened, read_parts, read_whole
 from edge_cl.settings import Settings
 from edge_cl.store.samples import Copy, Example
 from edge_cl.types import Embedding, Sample
@@ -20,6 +23,7 @@ class Prepared(NamedTuple):
     sample: Sample = None
     region: str | None = None
     box: Box | None = None
+    sighting: Sighting = Sighting()
 
 
 class Preparer:
@@ -28,27 +32,30 @@ class Preparer:
         self._kind = kind_named(backbone.kind)
         self.layout = Layout(settings.crop, settings.regions)
 
-    def one(self, sample: Sample, region: str | None) -> Prepared:
-        if region is None and not self.layout:
-            return Prepared(self._backbone.embed(sample), sample)
-        return self.parts(sample, [region])[0]
-
-    def parts(self, sample: Sample, regions: Sequence[str | None]) -> list[Prepared]:
-        """The frame is decoded once for all."""
+    def parts(
+        self, sample: Sample, regions: Sequence[str | None], scene: Scene | None, teaching: bool = False
+    ) -> list[Prepared]:
+        """Those regions of a sample, or for None its crop or all of it. With no `scene`, no knock is looked for."""
+        if hasattr(sample, "read") and isinstance(self._kind, FileKind):
+            sample = self._kind.content(sample)  # It may be read twice.
         boxes = [self.layout.box(region) for region in regions]
-        frame = _decoded(sample, self.layout) if any(boxes) else sample
+        if not all(boxes):
+            return [self._one(sample, region, scene, teaching) for region in regions]
+        frame = opened(sample, self.layout.side)
+        found = read_parts(self._backbone, scene, frame, list(filter(None, boxes)), teaching)
         return [
-            Prepared(self._backbone.embed(cut(frame, box) if box else sample), frame, region, box)
-            for region, box in zip(regions, boxes, strict=True)
+            Prepared(embedding, frame, region, box, sighting)
+            for region, box, (embedding, sighting) in zip(regions, boxes, found, strict=True)
         ]
 
     def example(self, prepared: Prepared) -> Example:
         has_copy = self._keeps_samples and prepared.sample is not None
-        return Example(prepared.embedding, prepared.region, self._copy(prepared) if has_copy else None)
+        return _example(prepared, self._copy(prepared) if has_copy else None)
 
     def as_taught(self, copy: Copy) -> Sample:
         """A kept sample, cut as it was for its lesson."""
-        return _cut(self._kind.from_file(copy.content), copy.crop)
+        sample = self._kind.from_file(copy.content)
+        return cut(opened(sample, Layout(copy.crop).side), copy.crop) if copy.crop else sample
 
     def shown(self, copy: Copy) -> tuple[bytes, str]:
         """The same, as a file."""
@@ -56,23 +63,32 @@ class Preparer:
 
     def anew(self, copy: Copy, region: str | None) -> Example:
         """Another learner's kept sample. A whole frame is read through this one's crop."""
-        crop = None if region else self.layout.crop
-        embedding = self._backbone.embed(_cut(self._kind.from_file(copy.content), crop))
-        return Example(embedding, region, copy._replace(crop=crop))
+        sample, crop = self._kind.from_file(copy.content), None if region else self.layout.crop
+        if crop:
+            frame = opened(sample, Layout(crop).side)
+            [(embedding, sighting)] = read_parts(self._backbone, Scene(), frame, [crop], teaching=True)
+        else:
+            embedding, sighting = self._backbone.embed(sample), Sighting(cut=bool(region and self.layout))
+        return _example(Prepared(embedding, region=region, sighting=sighting), copy._replace(crop=crop))
+
+    def _one(self, sample: Sample, region: str | None, scene: Scene | None, teaching: bool) -> Prepared:
+        if self.layout.box(region):
+            return self.parts(sample, [region], scene, teaching)[0]
+        if region == WHOLE and self.layout:  # It was cut already, so nothing is known of its frame.
+            return Prepared(self._backbone.embed(sample), sample, region, None, Sighting(cut=True))
+        embedding, sighting = read_whole(self._backbone, scene or Scene(), sample)
+        return Prepared(embedding, sample, region, None, sighting)
 
     def _copy(self, prepared: Prepared) -> Copy:
-        """Of a region, only its own part is kept: one frame may have hundreds."""
-        if prepared.region:
-            return Copy(*self._kind.small_copy(_cut(prepared.sample, prepared.box)))
-        share = min(Layout(prepared.box).share, _LATER_CROP)
-        return Copy(*self._kind.small_copy(prepared.sample, share), prepared.box)
+        """Of a region, only its own part is kept: one frame may have hundreds. A knock is taken back."""
+        sample, box, knock = prepared.sample, prepared.box, prepared.sighting.knock
+        if prepared.region and box:
+            return Copy(*self._kind.small_copy(cut(opened(sample, Layout(box).side), box, knock)))
+        if knock:
+            sample = moved_back(opened(sample, Layout(box).side), knock)
+        share = 1.0 if prepared.region else min(Layout(box).share, _LATER_CROP)
+        return Copy(*self._kind.small_copy(sample, share), box)
 
 
-def _cut(sample: Sample, box: Box | None) -> Sample:
-    return cut(_decoded(sample, Layout(box)), box) if box else sample
-
-
-def _decoded(sample: Sample, layout: Layout) -> Sample:
-    from edge_cl.kinds.picture.decoding import open_picture
-
-    return open_picture(sample, layout.side)
+def _example(prepared: Prepared, copy: Copy | None) -> Example:
+    return Example(prepared.embedding, prepared.region, copy)

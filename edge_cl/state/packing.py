@@ -11,6 +11,7 @@ from edge_cl.errors import StorageError
 from edge_cl.guard.drift import DriftDetector, Pair
 from edge_cl.heads.registry import VERSION
 from edge_cl.results import Progress
+from edge_cl.scene import Scene
 from edge_cl.settings import Settings
 from edge_cl.state.format_1 import load_format_1
 from edge_cl.state.labels import LabelRecord, Labels
@@ -37,7 +38,7 @@ def pack(state: State) -> memoryview:
         "rows": {name: len(array) for name, array in saved.items() if array.ndim == 2},
     }
     arrays = {HEAD + name: _trimmed(array) if array.ndim == 2 else array for name, array in saved.items()}
-    arrays |= state.provenance.save()
+    arrays |= state.provenance.save() | state.scene.save()
     arrays["record"] = np.frombuffer(json.dumps(record, ensure_ascii=False).encode(), np.uint8)
     packed = io.BytesIO()
     np.savez(packed, **arrays)  # type: ignore[arg-type]
@@ -76,6 +77,7 @@ def _unpack(packed: bytes | memoryview, settings: Settings) -> State:
         return state
     state.unknowns = record["unknowns"]
     state.provenance.load(stamps)
+    state.scene = Scene.load(stamps)
     if state.head:
         state.head.load(arrays)
     return state

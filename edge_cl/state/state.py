@@ -13,6 +13,7 @@ from edge_cl.heads.base import UNKNOWN, Head, Prediction
 from edge_cl.heads.columns import Columns
 from edge_cl.heads.registry import DEFAULT_HEADS, head_class, make_head
 from edge_cl.results import Unlearned
+from edge_cl.scene import Reference, Scene
 from edge_cl.settings import Settings
 from edge_cl.state.changes import Change
 from edge_cl.state.labels import LabelRecord, Labels
@@ -42,6 +43,7 @@ class State:
         self.labels = Labels(LabelRecord(name, None) for name in VOTES if settings.task == "rank")
         self.columns, self.provenance = Columns(), Provenance()
         self.tally, self.detector = Tally(), DriftDetector()
+        self.scene = Scene()
         self.head: Head | None = None  # The first lesson tells its dimension.
         self.dimension = 0
         self.unknowns = 0
@@ -77,6 +79,16 @@ class State:
         if self.head:
             self.head.max_decay, self.head.sequential = self.settings.max_decay, self.settings.sequential
         return self.head
+
+    def scene_for(self, label: Label | None) -> Scene:
+        """The scene in which a lesson is looked for.
+
+        While it has one label, a picture of another that has moved as a whole is taken as it is. That it has moved may
+        be the very thing that is being taught.
+        """
+        key = self.labels.number(label) if isinstance(label, str) and label in self.labels else label
+        seen = {reference.label for reference in self.scene.whole}
+        return self.scene if len(seen) != 1 or key in seen else self.scene._replace(whole=Scene().whole)
 
     def vet(self, change: Change) -> None:
         """Refuse a new lesson that contradicts a protected label. One that was accepted is never vetted again."""
@@ -132,6 +144,8 @@ class State:
         now, moments = head.moment(), self.detector.moments(number) if head.keeps_lessons else ()
         earlier = {since: head.vote_as_of(x, views, since) for since in moments}
         before = learn_soundly(head, x, target, views, change.id)
+        if self.settings.task != "rank" and (grid := grid_of(embedding)) is not None:
+            self.scene = self.scene.taught(Reference(grid, target, change.id or ""))
         if regress:
             return self._judge_value(before, target)
         if head.keeps_lessons:
@@ -159,6 +173,7 @@ class State:
         self._require_memory("take out a lesson that is beyond the undo depth")
         number = UNKNOWN if change.label is None else self._unprotected(change, "take a lesson from it")
         self._tuned(change).withdraw(self.vector(change.embeddings[0]), number, change.id)
+        self.scene = self.scene.without_lessons([change.id])
         if number == UNKNOWN:
             self.unknowns = max(self.unknowns - 1, 0)
         elif self.labels[number].lessons > 1:
@@ -173,6 +188,7 @@ class State:
         self._tuned(change).merge_labels(old, new)
         for part in (self.columns, self.provenance, self.labels):
             part.join(old, new)
+        self.scene = self.scene.without_label(old, heir=new)
         self.detector.reset()
 
     def _forget(self, number: int) -> None:
@@ -182,6 +198,7 @@ class State:
             self.columns.forget(number, head)
         self.provenance.remove(number)
         self.labels.remove(number)
+        self.scene = self.scene.without_label(number)
         self.detector.reset()
 
     def _admit(self, embedding: Embedding, label: int) -> Vector:

@@ -1,0 +1,173 @@
+"""Reads a picture, or parts of it, from where they lie now: a camera that was knocked is followed."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import cache, partial
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from edge_cl.backbones.base import Backbone
+from edge_cl.regions import SIDES, Box, cut, moved
+from edge_cl.results import Answer, Knock
+from edge_cl.scene.following import follow, is_in_place, seems_moved
+from edge_cl.scene.maps import in_view
+from edge_cl.scene.scene import Scene
+from edge_cl.types import Embedding, Grid, Sample
+from edge_cl.views import picture_views
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+BLOCKED = (
+    "The picture does not show the scene that was taught. Check the lens and the light. "
+    "If the camera has been turned on purpose, teach it again."
+)
+OUT_OF_VIEW = "The camera has moved so far that this is out of its view. Turn it back."
+
+_FRAME_PIXELS = 360  # about twice what a backbone reads
+_FRAME_NUMBERS = 64  # a frame has many more cells than a lesson's grid, so each can do with fewer numbers
+_LEAST_IN_VIEW = 0.7
+
+
+class Sighting(NamedTuple):
+    """How a picture was read. One that is `cut` is a part of a frame, whose grid is `frame` if that was looked at."""
+
+    knock: Knock | None = None
+    cut: bool = False
+    frame: Grid | None = None
+    is_outside: bool = False
+
+    @property
+    def serves_a_lesson(self) -> bool:
+        """An answer may have done without the frame, or have followed a move that is itself to be taught."""
+        return self.knock is None and (self.frame is not None or not self.cut)
+
+
+def read_whole(backbone: Backbone, scene: Scene, sample: Sample) -> tuple[Embedding, Sighting]:
+    """Embed a whole picture. The model runs again only if the picture seems to have moved."""
+    embedding, known = backbone.embed(sample), scene.whole
+    if not known.is_fixed or (grid := _grid_of(embedding)) is None or not seems_moved(known, grid):
+        return embedding, Sighting()
+    frame = opened(sample, _FRAME_PIXELS)
+    embed = cache(lambda knock: backbone.embed(moved_back(frame, knock)))
+    knock = follow(known, grid, lambda knock: _grid(embed(knock)), frame.width / frame.height)
+    return embed(knock) if knock else embedding, Sighting(knock)
+
+
+def read_parts(
+    backbone: Backbone, scene: Scene | None, frame: "Image", boxes: Sequence[Box], teaching: bool
+) -> list[tuple[Embedding, Sighting]]:
+    """Embed parts of a frame. To answer, the frame itself is embedded only if the first part is not found in place."""
+    embed = cache(lambda index, knock: backbone.embed(cut(frame, boxes[index], knock)))
+    knock, whole, aspect = None, None, frame.width / frame.height
+    first = _grid_of(embed(0, None))
+    if scene and first is not None and (teaching or not is_in_place(scene.parts, first)):
+        look = cache(partial(_frame_grid, backbone, opened(frame, _FRAME_PIXELS)))
+        if scene.has_fixed_frames:
+            if seems_moved(scene.frames, look(None)):
+                knock = follow(scene.frames, look(None), look, aspect)
+        elif not scene.frames and len(boxes) == 1 and scene.parts.is_fixed and seems_moved(scene.parts, first):
+            knock = _follow_part(scene, boxes[0], aspect, lambda knock: _grid(embed(0, knock)))
+        whole = look(knock)
+    return [
+        (embed(index, knock), Sighting(knock, True, whole, bool(knock and _is_outside(box, knock, aspect))))
+        for index, box in enumerate(boxes)
+    ]
+
+
+def judged(answer: Answer, scene: Scene, embedding: Embedding, sighting: Sighting, is_region: bool) -> Answer:
+    """The head's answer, with what the scene has to say about the picture."""
+    if (grid := _grid_of(embedding)) is None:
+        return answer
+    if _is_blocked(scene, grid, sighting, is_region):
+        return replace(answer, label=None, doubt="blocked", reason=BLOCKED, knock=sighting.knock)
+    if sighting.knock is None:
+        return answer
+    if sighting.is_outside or (not sighting.cut and _looks_outside(answer, sighting.knock)):
+        return replace(answer, label=None, doubt="blocked", reason=OUT_OF_VIEW, knock=sighting.knock)
+    return replace(answer, knock=sighting.knock)
+
+
+def of_frame(regions: Sequence[Answer]) -> Answer:
+    """The answer for a frame of which only the regions are read."""
+    if all(answer.doubt == "blocked" for answer in regions):
+        return Answer(doubt="blocked", reason=regions[0].reason, knock=regions[0].knock)
+    return Answer(reason="It reads regions: see `regions`.", knock=regions[0].knock)
+
+
+def moved_back(frame: "Image", knock: Knock | None) -> "Image":
+    """The frame as it would be without the knock.
+
+    The strip that the camera no longer sees keeps what lies there now. Black would be unlike anything taught.
+    """
+    from PIL import Image
+
+    if knock is None:
+        return frame
+    restored = frame.copy()
+    restored.paste(cut(frame, None, knock), mask=cut(Image.new("1", frame.size, 1), None, knock))
+    return restored
+
+
+def opened(sample: Sample, side: int) -> "Image":
+    from edge_cl.kinds.picture.decoding import open_picture
+
+    return open_picture(sample, side)
+
+
+def _is_blocked(scene: Scene, grid: Grid, sighting: Sighting, is_region: bool) -> bool:
+    if not sighting.cut:
+        return scene.whole.is_fixed and scene.whole.lacks(grid)
+    if sighting.frame is None:
+        return False
+    if scene.frames:
+        return scene.has_fixed_frames and scene.frames.lacks(sighting.frame)
+    return not is_region and scene.parts.is_fixed and scene.parts.lacks(grid)
+
+
+def _follow_part(scene: Scene, box: Box, aspect: float, look: Callable[[Knock | None], Grid]) -> Knock | None:
+    """Where no frame was ever seen, as by a learner of an earlier release, the crop itself is followed."""
+    width, height = box["right"] - box["left"], box["bottom"] - box["top"]
+    cos, sin = math.cos(math.radians(box.get("angle", 0))), math.sin(math.radians(box.get("angle", 0)))
+
+    def of_frame(knock: Knock) -> Knock:
+        right, down = knock.right * width, knock.down * height
+        return Knock(cos * right - sin * down / aspect, sin * right * aspect + cos * down, 0.0)
+
+    knock = follow(scene.parts, look(None), lambda knock: look(of_frame(knock)), aspect * width / height)
+    return knock and of_frame(knock)
+
+
+def _frame_grid(backbone: Backbone, frame: "Image", knock: Knock | None) -> Grid:
+    places = backbone.places(moved_back(frame, knock))
+    assert places is not None
+    return _grid(picture_views(np.zeros(0), places[:, :, :_FRAME_NUMBERS]))
+
+
+def _grid_of(embedding: Embedding) -> Grid | None:
+    return getattr(embedding, "grid", None)
+
+
+def _grid(embedding: Embedding) -> Grid:
+    grid = _grid_of(embedding)
+    assert grid is not None
+    return grid
+
+
+def _is_outside(box: Box, knock: Knock, aspect: float) -> bool:
+    def inside(box: Box) -> float:
+        left, top, right, bottom = (min(max(box[side], 0), 1) for side in SIDES)
+        return (right - left) * (bottom - top)
+
+    return inside(moved(box, knock, aspect)) < _LEAST_IN_VIEW * inside(box)
+
+
+def _looks_outside(answer: Answer, knock: Knock) -> bool:
+    """Whether most of what the answer goes by has left the view."""
+    if not answer.where:
+        return False
+    where = np.array(answer.where)
+    where -= where.min()
+    return bool(where[in_view(knock, *where.shape)].sum() < where.sum() / 2)
