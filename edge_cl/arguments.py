@@ -135,3 +135,8 @@ def _number(label: object) -> float:
     if number is None:
         raise InputError(f"The label is {quote(label)}, but a regression learner takes a finite number, such as 21.5.")
     return number
+
+
+def as_cell(text: str | None) -> str | None:
+    """Users' text for a CSV file. A spreadsheet would run what begins like a formula."""
+    return f"'{text}" if text and text[0] in "=+-@\t\r" else text

@@ -300,8 +300,9 @@ class Status:
     lessons counting most. `error` is the mean absolute error of a `regress` learner, likewise. `alarm` is the latest
     one that the owner has not yet answered with `resume` or `rollback`; if `held`, lessons are refused until then.
     `samples` counts the kept ones of each label. `advice` is what the owner should know about the learner as a whole.
-    For motion, `window` is the usual number of readings in its lessons. For `regress`, `span` is the least and the
-    greatest value taught.
+    For motion, `window` is the usual number of readings in its lessons. For `whisper-tiny`, `lengths` are the seconds
+    of a short lesson and of a long one, between which a watch and `scan` cut sounds. For `regress`, `span` is the least
+    and the greatest value taught.
     """
 
     backbone: str
@@ -334,6 +335,7 @@ class Status:
     samples: dict[str, int] = field(default_factory=dict)
     advice: list[str] = field(default_factory=list)
     window: int | None = None
+    lengths: list[float] | None = None
     period: float | None = None
     span: list[float] | None = None
 

@@ -15,7 +15,7 @@ INTERRUPTED_STATUS = 130
 
 # For each section of the help, the modules and their commands.
 _SECTIONS = {
-    "Teach and ask": {"teach": "learn feedback", "ask": "predict rank embed"},
+    "Teach and ask": {"teach": "learn feedback", "ask": "predict rank embed", "scan": "scan"},
     "Look": {"look": "status check list history snapshots", "evaluate": "evaluate", "compare": "compare"},
     "Lessons": {"lessons": "lessons sample relabel reteach"},
     "Take back": {"take_back": "undo retract snapshot delete-snapshot rollback resume"},

@@ -44,6 +44,12 @@ def say(*lines: str) -> None:
         _write(sys.stdout, _printable(line))
 
 
+def say_fields(rows: Iterable[Sequence[str]]) -> None:
+    """Print lines whose fields lie between tabs."""
+    for row in rows:
+        _write(sys.stdout, "\t".join(map(_printable, row)))
+
+
 def note(*lines: str) -> None:
     """Print remarks that are no part of the result."""
     for line in lines:
@@ -100,6 +106,14 @@ def counting(doing: str, total: int | None = None) -> Iterator[Callable[[], None
 
 
 @contextmanager
+def advancing(doing: str) -> Iterator[Callable[[float], None]]:
+    """Show progress at a terminal, and give the function that is told the share that is done."""
+    with _progress(in_bytes=False, in_steps=False) as progress:
+        task = progress.add_task(doing, total=1)
+        yield lambda share: progress.update(task, completed=share)
+
+
+@contextmanager
 def downloading() -> Iterator[Callable[[str, int, int | None], None]]:
     """Give a `Report` for `Backbone.load`, which shows each stage of a download or build. Mostly there is none."""
     with ExitStack() as shown:
@@ -118,14 +132,14 @@ def downloading() -> Iterator[Callable[[str, int, int | None], None]]:
         yield report
 
 
-def _progress(in_bytes: bool) -> "Progress":
+def _progress(in_bytes: bool, in_steps: bool = True) -> "Progress":
     from rich.console import Console
     from rich.progress import BarColumn, DownloadColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
     return Progress(
         TextColumn("{task.description}", markup=False),
         BarColumn(),
-        DownloadColumn() if in_bytes else MofNCompleteColumn(),
+        DownloadColumn() if in_bytes else MofNCompleteColumn() if in_steps else TextColumn("{task.percentage:3.0f}%"),
         TimeRemainingColumn(),
         console=Console(stderr=True, markup=False, highlight=False, emoji=False),
         transient=True,

@@ -3,7 +3,7 @@
 import io
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self
 from urllib.parse import quote as percent_encode
@@ -11,15 +11,15 @@ from urllib.parse import urlencode
 
 from edge_cl import limits
 from edge_cl.arguments import check_id, check_samples
-from edge_cl.client.connection import Connection
+from edge_cl.client.connection import Connection, error_of
 from edge_cl.client.encoding import as_file, as_form, as_json, decode
 from edge_cl.client.importing import send_import
 from edge_cl.client.verbs import Verb, Verbs
-from edge_cl.errors import InputError, StateError
+from edge_cl.errors import EdgeCLError, InputError, StateError
 from edge_cl.home import check_name
 from edge_cl.kinds import kind_named
 from edge_cl.kinds.base import Wire
-from edge_cl.results import Answer, Frozen, Imported, Kept, Merged, Snapshot, Status
+from edge_cl.results import Answer, Frozen, Imported, Kept, Merged, Snapshot, Span, Status
 from edge_cl.types import Kind, Sample, Task
 
 if TYPE_CHECKING:
@@ -85,6 +85,29 @@ class Client(Verbs):
 
         in_own_units = self.kind in ("row", "motion")
         return np.array(super().embed(sample, region=region), np.float64 if in_own_units else np.float32)
+
+    def scan(
+        self,
+        recording: Sample,
+        *,
+        rate: float | None = None,
+        review: bool = False,
+        progress: Callable[[float], object] | None = None,
+    ) -> list[Span]:
+        """Upload a long recording of sound or motion, and list what is when in it."""
+        from edge_cl.kinds.recordings import open_recording
+
+        query = {"review": bool(review), "progress": True} | ({} if rate is None else {"rate": rate})
+        with open_recording(recording, kind_named(self.kind)) as file:
+            for line in self._connection.lines(self._url("scan", **query), "POST", as_file(file)):
+                told = json.loads(line)
+                if "error" in told:
+                    raise error_of(told)
+                if progress:
+                    progress(told.get("done", 1.0))
+                if "spans" in told:
+                    return decode(list[Span], told["spans"])
+        raise EdgeCLError("The server ended the scan without its result. Its log says why.")
 
     def sample(self, id: str | int) -> Kept:
         """The small copy that is kept of a lesson's sample."""

@@ -63,9 +63,9 @@ class Connection:
                 raise HTTPException("the file was cut short")
         return response.headers["Content-Type"]
 
-    def lines(self, path: str) -> Iterator[bytes]:
+    def lines(self, path: str, method: str = "GET", body: Body = EMPTY) -> Iterator[bytes]:
         """Yield the lines of a stream as they arrive."""
-        with self._exchange("GET", path, EMPTY) as response:
+        with self._exchange(method, path, body) as response:
             yield from response
 
     def close(self) -> None:
@@ -120,19 +120,23 @@ class Connection:
     def _refusal(self, response: HTTPResponse) -> Exception:
         content = response.read()
         try:
-            problem = json.loads(content)
-            error = _ERRORS.get(problem["error"], EdgeCLError)(problem["message"])
-            if "imported" in problem:
-                error.imported, error.cause_text = decode(Imported, problem["imported"]), problem["cause"]
+            return error_of(json.loads(content))
         except (ValueError, LookupError, TypeError):
             return self._stranger(response, content)
-        return error
 
     def _stranger(self, response: HTTPResponse, content: bytes) -> EdgeCLError:
         return EdgeCLError(
             f"{self.url} answered {response.status} with {quote(content.decode(errors='replace'))}, which is not from "
             "edge-cl. Check the address and port."
         )
+
+
+def error_of(problem: dict[str, Any]) -> EdgeCLError:
+    """The error that a server has sent as JSON."""
+    error: EdgeCLError = _ERRORS.get(problem["error"], EdgeCLError)(problem["message"])
+    if "imported" in problem:
+        error.imported, error.cause_text = decode(Imported, problem["imported"]), problem["cause"]
+    return error
 
 
 def _is_open(connection: HTTPConnection) -> bool:

@@ -37,7 +37,8 @@ def as_form(files: Sequence[bytes], arguments: Mapping[str, Any]) -> Body:
 
 
 def as_file(file: BinaryIO) -> Body:
-    size = os.fstat(file.fileno()).st_size
+    size = file.seek(0, os.SEEK_END)
+    file.seek(0)
     return Body(file, {"Content-Type": "application/octet-stream", "Content-Length": str(size)})
 
 

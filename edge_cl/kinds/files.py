@@ -58,15 +58,19 @@ class FileKind(SampleKind):
         if (file := open_file(sample, self)) is None:
             raise InputError(f"This learner takes {self.noun} ({self.forms}), but got {quote(sample)}.")
         with file:
-            found = format_of(file.read(_HEAD_BYTES))
-            if found is None:
-                raise InputError(f"This is not {self.noun} in a known format. Send {self.usual_formats}.")
-            if found.kind != self.name:
-                raise InputError(
-                    f"This learner takes {self.plural}, but got a file in {found.name}. Send {self.usual_formats}."
-                )
-            file.seek(0)
-            yield file, found.name
+            yield file, self.format_name(file)
+
+    def format_name(self, file: BinaryIO) -> str:
+        """The format of a file of this kind, which is left at its start."""
+        found = format_of(file.read(_HEAD_BYTES))
+        if found is None:
+            raise InputError(f"This is not {self.noun} in a known format. Send {self.usual_formats}.")
+        if found.kind != self.name:
+            raise InputError(
+                f"This learner takes {self.plural}, but got a file in {found.name}. Send {self.usual_formats}."
+            )
+        file.seek(0)
+        return found.name
 
     def content(self, sample: Sample) -> bytes:
         with self.open(sample) as (file, _):
@@ -97,14 +101,7 @@ def format_of(head: bytes) -> Format | None:
 def open_file(sample: Sample, kind: SampleKind) -> BinaryIO | None:
     """Open a path, bytes or binary file of a usable size. Anything else gives None."""
     if isinstance(sample, str | os.PathLike):
-        try:
-            file = _open_path(Path(sample))
-        except (OSError, ValueError) as error:
-            reason = getattr(error, "strerror", None) or "Not a valid path"
-            raise InputError(
-                f"Cannot open {quote(str(sample), 200)}: {reason.lower()}. This learner takes {kind.plural}, not text; "
-                "give the path of a file."
-            ) from None
+        file = open_path(sample, kind)
     else:
         try:
             content = sample.read(limits.FILE_BYTES + 1) if hasattr(sample, "read") else sample
@@ -121,6 +118,18 @@ def open_file(sample: Sample, kind: SampleKind) -> BinaryIO | None:
         raise InputError(f"The file is empty, but {kind.noun} was expected. Check what made it.")
     file.seek(0)
     return file
+
+
+def open_path(path: str | os.PathLike[str], kind: SampleKind) -> BinaryIO:
+    """Open a file of any size."""
+    try:
+        return _open_path(Path(path))
+    except (OSError, ValueError) as error:
+        reason = getattr(error, "strerror", None) or "Not a valid path"
+        raise InputError(
+            f"Cannot open {quote(str(path), 200)}: {reason.lower()}. This learner takes {kind.plural}, not text; "
+            "give the path of a file."
+        ) from None
 
 
 def _by_suffix(suffix: str | None) -> Format | None:

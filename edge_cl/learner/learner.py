@@ -2,7 +2,7 @@
 
 import os
 import weakref
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from copy import deepcopy
 from dataclasses import asdict, replace
@@ -45,11 +45,14 @@ from edge_cl.results import (
     Preview,
     Ranked,
     Snapshot,
+    Span,
     Status,
     Taught,
     Unlearned,
 )
+from edge_cl.scene.camera import judged, of_frame
 from edge_cl.settings import check_count, check_settings
+from edge_cl.spans.lengths import taught_lengths
 from edge_cl.state import Change, checking, reading
 from edge_cl.state.changes import ChangeKind
 from edge_cl.state.state import VOTES, Outcome
@@ -162,11 +165,11 @@ class Learner:
                 if answer.id:
                     self._adviser.on_samples([sample], [answer.id])
                 return answer
-            parts = preparer.parts(sample, list(preparer.layout.parts))
+            parts = self.prepare_parts(sample, list(preparer.layout.parts))
         except BlankSampleError as error:
             return Answer(reason=str(error), doubt="blank")
         answers = {part.region: self._answer(part, remember) for part in parts}
-        whole = answers.pop(None, Answer(reason="It reads regions: see `regions`."))
+        whole = answers.pop(None, None) or of_frame(list(answers.values()))
         return replace(whole, regions={str(name): answer for name, answer in answers.items()})
 
     def rank(self, samples: Iterable[Sample]) -> list[Ranked]:
@@ -185,9 +188,26 @@ class Learner:
 
     def embed(self, sample: Sample, *, region: str | None = None) -> Vector:
         """The vector that the head reads for a sample."""
-        embedding = self.prepare(sample, region).embedding
+        prepared = sample if isinstance(sample, Prepared) else self._preparer.parts(sample, [region], None)[0]
         with self._turn as timeline:
-            return timeline.state.vector(embedding)
+            return timeline.state.vector(prepared.embedding)
+
+    def scan(
+        self,
+        recording: Sample,
+        *,
+        rate: float | None = None,
+        review: bool = False,
+        progress: Callable[[float], object] | None = None,
+    ) -> list[Span]:
+        """List what is when in a long recording of sound or motion, as a watch would have heard it.
+
+        `rate` is a recording of motion's readings a second, in place of its clock. With `review`, what has no label is
+        listed too, and each span has an id for `feedback`. `progress` is called with the share that is done.
+        """
+        from edge_cl.spans.scanning import scan
+
+        return scan(recording, self.status(), self.predict, rate, bool(review), progress)
 
     # Teaching. Changes with the same `group` are undone as one. An `origin` says where a lesson came from.
 
@@ -253,7 +273,8 @@ class Learner:
         def offer(item: object) -> Offer:
             sample, label, own_origin = check_item(item)
             label = check_label(label, self.task)
-            return Offer(self._preparer.example(self.prepare(sample, region)), label, None, group, own_origin or origin)
+            example = self._preparer.example(self._prepare_lesson(sample, label, region))
+            return Offer(example, label, None, group, own_origin or origin)
 
         texts = TextAdvice(self._adviser)
         imported = teach_all(self._turn, self._store, offers(texts.noting(items), offer), bool(snapshot), group)
@@ -294,6 +315,7 @@ class Learner:
                 samples={_name(label): len(samples) for label, samples in kept.items() if label is not None},
                 advice=list(self._about_pictures(timeline)),
                 window=reading.window(state),
+                lengths=taught_lengths(state),
             )
 
     def check(self) -> Check:
@@ -516,11 +538,13 @@ class Learner:
 
     def prepare(self, sample: Sample, region: str | None = None) -> Prepared:
         """Internal: embed once, to ask about it or teach it later. It holds for as long as the crop and regions do."""
-        return sample if isinstance(sample, Prepared) else self._preparer.one(sample, region)
+        return sample if isinstance(sample, Prepared) else self.prepare_parts(sample, [region])[0]
 
     def prepare_parts(self, sample: Sample, regions: Sequence[str | None]) -> list[Prepared]:
         """Internal: the same for several regions of one frame."""
-        return self._preparer.parts(sample, regions)
+        with self._turn as timeline:
+            scene = timeline.state.scene
+        return self._preparer.parts(sample, regions, scene)
 
     def shorten_log(self) -> None:
         """Internal: make the next opening quick, if this one was not."""
@@ -539,6 +563,15 @@ class Learner:
             finally:  # The settings stand even if wiping the samples found no room.
                 self._preparer = Preparer(self._backbone, timeline.settings)
 
+    def _prepare_lesson(self, sample: Sample, label: Label | None, region: str | None) -> Prepared:
+        if isinstance(sample, Prepared):
+            if sample.sample is None or sample.sighting.serves_a_lesson:
+                return sample
+            sample, region = sample.sample, sample.region
+        with self._turn as timeline:
+            scene = timeline.state.scene_for(label)
+        return self._preparer.parts(sample, [region], scene, teaching=True)[0]
+
     def _prepare_all(self, samples: Iterable[Sample], region: str | None = None) -> Iterator[Prepared]:
         for index, sample in enumerate(samples):
             try:
@@ -554,6 +587,7 @@ class Learner:
         example = self._preparer.example(prepared) if remember else None
         with self._turn as timeline:
             answer = reading.answer(timeline.state, prepared.embedding, timeline.new_id() if example else None)
+            answer = judged(answer, timeline.state.scene, prepared.embedding, prepared.sighting, bool(prepared.region))
             if example and answer.id:
                 timeline.answers.remember(answer.id, Asked(example, self.task == "classify", answer.label))
             return answer
@@ -569,7 +603,15 @@ class Learner:
         corrects: bool,
     ) -> Lesson:
         lesson_id, group, origin = None if id is None else check_id(id), check_group(group), check_origin(origin)
-        example = self._preparer.example(self.prepare(sample, region))
+        prepared = self._prepare_lesson(sample, label, region)
+        # Each lesson refines how a knock is measured, so a retry of this one need not get the very same embedding.
+        if (
+            prepared.sighting.knock
+            and lesson_id
+            and (same := self.lessons(label, ids=[lesson_id], unknown=label is None))
+        ):
+            return Lesson(lesson_id, repeated=True, group=same[0].group)
+        example = self._preparer.example(prepared)
         with self._turn:
             lesson = self._store.lessons.learn(Offer(example, label, lesson_id, group, origin, corrects))
         advice = self._adviser.on_samples([sample])

@@ -27,12 +27,7 @@ class Sound(FileKind):
     def to_wire(self, sample: Sample) -> Wire:
         if not isinstance(sample, tuple | list) or len(sample) != 2:
             return self.content(sample)
-        import soundfile
-
-        from edge_cl.kinds.sound.decoding import read_frames
-
-        soundfile.write(file := BytesIO(), *read_frames(*sample), "FLOAT", format="WAV")
-        return file.getvalue()
+        return as_wav(*sample)
 
     def small_copy(self, sample: Sample, share: float = 1.0) -> SmallCopy:
         import soundfile
@@ -48,6 +43,16 @@ class Sound(FileKind):
         import numpy as np
 
         return np.random.default_rng(seed).uniform(-0.3, 0.3, 16_000), 16_000
+
+
+def as_wav(samples: Sample, rate: Sample, is_long: bool = False) -> bytes:
+    """A file that holds exactly these samples."""
+    import soundfile
+
+    from edge_cl.kinds.sound.decoding import read_frames
+
+    soundfile.write(file := BytesIO(), *read_frames(samples, rate, is_long), "FLOAT", format="WAV")
+    return file.getvalue()
 
 
 KIND = Sound()

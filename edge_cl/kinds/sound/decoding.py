@@ -1,9 +1,8 @@
 """A sound, however it was recorded, becomes one channel at 16 kHz."""
 
 import struct
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from io import BytesIO
 from itertools import chain
 from numbers import Real
 from typing import Any, BinaryIO
@@ -29,10 +28,11 @@ _CONVERT = "Save or record it as WAV, FLAC or MP3."
 def read_sound(sample: Sample) -> Vector:
     """Return float32 samples at `RATE`, where 1 is full scale. Silence raises `BlankSampleError`."""
     if isinstance(sample, tuple | list) and len(sample) == 2:
-        sound = _from_frames(*read_frames(*sample))
+        pieces = list(from_frames(*read_frames(*sample)))
     else:
         with KIND.open(sample) as (file, name):
-            sound = _from_file(file, name)
+            pieces = list(from_file(file, name))
+    sound = np.concatenate([np.zeros(0, np.float32), *pieces])
     if len(sound) < _LOUDNESS_FRAMES:
         raise InputError(
             f"The sound lasts {1000 * len(sound) // RATE} ms, but at least {1000 * limits.SOUND_MIN_SECONDS:g} ms "
@@ -49,7 +49,7 @@ def loudness(sound: Vector) -> float:
     return float(max(frames.std(axis=1).max(), sound[-_LOUDNESS_FRAMES:].std()))
 
 
-def read_frames(samples: Any, rate: Any) -> tuple[Matrix, int]:
+def read_frames(samples: Any, rate: Any, is_long: bool = False) -> tuple[Matrix, int]:
     """Return float32 (frames, channels) at full scale, and the rate: what a WAV of the same sound would hold."""
     try:
         values = np.asarray(samples)
@@ -64,7 +64,7 @@ def read_frames(samples: Any, rate: Any) -> tuple[Matrix, int]:
         values = values[:, None]
     elif 0 < len(values) < values.shape[1]:  # librosa and PyTorch put the channels first
         values = values.T
-    _check_layout(len(values), values.shape[1], rate)
+    _check_layout(0 if is_long else len(values), values.shape[1], rate)
     with np.errstate(over="ignore"):  # what overflows is refused later, as infinite
         frames = np.ascontiguousarray(values, np.float32)
     if values.dtype.kind != "f":
@@ -74,28 +74,32 @@ def read_frames(samples: Any, rate: Any) -> tuple[Matrix, int]:
     return frames, round(float(rate))
 
 
-def _from_frames(frames: Matrix, rate: int) -> Vector:
+def from_frames(frames: Matrix, rate: int) -> Iterator[Vector]:
+    """The sound at `RATE`, piece by piece."""
     blocks = (frames[start : start + _BLOCK_FRAMES] for start in range(0, len(frames), _BLOCK_FRAMES))
-    return _mono(blocks, frames.shape[1], rate)
+    return _mono(blocks, frames.shape[1], rate, is_long=True)
 
 
-def _from_file(file: BinaryIO, name: str) -> Vector:
+def from_file(file: BinaryIO, name: str, is_long: bool = False) -> Iterator[Vector]:
+    """The same from a file of that format. A long recording may have any length, and be the sound of a video."""
     if name == "WebM":
         raise InputError(f"A WebM video or recording cannot be read. {_CONVERT}")
     if name in ("M4A", "MP4", "AAC"):
-        return _from_mpeg(file, name)
+        yield from _from_mpeg(file, name, is_long)
+        return
     try:
-        with _Stream(_Source(_mend_wav(file) if name == "WAV" else file)) as stream:
+        with _Stream(_Source(file, _unset_lengths(file) if name == "WAV" else ())) as stream:
             # A file that was written to a pipe states no length, which reads as an absurd one.
-            _check_layout(stream.frames if stream.frames < 2**40 else 0, stream.channels, stream.samplerate)
-            return _mono(stream.pieces(), stream.channels, stream.samplerate)
+            frames = 0 if is_long or stream.frames >= 2**40 else stream.frames
+            _check_layout(frames, stream.channels, stream.samplerate)
+            yield from _mono(stream.pieces(), stream.channels, stream.samplerate, is_long)
     except soundfile.LibsndfileError as error:
         raise InputError(
             f"The {name} sound is damaged or of an unusual type ({error.error_string}) {_CONVERT}"
         ) from None
 
 
-def _from_mpeg(file: BinaryIO, name: str) -> Vector:
+def _from_mpeg(file: BinaryIO, name: str, is_long: bool) -> Iterator[Vector]:
     """A phone's recording, which libsndfile cannot read."""
     try:
         import av
@@ -106,26 +110,35 @@ def _from_mpeg(file: BinaryIO, name: str) -> Vector:
         # The format is named, because a file that FFmpeg took for a playlist could make it open others.
         with av.open(file, "r", format="aac" if name == "AAC" else "mp4") as container:
             moving = [video for video in container.streams.video if video.frames > 1]  # and not a cover picture
-            if moving or not container.streams.audio:
+            if (moving and not is_long) or not container.streams.audio:
                 raise InputError(f"This is a video. {VIDEO_REMEDY}")
             as_floats = av.AudioResampler("fltp", frame_size=_BLOCK_FRAMES)
             frames = chain.from_iterable(map(as_floats.resample, chain(container.decode(audio=0), [None])))
             if (first := next(frames, None)) is None:
-                return np.zeros(0, np.float32)
+                return
             blocks = (frame.to_ndarray().T.astype(np.float32) for frame in chain([first], frames))
             _check_layout(0, len(first.layout.channels), first.sample_rate)
-            return _mono(blocks, len(first.layout.channels), first.sample_rate)
+            yield from _mono(blocks, len(first.layout.channels), first.sample_rate, is_long)
     except (av.FFmpegError, ValueError, OSError):
         raise InputError(f"The {name} sound is damaged or of an unusual type. Record or save it again.") from None
 
 
 class _Source:
-    """A damaged header sends libsndfile to before the start. An error in its callback could only be printed."""
+    """A file as libsndfile is to see it: the bytes at the places `unset` read as 255."""
 
-    def __init__(self, file: BinaryIO) -> None:
-        self._file, self.read, self.tell = file, file.read, file.tell
+    def __init__(self, file: BinaryIO, unset: Sequence[int]) -> None:
+        self._file, self._unset, self.tell = file, unset, file.tell
+
+    def read(self, size: int) -> bytes:
+        start, content = self.tell(), self._file.read(size)
+        if not (inside := [place - start for place in self._unset if 0 <= place - start < len(content)]):
+            return content
+        mended = np.frombuffer(content, np.uint8).copy()
+        mended[inside] = 255
+        return mended.tobytes()
 
     def seek(self, offset: int, whence: int) -> None:
+        """A damaged header sends libsndfile to before the start. An error in its callback could only be printed."""
         with suppress(ValueError, OSError, OverflowError):
             self._file.seek(offset, whence)
 
@@ -140,20 +153,17 @@ class _Stream(soundfile.SoundFile):  # type: ignore[misc]
             yield block
 
 
-def _mend_wav(file: BinaryIO) -> BinaryIO:
-    """A recorder that is stopped before it can finish the header leaves lengths of 0: take all that is there."""
+def _unset_lengths(file: BinaryIO) -> Sequence[int]:
+    """A recorder that is stopped before it can finish the header leaves lengths of 0. Give their bytes' places."""
     head = file.read(4096)
     file.seek(0)
     offset = 12
     while offset + 8 <= len(head):
         chunk, length = struct.unpack_from("<4sI", head, offset)
         if chunk == b"data" and length == 0:
-            mended = BytesIO(file.read())
-            for position in 4, offset + 4:
-                mended.getbuffer()[position : position + 4] = b"\xff" * 4
-            return mended
+            return [*range(4, 8), *range(offset + 4, offset + 8)]
         offset += 8 + length + length % 2
-    return file
+    return ()
 
 
 def _check_layout(frames: int, channels: int, rate: Any) -> None:
@@ -165,26 +175,26 @@ def _check_layout(frames: int, channels: int, rate: Any) -> None:
     if not 0 < channels <= limits.SOUND_CHANNELS:
         raise InputError(f"The sound has {channels:,} channels. It must have from 1 to {limits.SOUND_CHANNELS}.")
     if frames > limits.SOUND_SECONDS * rate:
-        raise InputError(f"The sound is longer than {limits.SOUND_SECONDS} seconds. Cut out the part that matters.")
+        raise InputError(
+            f"The sound is longer than {limits.SOUND_SECONDS} seconds. Cut out the part that matters, or scan it."
+        )
 
 
-def _mono(blocks: Iterable[Matrix], channels: int, rate: int) -> Vector:
+def _mono(blocks: Iterable[Matrix], channels: int, rate: int, is_long: bool) -> Iterator[Vector]:
     """Mix and resample block by block, so that memory follows the result and not the file."""
     resample = _resampler(rate)
-    pieces, frames = [], 0
-    energy, offsets = np.zeros(channels), None
+    frames, energy, offsets = 0, np.zeros(channels), None
     for block in blocks:
         frames += len(block)
-        _check_layout(frames, channels, rate)
+        _check_layout(0 if is_long else frames, channels, rate)
         if not np.abs(block).max() <= 2**31:  # also true of NaN
             raise InputError("The sound holds NaN, infinite or huge samples. They should be from -1 to 1.")
         if offsets is None:  # resampling would turn a microphone's constant offset into a click at each end
             offsets = block.mean(axis=0, dtype=np.float64)
         block = block - offsets
         energy += np.square(block).sum(axis=0)
-        pieces.append(resample((block @ _mix(block, energy)).astype(np.float32), False))
-    pieces.append(resample(np.zeros(0, np.float32), True))
-    return np.concatenate(pieces)
+        yield resample((block @ _mix(block, energy)).astype(np.float32), False)
+    yield resample(np.zeros(0, np.float32), True)
 
 
 def _resampler(rate: int) -> Callable[[Vector, bool], Vector]:

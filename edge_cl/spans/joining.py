@@ -1,0 +1,65 @@
+"""Joins the answers of successive clips into spans."""
+
+from collections.abc import Callable, Iterable, Iterator
+
+from edge_cl.results import Answer, Span
+from edge_cl.spans.clips import Clip
+from edge_cl.types import Sample
+
+
+class _Run:
+    """Successive clips of one label, or of none. Only the sample of most confidence is kept."""
+
+    def __init__(self, clip: Clip, answer: Answer, start: float) -> None:
+        self.label, self.is_background = answer.label, clip.is_background
+        self.start, self.end = start, clip.end
+        self.typical, self._most = clip.sample, answer.confidence
+        self._total, self._clips = answer.confidence, 1
+
+    def goes_on_with(self, clip: Clip, answer: Answer) -> bool:
+        """Without a label, a sound that stands out is no part of the background around it."""
+        if answer.label != self.label or clip.start - self.end > clip.gap:
+            return False
+        return self.label is not None or (clip.is_background if self.is_background else clip.goes_on)
+
+    def add(self, clip: Clip, answer: Answer) -> None:
+        self.end, self._total, self._clips = clip.end, self._total + answer.confidence, self._clips + 1
+        if answer.confidence > self._most:
+            self.typical, self._most = clip.sample, answer.confidence
+
+    def span(self, answer_id: str | None) -> Span:
+        label = None if self.label is None else str(self.label)
+        return Span(round(self.start, 3), round(self.end, 3), label, self._total / self._clips, answer_id)
+
+
+def join(
+    answered: Iterable[tuple[Clip, Answer]], remember: Callable[[Sample], str | None] | None = None
+) -> Iterator[Span]:
+    """Give spans that never overlap, in order. One goes on through a short time without a label.
+
+    For review, `remember` gives an id for each span's most typical sample, and what has no label is a span too.
+    """
+    for run in _runs(answered):
+        if remember:
+            yield run.span(remember(run.typical))
+        elif run.label is not None:
+            yield run.span(None)
+
+
+def _runs(answered: Iterable[tuple[Clip, Answer]]) -> Iterator[_Run]:
+    held: list[_Run] = []  # A run, and then the doubtful ones that it may yet bridge.
+    for clip, answer in answered:
+        if clip.sample is None:
+            continue
+        if held and held[-1].goes_on_with(clip, answer):
+            held[-1].add(clip, answer)
+        elif held and answer.label is not None and held[0].goes_on_with(clip, answer):
+            del held[1:]
+            held[0].add(clip, answer)
+        else:
+            run = _Run(clip, answer, max(clip.start, held[-1].end) if held else clip.start)
+            if held and (answer.label is not None or clip.start - held[0].end > clip.gap):
+                yield from held
+                held = []
+            held.append(run)
+    yield from held
