@@ -1,5 +1,7 @@
 """Internal: the `edge-cl` command. A command parses, calls a learner and shows the result."""
 
+import atexit
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -14,6 +16,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     """Run one command and exit. No failure that a user can cause ends in a traceback."""
     arguments = list(sys.argv[1:] if arguments is None else arguments)
     _use_one_thread()
+    atexit.register(gc.freeze)  # Collecting what the imports made, only to exit, is an eighth of a command's time.
 
     from edge_cl.cli.app import app
     from edge_cl.cli.output import show_error

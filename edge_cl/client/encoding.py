@@ -52,24 +52,27 @@ def dump(value: object) -> bytes:
 
 def decode(result: Any, data: Any) -> Any:
     """Make the dataclasses that the type `result` names. Fields of a newer server are ignored."""
-    origin, inner = get_origin(result), get_args(result)
-    if data is None or result is NoneType:
+    if result is NoneType:
         return None
-    if dataclasses.is_dataclass(result) and isinstance(result, type):
-        return result(**{name: decode(hint, data[name]) for name, hint in _fields(result).items() if name in data})
+    if not isinstance(data, list | dict):
+        return data
+    origin, inner, fields = _described(result)
+    if fields is not None and isinstance(data, dict):
+        return result(**{name: decode(hint, data[name]) for name, hint in fields.items() if name in data})
     if origin is list:
         return [decode(inner[0], item) for item in data]
-    if origin is dict:
+    if origin is dict and isinstance(data, dict):
         return {key: decode(inner[1], value) for key, value in data.items()}
-    if origin in (Union, UnionType) and isinstance(data, list | dict):
+    if origin in (Union, UnionType):
         shaped = (option for option in inner if (get_origin(option) is list) == isinstance(data, list))
         return decode(next(shaped), data)
     return data
 
 
 @cache
-def _fields(result: type) -> dict[str, Any]:
-    return get_type_hints(result)
+def _described(result: Any) -> tuple[Any, tuple[Any, ...], dict[str, Any] | None]:
+    """A type's origin and arguments, and the types of its fields if it is a dataclass."""
+    return get_origin(result), get_args(result), get_type_hints(result) if dataclasses.is_dataclass(result) else None
 
 
 def _plain(value: Any) -> object:
