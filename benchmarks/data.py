@@ -1,13 +1,14 @@
 """The public data sets and their splits. docs/data.md says where to get them and how to lay them out."""
 
 import os
+import pickle
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 from filelock import FileLock
 
-from edge_cl.types import Embedding, GridEmbedding, Matrix, Vector
+from edge_cl.types import Embedding, Matrix, Vector
 
 ROOT = Path(__file__).resolve().parent.parent
 DATA = Path(os.environ.get("EDGE_CL_DATA", ROOT.parent / "shared" / "data"))
@@ -80,15 +81,12 @@ def whole_embeddings(name: str, backbone: str) -> list[Embedding]:
     from edge_cl.devices import load_profile
 
     CACHE.mkdir(exist_ok=True)
-    path = CACHE / f"{name}-{backbone}.npz"
+    path = CACHE / f"{name}-{backbone}.pickle"
     with FileLock(path.with_suffix(".lock")):
         if not path.exists():
-            made = list(map(open_backbone(backbone, load_profile("desktop")).embed, files(name).paths))
-            grids = [embedding.grid for embedding in made if isinstance(embedding, GridEmbedding)]
-            np.savez(path, vectors=list(map(vector_of, made)), grids=grids)
-    with np.load(path) as saved:
-        vectors, grids = saved["vectors"], saved["grids"]
-    return list(map(GridEmbedding, vectors, grids) if len(grids) else vectors)
+            embed = open_backbone(backbone, load_profile("desktop")).embed
+            path.write_bytes(pickle.dumps(list(map(embed, files(name).paths))))
+    return pickle.loads(path.read_bytes())
 
 
 def embedded(name: str, backbone: str) -> Matrix:

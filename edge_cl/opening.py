@@ -96,7 +96,7 @@ def _plan(path: Path | None, given: dict[str, Any]) -> tuple[Settings, Backbone]
     if "backbone" not in given:
         raise InputError(
             (f"There is no learner at {path}, and a new one" if path else "A new learner")
-            + " needs a backbone: 'dinov2-small' for pictures, 'minilm' for text, 'whisper-tiny' for sound, "
+            + " needs a backbone: 'mobilenet-v3' for pictures, 'minilm' for text, 'sound' for sound, "
             "'table' for rows or 'embedding' for vectors."
         )
     profile = load_profile(given.get("device", "auto"))

@@ -54,7 +54,7 @@ def with_files(door: Learner, folder: Path, pictures: list[str]) -> None:
         print(f"{picture} -> {door.predict(picture).label or 'not sure'}")
 
 
-with Learner(backbone="dinov2-small") as learner:
+with Learner(backbone="mobilenet-v3") as learner:
     if sys.argv[1:]:
         with_files(learner, Path(sys.argv[1]), sys.argv[2:])
     else:

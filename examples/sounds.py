@@ -48,7 +48,7 @@ def with_files(kitchen: Learner, folder: Path, sounds: list[str]) -> None:
         print(f"{sound} -> {kitchen.predict(sound).label or 'not sure'}")
 
 
-with Learner(backbone="whisper-tiny") as learner:
+with Learner(backbone="sound") as learner:
     if sys.argv[1:]:
         with_files(learner, Path(sys.argv[1]), sys.argv[2:])
     else:

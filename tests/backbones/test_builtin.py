@@ -4,21 +4,27 @@ import os
 import re
 import subprocess
 import sys
+import zlib
 from dataclasses import replace
+from io import BytesIO
 from pathlib import Path
 
 import numpy as np
 import pytest
+import soundfile
+from PIL import Image
 
 from benchmarks.backbones import accuracy, draw
-from benchmarks.data import embedded, files, vector_of
+from benchmarks.data import files, vector_of, whole_embeddings
 from edge_cl import Learner, limits
 from edge_cl.backbones import CATALOGUE, open_backbone
+from edge_cl.backbones.base import without_grid
+from edge_cl.backbones.spelling import spelling
 from edge_cl.devices import load_profile
 from edge_cl.errors import BlankSampleError, InputError, StateError
 from edge_cl.kinds.sound.decoding import RATE
-from edge_cl.types import CELL_LENGTH
 from export.folder import reference_picture
+from tests.backbones.test_pinned import views
 
 ONNX = load_profile("desktop")
 TFLITE = replace(ONNX, runtime="tflite")
@@ -28,6 +34,12 @@ PICTURE = reference_picture(60, 80)
 def beep(hertz, seconds=0.4):
     time = np.arange(int(seconds * RATE)) / RATE
     return 0.3 * np.sin(2 * np.pi * hertz * time) * np.minimum(1, 50 * np.minimum(time, seconds - time))
+
+
+def cosines(first, second):
+    """One for each view."""
+    pairs = zip(*(map(np.ravel, views(embedding).values()) for embedding in (first, second)), strict=True)
+    return [a.astype(float) @ b / np.linalg.norm(a) / np.linalg.norm(b) for a, b in pairs]
 
 
 def similarity(name, a, b):
@@ -57,18 +69,38 @@ def test_another_backbones_identity_is_refused(name):
         open_backbone(name, ONNX, open_backbone("dinov2-small", ONNX).identity)
 
 
+def test_a_profile_can_enlarge_mobilenets_input_but_not_its_grid():
+    sizes = [open_backbone("mobilenet-v3", replace(ONNX, input_size=size)) for size in (112, 230)]
+    assert [backbone.identity["preprocessing"]["width"] for backbone in sizes] == [176, 224]
+    assert (sizes[0].embed(PICTURE).grid.shape, sizes[0].places(PICTURE).shape) == ((7, 7, 112), (11, 11, 112))
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("name", "sample"), [("dinov2-small", PICTURE), ("resnet18", PICTURE), ("whisper-tiny", (beep(700), RATE))]
+    ("name", "least"),
+    [
+        ("mobilenet-v3", 0.9999),
+        ("mobilenet-v3-small", 0.9999),
+        ("dinov2-small", 0.95),
+        ("resnet18", 0.95),
+        ("sound", 0.98),
+        ("whisper-tiny", 0.98),
+    ],
 )
-def test_both_runtimes_give_one_embedding(name, sample):
+def test_both_runtimes_give_the_same_views(name, least):
+    sample = PICTURE if CATALOGUE[name].kind == "picture" else (beep(700), RATE)
     first, second = (open_backbone(name, profile).embed(sample) for profile in (ONNX, TFLITE))
-    if name != "whisper-tiny":
-        assert (first.grid.astype(float) * second.grid).sum(axis=2).mean() > 0.97 * CELL_LENGTH**2
-        first, second = first.vector, second.vector
-    assert first.dtype == second.dtype == np.float32
-    assert np.linalg.norm(first) == pytest.approx(1)
-    assert first @ second > 0.98
+    assert vector_of(first).dtype == vector_of(second).dtype == np.float32
+    assert np.linalg.norm(vector_of(first)) == pytest.approx(1)
+    assert min(cosines(first, second)) > least
+
+
+@pytest.mark.parametrize("size", [(1920, 1080), (1280, 720), (640, 480), (333, 301), (1500, 200)], ids=str)
+def test_a_jpeg_that_is_decoded_at_a_fraction_of_its_size_gives_the_views_of_its_pixels(data, size):
+    """Lessons may be uploads, while a watch gets a video's frames as arrays."""
+    Image.open(files("garage").paths[0]).resize(size).save(jpeg := BytesIO(), "JPEG", quality=90)
+    embed = open_backbone("mobilenet-v3", ONNX).embed
+    assert min(cosines(embed(jpeg.getvalue()), embed(np.asarray(Image.open(jpeg))))) > 0.99
 
 
 @pytest.mark.slow
@@ -90,6 +122,24 @@ def test_the_wrong_kind_of_sample_is_refused():
 def test_text_is_compared_by_meaning():
     assert similarity("minilm", "My card is gone", "I lost my credit card") > 0.6
     assert similarity("minilm", "My card is gone", "It rains in the hills") < 0.2
+
+
+def test_spelling_counts_signed_character_n_grams():
+    expected = np.zeros(1024)
+    for gram in " ab", "ab ", " ab ", " ab ", " ", "门", " ", " 门", "门 ", " 门 ":
+        code = zlib.crc32(gram.encode())
+        expected[code % 1024] += 1 if code & 1024 else -1
+    np.testing.assert_allclose(spelling("Ab\t门"), expected / np.linalg.norm(expected), atol=1e-6)
+    assert np.array_equal(spelling("Tu\u0308r"), spelling("TÜR"))
+
+
+def test_only_a_new_text_learner_reads_spelling():
+    new = open_backbone("minilm", ONNX)
+    old = open_backbone("minilm", ONNX, without_grid(new.identity))
+    vector, (spelled,), _ = new.embed(" hello ")
+    assert np.array_equal(old.embed("hello"), vector)
+    assert np.array_equal(spelled, spelling("hello"))
+    assert old.encoder() is new.encoder()
 
 
 def test_emoji_are_read_by_name():
@@ -130,16 +180,40 @@ def test_a_sound_is_the_same_when_quieter_or_amid_silence_or_hiss():
     assert similarity("whisper-tiny", sound, (beep(2000), RATE)) < 0.85
 
 
+def test_sound_does_not_depend_on_where_in_a_clip_it_lies():
+    embed, hiss = open_backbone("sound", ONNX).embed, 0.003 * np.random.default_rng(0).normal(size=6 * RATE)
+    tune = np.r_[beep(700, 0.2), beep(1100, 0.3)]
+
+    def amid(background, second):
+        return embed((background + np.pad(tune, (int(second * RATE), len(background)))[: len(background)], RATE))
+
+    for background, least in (0 * hiss, 0.99), (hiss, 0.95):
+        alone = amid(background[: RATE // 2], 0)
+        assert min(min(cosines(alone, amid(background, second))) for second in (0, 0.613, 2.9, 5.5)) > least
+    assert max(cosines(embed((tune, RATE)), embed((beep(2000), RATE)))) < 0.9
+
+
+def test_a_steady_sound_does_not_depend_on_its_length(data):
+    embed, motors = open_backbone("sound", ONNX).embed, sorted(data.glob("motors/*.flac"))
+    motor, other = (soundfile.read(path, frames=12 * RATE)[0] for path in motors)
+    second = embed((motor[:RATE], RATE))
+    apart = cosines(second, embed((other[:RATE], RATE)))
+    for seconds in 0.3, 0.5, 3, 12:
+        alike = cosines(second, embed((motor[: int(seconds * RATE)], RATE)))
+        assert np.greater(alike, apart).all(), seconds
+
+
+@pytest.mark.parametrize("name", ["sound", "whisper-tiny"])
 @pytest.mark.parametrize("profile", [ONNX, pytest.param(TFLITE, marks=pytest.mark.slow)], ids=["onnx", "tflite"])
-def test_a_sounds_embedding_does_not_depend_on_the_lengths_before_it(profile):
-    backbone = open_backbone("whisper-tiny", profile)
+def test_a_sounds_embedding_does_not_depend_on_the_lengths_before_it(name, profile):
+    backbone = open_backbone(name, profile)
     first, *others, again = (backbone.embed((beep(700, seconds), RATE)) for seconds in (0.4, 0.025, 0.41, 11, 0.4))
-    assert np.array_equal(first, again)
-    assert np.isfinite(others).all()
+    assert all(map(np.array_equal, views(first).values(), views(again).values()))
+    assert all(np.isfinite(view).all() for other in others for view in views(other).values())
 
 
 def test_silence_is_never_taught_or_labelled():
-    with Learner(backbone="whisper-tiny") as learner:
+    with Learner(backbone="sound") as learner:
         learner.learn((beep(700), RATE), "oven")
         assert learner.predict((np.zeros(RATE), RATE)).label is None
         with pytest.raises(InputError, match="silence"):
@@ -172,4 +246,4 @@ print(len(open_backbone("minilm", load_profile("desktop")).embed("hello").vector
 @pytest.mark.slow
 @pytest.mark.parametrize(("name", "least"), [("esc10", 87), ("fsdd", 95)])
 def test_sounds_are_learned_label_by_label(data, name, least):
-    assert accuracy(embedded(name, "whisper-tiny"), files(name), draw(files(name))) >= least
+    assert accuracy(whole_embeddings(name, "sound"), files(name), draw(files(name)), "sound") >= least

@@ -11,11 +11,11 @@ from unittest.mock import patch
 import numpy as np
 import pytest
 
-from benchmarks.data import DATA, vector_of
+from benchmarks.data import DATA
 from edge_cl.backbones import open_backbone
 from edge_cl.backbones.runtimes.base import Model
 from edge_cl.devices import load_profile
-from edge_cl.types import GridEmbedding
+from edge_cl.types import GridEmbedding, Views
 
 PINNED = Path(__file__).with_name("pinned.npz")
 PICTURES = ["data/garage/closed/2017-11-10_08_49a.jpg", "inputs/exif6.jpg", "inputs/rgba_junk.png", "inputs/grey16.tif"]
@@ -26,6 +26,9 @@ TEXTS = [
     "It rains in the hills, and is cold. " * 40,
 ]
 CASES = {
+    ("mobilenet-v3", "onnx"): PICTURES[:2],
+    ("mobilenet-v3-small", "tflite"): PICTURES[:1],
+    ("sound", "onnx"): SOUNDS[1:],
     ("dinov2-small", "onnx"): PICTURES,
     ("dinov2-small", "tflite"): PICTURES[:1],
     ("resnet18", "onnx"): PICTURES[:2],
@@ -34,18 +37,33 @@ CASES = {
     ("minilm", "onnx"): TEXTS,
     ("minilm-multilingual", "onnx"): ["Garaj kapısı açık mı?", "车库的门开着吗？", TEXTS[-1]],
 }
-QUICK = {("dinov2-small", "onnx"), ("whisper-tiny", "onnx"), ("minilm", "onnx")}
+QUICK = {
+    ("mobilenet-v3", "onnx"),
+    ("dinov2-small", "onnx"),
+    ("sound", "onnx"),
+    ("whisper-tiny", "onnx"),
+    ("minilm", "onnx"),
+}
+
+
+def views(embedding):
+    """Each by its name."""
+    if isinstance(embedding, GridEmbedding):
+        return embedding._asdict()
+    vector, others, grid = embedding if isinstance(embedding, Views) else Views(embedding)
+    named = {"vector": vector, "grid": grid} | {f"view{number}": view for number, view in enumerate(others, 1)}
+    return {name: view for name, view in named.items() if view is not None}
 
 
 def observe(name, runtime):
-    """For each sample: 256 of the numbers that the model is fed, the vector, and the grid if there is one."""
+    """For each sample: 256 of the numbers that the model is fed, and each view."""
     backbone = open_backbone(name, replace(load_profile("desktop"), runtime=runtime))
     backbone.load()
     for number, sample in enumerate(CASES[name, runtime]):
         with patch.object(Model, "__call__", autospec=True, side_effect=Model.__call__) as model:
             embedding = backbone.embed(sample if backbone.kind == "text" else DATA.parent / sample)
         fed = model.call_args.args[1].ravel()
-        parts = embedding._asdict() if isinstance(embedding, GridEmbedding) else {"vector": vector_of(embedding)}
+        parts = views(embedding)
         parts["fed"] = fed[np.linspace(0, len(fed) - 1, 256, dtype=int)].astype(np.float32)
         yield from ((f"{name} {runtime} {number} {part}", values) for part, values in parts.items())
 

@@ -105,6 +105,51 @@ def test_a_picture_model_matches_its_publishers(torch, data, tmp_path, name, siz
         check("  its grid", [each.grid.astype(float) for each in embeddings], grids, int8)
 
 
+def mobilenet(name):
+    from tests.export.no_torchvision import stand_in
+
+    stand_in()
+    import timm
+
+    architecture = CATALOGUE[name].repository.removeprefix("timm/")
+    return timm.create_model(architecture, checkpoint_path=str(published(name, "model.safetensors"))).eval()
+
+
+def feature_maps(torch, model, pixels):
+    """The last one, and that of stride 16, for (count, height, width, 3) pixels from 0 to 1."""
+    batch = (pixels - model.pretrained_cfg["mean"]) / model.pretrained_cfg["std"]
+    last, stages = model.forward_intermediates(torch.tensor(batch).float().permute(0, 3, 1, 2))
+    return last, stages[-2]
+
+
+@pytest.mark.parametrize(("name", "size"), [("mobilenet-v3", 176), ("mobilenet-v3", 224), ("mobilenet-v3-small", 160)])
+def test_mobilenet_matches_its_publishers(torch, data, name, size):
+    photos = files("trashnet").paths[::200] + files("office_caltech10").paths[::200]
+    pixels = np.array([read_picture(photo, size, size, None, "bilinear", halve=True) for photo in photos]) / 255
+    last, middle = feature_maps(torch, mobilenet(name), pixels)
+    sevenfold = middle.repeat_interleave(7, 2).repeat_interleave(7, 3)
+    cells = torch.nn.functional.avg_pool2d(sevenfold, size // 16).permute(0, 2, 3, 1)
+    means = cells.mean((1, 2), keepdim=True)
+    grids = torch.nn.functional.normalize(cells - means, dim=3)
+
+    for runtime in "onnx", "tflite":
+        views = list(map(open_backbone(name, replace(PROFILE, runtime=runtime, input_size=size)).embed, photos))
+        check(f"{name} at {size} on {runtime}", [each.vector for each in views], last.mean((2, 3)).numpy(), False)
+        check("  its mean cell", [each.others[0] for each in views], means.numpy(), False)
+        check("  its grid", [each.grid.astype(float) for each in views], grids.numpy(), False)
+
+
+@pytest.mark.parametrize("runtime", ["onnx", "tflite"])
+def test_the_model_that_sees_a_spectrogram_matches_its_publishers(torch, data, runtime):
+    encoder, model = open_backbone("sound", replace(PROFILE, runtime=runtime)).encoder(), mobilenet("mobilenet-v3")
+    actual, expected = [], []
+    for path in files("esc10").paths[::100] + files("fsdd").paths[::300]:
+        (piece,) = encoder.further.preprocessing.pieces(encoder.preprocessing.read(path))
+        actual.append(encoder.further.run(piece.values)[0])
+        expected.append(feature_maps(torch, model, piece.values[None, :, :, None])[1][0].permute(2, 1, 0).numpy())
+    check(f"the spectrogram's model on {runtime}", actual, expected, False)
+
+
 def test_whisper_matches_its_publishers_encoder(torch, data, tmp_path):
     from transformers import WhisperFeatureExtractor
 
@@ -138,7 +183,7 @@ def test_minilm_matches_its_publishers(data):
         texts = [SENTENCE, *(row[0] for row in list(csv.reader(file))[1::100])]
     expected = [model(**tokenizer(text, return_tensors="pt")).last_hidden_state[0].mean(0).numpy() for text in texts]
 
-    check("minilm", [open_backbone("minilm", PROFILE).embed(text) for text in texts], expected, int8=True)
+    check("minilm", [open_backbone("minilm", PROFILE).embed(text).vector for text in texts], expected, int8=True)
     stored = json.loads((resources.files("export.builtin") / "measured.json").read_text())["minilm"]["output"]
     check("minilm's reference", [np.array(stored)], expected[:1], int8=False)
 
@@ -156,4 +201,4 @@ def test_the_multilingual_model_matches_its_publishers(torch, data, tmp_path):
     ]
     for int8 in False, True:
         backbone = open_backbone(built(tmp_path, name, "onnx", int8), PROFILE)
-        check(f"{name} on {len(texts)} texts", list(map(backbone.embed, texts)), expected, int8)
+        check(f"{name} on {len(texts)} texts", [backbone.embed(text).vector for text in texts], expected, int8)

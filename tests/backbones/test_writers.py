@@ -42,6 +42,28 @@ def test_a_written_graph_computes_what_numpy_does_at_any_width(tmp_path, runtime
         assert np.linalg.norm(actual - expected) / np.linalg.norm(expected) < (0.1 if int8 else 0.002)
 
 
+def inverted_residual(net, example):
+    random = np.random.default_rng(0)
+
+    def layer(*shape):
+        return random.normal(size=shape).astype(np.float32), random.normal(size=shape[0]).astype(np.float32)
+
+    x = net.hard_swish(net.convolve_depthwise(net.input(example, any_width=True), *layer(3, 1, 5, 5), stride=2))
+    x = net.convolve_depthwise(x, *layer(3, 1, 3, 3), stride=1, relu=True)
+    gate = net.convolve(net.average_pool(x), *(part / 4 for part in layer(3, 3, 1, 1)), (1, 1), (0, 0))
+    return net.tokens(net.multiply(x, net.hard_sigmoid(gate)))
+
+
+@pytest.mark.parametrize(("runtime", "writer"), [("onnx", OnnxWriter), ("tflite", TfliteWriter)])
+def test_so_do_mobilenets_operations(tmp_path, runtime, writer):
+    example, net = np.random.default_rng(1).normal(size=(8, 20, 3)).astype(np.float32), writer(False, {})
+    (tmp_path / "model").write_bytes(net.finish({"output": inverted_residual(net, example)}))
+    model = open_model(runtime, tmp_path / "model", threads=1)
+    for values in example, example[:, :13]:
+        (actual,) = model((values.transpose(2, 0, 1) if runtime == "onnx" else values)[None])
+        np.testing.assert_allclose(actual, inverted_residual(Eager(), values), atol=1e-4)
+
+
 def test_the_largest_int8_products_do_not_overflow(tmp_path):
     example, weight = np.ones((1, 8, 64), np.float32), np.ones((16, 64), np.float32)
     net = OnnxWriter(True, {})

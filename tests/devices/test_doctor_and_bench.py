@@ -40,7 +40,7 @@ def test_a_sound_install_is_healthy_and_nothing_is_downloaded(run, model, home):
     status, report = run("doctor", "--device", "pi-4")
     assert (status, report["healthy"]) == (0, True)
     assert findings(report, "ok").keys() >= {"device", "onnx", "tflite", "model", "disk"}
-    assert findings(report, "note")["model"]["remedy"] == "edge-cl pull dinov2-small"
+    assert findings(report, "note")["model"]["remedy"] == "edge-cl pull mobilenet-v3"
     assert [path.name for path in model.parent.glob("[!.]*")] == ["tiny"]
     assert not home.exists()
 

@@ -19,7 +19,7 @@ def test_every_board_has_a_complete_profile():
     assert len({load_profile(name) for name in profile_names()}) == 6
     small = load_profile("pi-32bit")
     assert small.runtime == "tflite"
-    assert [small.backbone_for(kind) for kind in ("picture", "vector", "row")] == ["resnet18", "embedding", "table"]
+    assert [small.backbone_for(kind) for kind in ("picture", "vector", "row")] == ["mobilenet-v3", "embedding", "table"]
 
 
 @pytest.mark.parametrize(
