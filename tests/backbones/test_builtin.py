@@ -187,20 +187,23 @@ def test_sound_does_not_depend_on_where_in_a_clip_it_lies():
     def amid(background, second):
         return embed((background + np.pad(tune, (int(second * RATE), len(background)))[: len(background)], RATE))
 
-    for background, least in (0 * hiss, 0.99), (hiss, 0.95):
-        alone = amid(background[: RATE // 2], 0)
-        assert min(min(cosines(alone, amid(background, second))) for second in (0, 0.613, 2.9, 5.5)) > least
+    for background, least in (0 * hiss, 0.999), (hiss, 0.95):
+        short = amid(background[:RATE], 0.25)
+        assert min(min(cosines(short, amid(background, second))) for second in (0.2, 0.613, 2.9, 5.3)) > least
+    assert min(cosines(embed((tune, RATE)), amid(0 * hiss, 2))) > 0.999
     assert max(cosines(embed((tune, RATE)), embed((beep(2000), RATE)))) < 0.9
 
 
 def test_a_steady_sound_does_not_depend_on_its_length(data):
-    embed, motors = open_backbone("sound", ONNX).embed, sorted(data.glob("motors/*.flac"))
-    motor, other = (soundfile.read(path, frames=12 * RATE)[0] for path in motors)
-    second = embed((motor[:RATE], RATE))
-    apart = cosines(second, embed((other[:RATE], RATE)))
-    for seconds in 0.3, 0.5, 3, 12:
-        alike = cosines(second, embed((motor[: int(seconds * RATE)], RATE)))
-        assert np.greater(alike, apart).all(), seconds
+    embed, motor = open_backbone("sound", ONNX).embed, soundfile.read(data / "motors/bebop.flac", frames=RATE // 2)[0]
+    first, *others = (embed((np.tile(motor, times), RATE)) for times in (1, 2, 5, 24))
+    assert min(min(cosines(first, other)) for other in others) > 0.97
+
+
+@pytest.mark.parametrize("place", [0, 319, 8_000, RATE + 99])
+def test_a_single_click_is_a_sound_wherever_it_is(place):
+    vector, (picture,), _ = open_backbone("sound", ONNX).embed((np.eye(1, RATE + 100, place)[0], RATE))
+    assert [vector @ vector, picture @ picture] == pytest.approx([1, 1], abs=1e-5)
 
 
 @pytest.mark.parametrize("name", ["sound", "whisper-tiny"])

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from edge_cl.backbones.preprocessing import Piece
-from edge_cl.backbones.preprocessing.audible import ROWS_A_SECOND, Audible, at_least_a_second
+from edge_cl.backbones.preprocessing.audible import ROWS_A_SECOND, Audible, looped
 from edge_cl.backbones.preprocessing.log_mel import audibility, heard_piece
 from edge_cl.backbones.preprocessing.spectrogram import mel_power
 from edge_cl.types import Matrix, Vector
@@ -18,7 +18,9 @@ _FAINTEST_WINDOW = 0.01  # as a share of the loudest one's power
 class LogMelWindows(Audible):
     def pieces(self, decoded: Vector) -> list[Piece]:
         """The windows are spread evenly over the sound, and each counts by its power."""
-        power = at_least_a_second(mel_power(decoded))
+        power = mel_power(decoded)
+        if len(power) < ROWS_A_SECOND:
+            power = looped(power, 0, ROWS_A_SECOND)
         loudness, rest = power.sum(axis=1), len(power) - ROWS_A_SECOND
         heard = audibility(loudness)
         starts = np.linspace(0, rest, 1 + math.ceil((rest - _SPARE_ROWS) / _LONGEST_STEP_ROWS), dtype=int)

@@ -7,15 +7,16 @@ import numpy as np
 
 from edge_cl.backbones.folder import Folder, Graph, SoundPictureSettings
 from edge_cl.backbones.preprocessing import Piece
-from edge_cl.backbones.preprocessing.audible import ROWS_A_SECOND, Audible, at_least_a_second
+from edge_cl.backbones.preprocessing.audible import Audible, looped
 from edge_cl.backbones.preprocessing.spectrogram import HIGHEST_HERTZ, band_power, triangles
 from edge_cl.types import Matrix, Vector
 
 _WINDOW = 512
 _LOWEST_HERTZ = 50
 _KEPT_DECIBELS = 70
-_PIECE_ROWS = 5 * ROWS_A_SECOND
 _ROWS_A_STATE = 16
+_LEAST_STATES = 6
+_MOST_STATES_A_PIECE = 32
 
 
 class SoundPicture(Audible):
@@ -27,11 +28,13 @@ class SoundPicture(Audible):
         self._mean, self._std = np.array([settings.mean, settings.std], np.float32)[:, :, None, None]
 
     def pieces(self, decoded: Vector) -> list[Piece]:
-        """White is the loudest point of the whole sound. Each state counts by the root of its mean amplitude."""
-        power = at_least_a_second(band_power(decoded, _WINDOW, _filters(self._settings.bands)))
+        """White is the loudest point of the whole sound."""
+        power = band_power(decoded, _WINDOW, _filters(self._settings.bands))
         power /= power.max() + np.float32(1e-30)
         np.maximum(power, 10 ** (-_KEPT_DECIBELS / 10), out=power)
-        return [_piece(rows) for rows in np.array_split(power, math.ceil(len(power) / _PIECE_ROWS))]
+        states = np.arange(max(round(len(power) / _ROWS_A_STATE), _LEAST_STATES))
+        parts = np.array_split(states, math.ceil(len(states) / _MOST_STATES_A_PIECE))
+        return [_piece(looped(power, (part[0] - 1) * _ROWS_A_STATE, (part[-1] + 2) * _ROWS_A_STATE)) for part in parts]
 
     def inputs(self, values: Matrix) -> list[Matrix]:
         planes = (values - self._mean) / self._std
@@ -39,9 +42,14 @@ class SoundPicture(Audible):
 
 
 def _piece(power: Matrix) -> Piece:
+    """Each state counts by the root of its mean amplitude, but for the first and the last.
+
+    Those are a margin. The model sees the picture's edges, and so would tell a short sound from a long one.
+    """
     shades = 1 + np.log10(power) * np.float32(10 / _KEPT_DECIBELS)
-    moments = np.array_split(np.sqrt(power).mean(axis=1), math.ceil(len(power) / _ROWS_A_STATE))
-    return Piece(shades.T, np.sqrt([moment.mean() for moment in moments]))
+    weights = np.sqrt(np.sqrt(power).reshape(len(power) // _ROWS_A_STATE, -1).mean(axis=1))
+    weights[[0, -1]] = 0
+    return Piece(shades.T, weights)
 
 
 @cache
