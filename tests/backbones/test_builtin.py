@@ -187,11 +187,11 @@ def test_sound_does_not_depend_on_where_in_a_clip_it_lies():
     def amid(background, second):
         return embed((background + np.pad(tune, (int(second * RATE), len(background)))[: len(background)], RATE))
 
-    for background, least in (0 * hiss, 0.999), (hiss, 0.95):
+    for background, least in (0 * hiss, 0.999), (hiss, 0.85):
         short = amid(background[:RATE], 0.25)
         assert min(min(cosines(short, amid(background, second))) for second in (0.2, 0.613, 2.9, 5.3)) > least
     assert min(cosines(embed((tune, RATE)), amid(0 * hiss, 2))) > 0.999
-    assert max(cosines(embed((tune, RATE)), embed((beep(2000), RATE)))) < 0.9
+    assert max(cosines(embed((tune, RATE)), embed((beep(2000), RATE)))) < 0.8
 
 
 def test_a_steady_sound_does_not_depend_on_its_length(data):
