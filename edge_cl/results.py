@@ -10,7 +10,7 @@ EventKind = Literal[
     "unknown", "merge_labels", "withdraw", "merge", "crop",
     "undo", "retract", "snapshot", "rollback", "alarm", "resume",
 ]  # fmt: skip
-Doubt = Literal["untaught", "blank", "blocked", "unfamiliar", "ambiguous"]
+Doubt = Literal["untaught", "blank", "blocked", "missing", "unfamiliar", "ambiguous"]
 Cause = Literal["import", "burst", "drift", "rollback", "merge"]
 
 
@@ -101,6 +101,56 @@ class Knock:
 
 
 @dataclass(frozen=True, slots=True)
+class Unread:
+    """A file, or a part of one, that is not taught."""
+
+    origin: str
+    reason: str
+
+
+@dataclass(frozen=True, slots=True)
+class Choice:
+    """Another way to read the same files: with these `options`."""
+
+    title: str
+    options: dict[str, Any]
+
+
+@dataclass(frozen=True, slots=True)
+class Understood:
+    """How files would be read. The `summary` is their schema in words; with a `problem`, nothing would be taught.
+
+    `lessons` and `labels` count what was looked at, which is all if `complete`. `total` is about how many items there
+    are, the `skipped` ones included.
+    """
+
+    summary: list[str] = field(default_factory=list)
+    labels: dict[str, int] = field(default_factory=dict)
+    lessons: int = 0
+    complete: bool = False
+    total: int | None = None
+    skipped: list[Unread] = field(default_factory=list)
+    problem: str | None = None
+    choices: list[Choice] = field(default_factory=list)
+
+
+@dataclass(frozen=True, slots=True)
+class FilesTaught:
+    """The outcome of `learn_files`. `skipped` lists the first thousand of the `skips`. The rest is as in `Imported`."""
+
+    lessons: int
+    labels: dict[str, int]
+    skipped: list[Unread]
+    skips: int
+    total: int | None
+    done: bool
+    group: str | None
+    snapshot: str | None
+    alarms: list[Alarm]
+    advice: str | None
+
+
+@dataclass(frozen=True, slots=True)
 class Answer:
     """What a learner makes of one sample.
 
@@ -112,6 +162,7 @@ class Answer:
     and one for the whole only if it has a crop too. A fixed camera that has moved is followed, and `knock` says how
     far; `where`, the crop and the regions stay as they lay in the lessons.
 
+    `missing` names the columns without whose values a row cannot be answered.
     For `regress`, the truth lies between `low` and `high` about nine times in ten. An unfamiliar sample is `rejected`
     if it is most like those that were taught as unknown.
     """
@@ -132,6 +183,7 @@ class Answer:
     low: float | None = None
     high: float | None = None
     rejected: bool = False
+    missing: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True, slots=True)

@@ -15,8 +15,19 @@ if TYPE_CHECKING:
 else:  # Only annotations use them, and a command that asks a server starts sooner without NumPy.
     Vector = Matrix = Mask = Arrays = Grid = Any
 
-Row: TypeAlias = dict[str, float | str | None] | list[float | str | None]
-"""A checked table row, by column name or by position. A cell is a finite number, a category, or None for missing."""
+
+class Quantity(NamedTuple):
+    """A `text` that stands for a `number` in a `unit`. To a column of categories it is still the text."""
+
+    text: str
+    number: float
+    unit: str
+
+
+Cell: TypeAlias = float | Quantity | str | None
+"""A finite number, with or without a unit; a category; or None for missing."""
+Row: TypeAlias = dict[str, Cell] | list[Cell]
+"""A checked table row, by column name or by position."""
 
 CELL_LENGTH = 127
 
@@ -44,6 +55,8 @@ class Features(NamedTuple):
     """Finite float32 measurements of any scale and of a fixed number, which are standardised like a row's columns."""
 
     values: Vector
+    channels: tuple[str, ...] = ()
+    """What they were measured on, in equal shares, if that has names."""
 
 
 Embedding: TypeAlias = Vector | Views | GridEmbedding | Features | Row

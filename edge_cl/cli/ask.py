@@ -12,9 +12,10 @@ from edge_cl import limits
 from edge_cl.cli import options as o
 from edge_cl.cli.learners import AnyLearner, Place
 from edge_cl.cli.output import note, say, show, show_json, table, track
-from edge_cl.cli.samples import all_usable, gather, reading_for, with_notes
+from edge_cl.cli.samples import all_usable, gather, with_notes
 from edge_cl.cli.stopping import orderly_stop
 from edge_cl.errors import InputError
+from edge_cl.importing import reading_for
 
 if TYPE_CHECKING:
     from edge_cl.datasets.items import Data, Item

@@ -11,8 +11,9 @@ from click import Argument, Option
 from edge_cl.cli import options as o
 from edge_cl.cli.importing import Skips
 from edge_cl.cli.output import downloading, note, show, table, track
-from edge_cl.cli.samples import reading_for, with_notes
+from edge_cl.cli.samples import with_notes
 from edge_cl.errors import InputError, quote
+from edge_cl.importing import reading_for
 
 if TYPE_CHECKING:
     from edge_cl.evaluation.comparison import Comparison
@@ -70,7 +71,7 @@ def compare(
     model = open_backbone(backbone, profile) if backbone else None
     column = None if path.is_dir() else group_by
     data = read_data([path], reading_for(given, None, kind=model and model.kind, group_column=column))
-    items = with_notes(data)
+    items = with_notes(data, schema=True)
     first = list(islice(items, _FIRST_SAMPLES))
     with downloading() as progress:
         samples = [item.sample for item in first if not item.problem]

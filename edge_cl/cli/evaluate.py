@@ -10,8 +10,9 @@ from edge_cl.cli import options as o
 from edge_cl.cli.importing import SKIPPED_STATUS, Skips
 from edge_cl.cli.learners import AnyLearner, Place
 from edge_cl.cli.output import count, note, show, table, track
-from edge_cl.cli.samples import gather, reading_for, with_notes
+from edge_cl.cli.samples import gather, with_notes
 from edge_cl.errors import InputError, StateError, quote
+from edge_cl.importing import reading_for
 from edge_cl.regions import Layout
 
 if TYPE_CHECKING:

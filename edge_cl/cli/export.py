@@ -64,7 +64,7 @@ def export(
     from edge_cl_export.custom.pipeline import export_model
     from edge_cl_export.custom.source import ExportError, Request
 
-    photos = [path for path in walk(calibrate) if file_kind(path) == "picture"] if calibrate else []
+    photos = [Path(str(file)) for _, file in walk(calibrate) if file_kind(file) == "picture"] if calibrate else []
     if calibrate and not photos:
         raise InputError(f"There are no pictures in {calibrate}. Give --calibrate a folder of photos.")
     request = Request(model, folder, list(runtime), int8, photos, size, pixels, channels, layer, licence)

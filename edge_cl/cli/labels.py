@@ -9,8 +9,9 @@ from edge_cl import limits
 from edge_cl.cli import options as o
 from edge_cl.cli.learners import Place
 from edge_cl.cli.output import confirm, show
-from edge_cl.cli.samples import all_usable, gather, reading_for
+from edge_cl.cli.samples import all_usable, gather
 from edge_cl.errors import quote
+from edge_cl.importing import reading_for
 
 _OLD_AND_NEW = Argument(["old"]), Argument(["new"])
 

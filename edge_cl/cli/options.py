@@ -135,11 +135,17 @@ SAMPLES = (
 TABLES = (
     Option(["--text-column"], help="A table's column that holds the text to learn from."),
     Option(["--ignore-column", "ignore_columns"], multiple=True, help="Leave this column out. Can be repeated."),
+    Option(["--keep-column", "keep_columns"], multiple=True, help="Learn from it, though it looks like a clock or id."),
     Option(["--separator"], help="What divides the columns, such as ';' or tab."),
     Option(["--decimal"], help="The decimal mark: '.' or ','."),
     Option(["--encoding"], help="Such as utf-8 or cp1250."),
     Option(["--header-line"], type=IntRange(0), help="The line with the columns' names; 0 if none."),
+    Option(["--lines"], is_flag=True, help="Each line of a folder's .txt files is a sample; else each file is."),
     Option(["--window"], type=IntRange(2), help="Cut a recording of motion into windows of this many samples."),
     Option(["--stride"], type=IntRange(1), help="Begin a window every so many samples; else they do not overlap."),
 )
-LABELLED_TABLES = (Option(["--label-column"], help="The labels' column, by name or number; else the last."), *TABLES)
+LABELLED_TABLES = (
+    Option(["--label-column"], help="The labels' column, by name or number; else the last."),
+    Option(["--label-level"], type=IntRange(0), help="Which sub-folders are the labels, from 1; 0 for files' names."),
+    *TABLES,
+)

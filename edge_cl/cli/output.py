@@ -60,7 +60,8 @@ def show_error(error: EdgeCLError, as_json: bool) -> None:
     """Say why a command failed."""
     note(*f"Error: {error}".split("\n"))
     if as_json:
-        show_json({"error": type(error).__name__, "message": str(error)})
+        public = next(kind for kind in type(error).__mro__ if kind.__module__ == EdgeCLError.__module__)
+        show_json({"error": public.__name__, "message": str(error)})
 
 
 def confirm(question: str, answered: bool) -> None:

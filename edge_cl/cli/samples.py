@@ -5,53 +5,33 @@ import sys
 import threading
 import time
 from collections.abc import Iterator
-from dataclasses import fields
-from itertools import chain, islice
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from edge_cl import importing
 from edge_cl.cli.output import note
 from edge_cl.datasets.items import Data, Item, Reading
 from edge_cl.datasets.paths import STANDARD_INPUT, read_data
 from edge_cl.errors import InputError, quote
+from edge_cl.importing import RUN_ITEMS, reading_for
 from edge_cl.kinds import KIND_NAMES, kind_named
 
 if TYPE_CHECKING:
     from edge_cl.results import Status
     from edge_cl.types import Kind, Label
 
-_RUN_ITEMS = 2_000
 _RUN_SECONDS = 1.0
 _PAUSE_SECONDS = 0.1
-
-
-def reading_for(parameters: dict[str, Any], status: "Status | None", **chosen: Any) -> Reading:
-    """Combine a command's options with what the learner, if it exists, already knows."""
-    options = {
-        field.name: parameters[field.name] for field in fields(Reading) if parameters.get(field.name) is not None
-    }
-    if status:
-        options |= {"kind": status.kind, "task": status.task, "known_columns": status.columns}
-        options["known_labels"] = list(status.labels) if status.task == "classify" else []
-        options["known_window"] = status.window
-    options |= chosen
-    if "window" in options or "stride" in options:
-        if (kind := options.get("kind") or "motion") != "motion":
-            raise InputError(
-                f"--window and --stride cut recordings of motion, but the learner takes {kind_named(kind).plural}. "
-                "Leave them out, or name a new learner."
-            )
-        options["kind"] = kind
-    return Reading(**options)
+_SILENT_SECONDS = 3.0
 
 
 def read_label(text: str, parameters: dict[str, Any], status: "Status") -> "Label":
     """A label that was typed, in the learner's spelling and its task's type."""
     from edge_cl.datasets.spelling import Speller
 
-    notes: list[str] = []
-    label = Speller(reading_for(parameters, status, label=text), notes=notes).label(text)
-    note(*notes)
+    label = Speller(reading := reading_for(parameters, status, label=text)).label(text)
+    note(*reading.findings.notes)
     return label
 
 
@@ -65,7 +45,15 @@ def gather(parameters: dict[str, Any], reading: Reading) -> Data:
         return _typed(typed[0], parameters[typed[0]], reading)
     if not paths and (sys.stdin is None or sys.stdin.isatty()):
         raise InputError("There are no samples. Name files, a folder or a table, pipe them in, or give --text.")
-    return read_data(paths or [STANDARD_INPUT], reading)
+    # A pipe may stay silent, and a large folder takes a while to list.
+    waited_for = ", ".join("standard input" if path == STANDARD_INPUT else str(path) for path in paths[:3])
+    reminder = threading.Timer(_SILENT_SECONDS, note, [f"Still reading {waited_for or 'standard input'}…"])
+    reminder.daemon = True
+    reminder.start()
+    try:
+        return read_data(paths or [STANDARD_INPUT], reading)
+    finally:
+        reminder.cancel()
 
 
 def typed_kinds(parameters: dict[str, Any]) -> list["Kind"]:
@@ -75,31 +63,29 @@ def typed_kinds(parameters: dict[str, Any]) -> list["Kind"]:
 
 def _typed(name: "Kind", texts: list[str], reading: Reading) -> Data:
     from edge_cl.datasets.spelling import Speller
-    from edge_cl.tables.cells import folded
+    from edge_cl.tables.names import flatten, match
 
     kind, taken = kind_named(name), kind_named(reading.kind or name)
     if taken is not kind and (taken.name, name) != ("row", "vector"):
         raise InputError(f"--{name} gives {kind.plural}, but the learner takes {taken.plural}.")
     if reading.needs_labels:
         raise InputError(f"--{name} needs a label. Give it with --label.")
-    notes: list[str] = []
-    label = None if reading.label is None else Speller(reading, notes=notes).label(reading.label)
+    label = None if reading.label is None else Speller(reading).label(reading.label)
     items = [Item(text.strip() or f"--{name}", kind.from_option(text), label) for text in texts]
-    known = set(map(folded, reading.known_columns))
-    columns = {column: None for item in items if isinstance(item.sample, dict) for column in item.sample}
-    if known and (new := [column for column in columns if folded(column) not in known]):
-        notes.append(
-            f"The learner has not been taught {quote(new)}; its columns are {quote(reading.known_columns, 200)}."
-        )
-    return Data(taken.name, iter(items), len(items), notes, single=len(items) == 1)
+    columns = {name: None for item in items if isinstance(item.sample, dict) for name, _ in flatten(item.sample)}
+    known = reading.known_columns
+    if known and (new := sorted(columns.keys() - match(columns, known))):
+        reading.findings.notes.append(f"The learner has not been taught {quote(new)}; it has {quote(known, 200)}.")
+    return Data(taken.name, iter(items), len(items), single=len(items) == 1, findings=reading.findings)
 
 
-def with_notes(data: Data) -> Iterator[Item]:
-    """Yield the items, and print the reader's notes as they come up."""
-    shown = 0
+def with_notes(data: Data, schema: bool = False) -> Iterator[Item]:
+    """Yield the items, and print the reader's remarks as they come up, and if asked the `schema`."""
+    summary, notes, shown = data.findings.summary if schema else [], data.findings.notes, 0
     for item in data:
-        note(*data.notes[shown:])
-        shown = len(data.notes)
+        note(*summary[shown:], *notes)
+        shown = len(summary)
+        notes.clear()
         yield item
 
 
@@ -117,11 +103,10 @@ def all_usable(data: Data, most: int) -> list[Item]:
 def in_runs(items: Iterator[Item], live: bool) -> Iterator[Iterator[Item]]:
     """Cut a stream into runs of bounded length. If it is `live`, a pause ends a run, so nothing waits unlearned."""
     if not live:
-        for first in items:
-            yield chain([first], islice(items, _RUN_ITEMS - 1))
+        yield from importing.in_runs(items)
         return
 
-    arrivals: queue.Queue[Item | Exception | None] = queue.Queue(_RUN_ITEMS)
+    arrivals: queue.Queue[Item | Exception | None] = queue.Queue(RUN_ITEMS)
 
     def read() -> None:
         try:
@@ -137,7 +122,7 @@ def in_runs(items: Iterator[Item], live: bool) -> Iterator[Iterator[Item]]:
         deadline = time.monotonic() + _RUN_SECONDS
         while arrival is not None and not isinstance(arrival, Exception):
             run.append(arrival)
-            if len(run) == _RUN_ITEMS or time.monotonic() > deadline:
+            if len(run) == RUN_ITEMS or time.monotonic() > deadline:
                 break
             try:
                 arrival = arrivals.get(timeout=_PAUSE_SECONDS)

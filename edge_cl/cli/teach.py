@@ -14,17 +14,19 @@ from edge_cl.cli import options as o
 from edge_cl.cli.importing import SKIPPED_STATUS, Import, Skips
 from edge_cl.cli.learners import AnyLearner, Place, given_settings
 from edge_cl.cli.output import count, counting, downloading, note, show
-from edge_cl.cli.samples import gather, in_runs, read_label, reading_for, typed_kinds, with_notes
+from edge_cl.cli.samples import gather, in_runs, read_label, typed_kinds, with_notes
 from edge_cl.cli.stopping import orderly_stop
 from edge_cl.cli.wording import describe_alarm
 from edge_cl.datasets.items import Data, Item
 from edge_cl.errors import InputError, quote
-from edge_cl.results import Lesson
+from edge_cl.importing import preview, reading_for
+from edge_cl.results import Lesson, Understood
 from edge_cl.types import Kind, Label
 
 _UNKNOWN = Option(["--unknown"], is_flag=True, help="In place of a label: this is none of the learner's labels.")
 _LABELS_NAMED = 20
 _TEXTS_TO_JUDGE = 200
+_DRY_RUN_SECONDS = 10
 
 
 @o.command(
@@ -36,6 +38,7 @@ _TEXTS_TO_JUDGE = 200
     o.GROUP,
     o.REGION,
     o.STRICT,
+    Option(["--dry-run"], is_flag=True, help="Show how the data would be read, and teach nothing."),
     o.EXACT_LABELS,
     *o.SAMPLES,
     *o.LABELLED_TABLES,
@@ -62,6 +65,9 @@ def learn(
         else:
             known = reading_for(given, None, kind=_kind_for(settings))
         data = gather(given, replace(known, labelled=not unknown))
+        if given["dry_run"]:
+            _show_preview(preview(lambda: data, _DRY_RUN_SECONDS), as_json)
+            return
         if lesson_id is not None and not data.single:
             raise InputError("--id names one lesson, so it takes one sample: a file, --text, --row or --vector.")
         # Useless data must cost no download and change no setting.
@@ -74,13 +80,13 @@ def learn(
             learner = place.create(_with_backbone(settings, data.kind, first))
             cleanup.callback(_close_or_discard, place, learner)
 
-        taught = Import(learner, place.name, skips, given["group"], given["region"], bool(typed_kinds(given)))
+        taught = Import(learner, skips, given["group"], given["region"], not typed_kinds(given), name=place.name)
         if data.single:
             result, lines = _learn_one(taught, first[0], lesson_id)
         else:
             result, lines = _learn_all(taught, runs, unknown, data.total)
         check = learner.check() if taught.labels else None
-        show(taught.result() | result | {"warning": check and check.warning}, as_json, *lines)
+        show(taught.as_json() | result | {"warning": check and check.warning}, as_json, *lines)
         if check and check.warning:
             note(f"Warning: {check.warning} `edge-cl check {place.name}` says more.")
     if strict and skips.total:
@@ -142,14 +148,7 @@ def _with_backbone(settings: dict[str, Any], kind: Kind, first: list[Item]) -> d
 def _first_items(data: Data, skips: Skips) -> tuple[list[Item], Iterator[Iterator[Item]]]:
     """Look at the first good item, or at enough texts to tell their language. Then come all good items, in runs."""
 
-    def good() -> Iterator[Item]:
-        for item in with_notes(data):
-            if item.problem:
-                skips.add(item.origin, item.problem)
-            else:
-                yield item
-
-    runs = in_runs(good(), data.live)
+    runs = in_runs(skips.usable(with_notes(data, schema=True)), data.live)
     if (run := next(runs, None)) is None:
         raise skips.failure("taught")
     first = [next(run)]
@@ -183,10 +182,22 @@ def _learn_all(
     line = f"Taught {taught.name} {count(taught.lessons, 'lesson')}{' of none of its labels' * unknown}{skipped}."
     if not taught.labels:
         return {}, [line, taught.way_back]
-    named = [f"{label} ({lessons:,})" for label, lessons in islice(taught.labels.items(), _LABELS_NAMED)]
-    more = f", and {len(taught.labels) - len(named):,} more" if len(taught.labels) > len(named) else ""
     known = f"It knows {count(len(taught.learner.labels), 'label')}."
-    return {}, [f"{line} {known}", taught.way_back, f"Labels taught: {', '.join(named)}{more}."]
+    return {}, [f"{line} {known}", taught.way_back, f"Labels taught: {_counted(taught.labels)}."]
+
+
+def _counted(labels: dict[str, int]) -> str:
+    named = [f"{label} ({lessons:,})" for label, lessons in islice(labels.items(), _LABELS_NAMED)]
+    return ", ".join(named) + (f", and {len(labels) - len(named):,} more" if len(labels) > len(named) else "")
+
+
+def _show_preview(found: Understood, as_json: bool) -> None:
+    note(*(f"Skipped {item.origin}: {item.reason}" for item in found.skipped))
+    if found.problem:
+        raise InputError(found.problem)
+    lessons = count(found.lessons, "lesson") if found.complete else f"more than {count(found.lessons, 'lesson')}"
+    labels = f": {_counted(found.labels)}" if found.labels else ""
+    show(found, as_json, *found.summary, f"It would teach {lessons}{labels}.")
 
 
 def _describe(lesson: Lesson, name: str, label: Label | None) -> str:

@@ -3,7 +3,7 @@
 import io
 import json
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self
 from urllib.parse import quote as percent_encode
@@ -19,7 +19,7 @@ from edge_cl.errors import EdgeCLError, InputError, StateError
 from edge_cl.home import check_name
 from edge_cl.kinds import kind_named
 from edge_cl.kinds.base import Wire
-from edge_cl.results import Answer, Frozen, Imported, Kept, Merged, Snapshot, Span, Status
+from edge_cl.results import Answer, FilesTaught, Frozen, Imported, Kept, Merged, Snapshot, Span, Status, Understood
 from edge_cl.types import Kind, Sample, Task
 
 if TYPE_CHECKING:
@@ -108,6 +108,20 @@ class Client(Verbs):
                 if "spans" in told:
                     return decode(list[Span], told["spans"])
         raise EdgeCLError("The server ended the scan without its result. Its log says why.")
+
+    def learn_files(
+        self, paths: AnyPath | Sequence[AnyPath], *, group: str | None = None, region: str | None = None, **options: Any
+    ) -> FilesTaught:
+        """Teach folders, archives or tables as `edge-cl learn` does, with its options for reading them."""
+        from edge_cl.importing import learn_files
+
+        return learn_files(self, paths, group, region, options)
+
+    def preview_files(self, paths: AnyPath | Sequence[AnyPath], **options: Any) -> Understood:
+        """Say how `learn_files` would read them. Nothing is taught."""
+        from edge_cl.importing import preview_files
+
+        return preview_files(self, paths, options)
 
     def sample(self, id: str | int) -> Kept:
         """The small copy that is kept of a lesson's sample."""

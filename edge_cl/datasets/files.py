@@ -1,132 +1,127 @@
-"""One file among many, be it in a folder, in an archive or named by a table: what it holds, and its items."""
+"""One file among many, be it in a folder or named by a table: what it holds, and its items."""
 
-import os
 import re
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import replace
-from functools import cached_property
-from io import BytesIO
 from pathlib import Path, PureWindowsPath
 from typing import BinaryIO
 
 from edge_cl import limits
 from edge_cl.charsets import decode_text
+from edge_cl.datasets.bundles import File, opened
 from edge_cl.datasets.items import Item, Reading
 from edge_cl.datasets.windows import Windows
 from edge_cl.errors import InputError, quote
 from edge_cl.kinds.files import FILE_KINDS, sniff
-from edge_cl.tables.cells import as_text, is_value, mostly
+from edge_cl.tables.cells import is_value, mostly
 from edge_cl.tables.lines import Lines
 from edge_cl.tables.reader import read_table
+from edge_cl.tables.recordings import Recording
+from edge_cl.tables.records import JSON_SUFFIXES
 from edge_cl.types import Kind
 
-START_BYTES = 4_096
-_FILE_NAME = re.compile(r"[^\n\0]{1,250}\.\w{3,4}")
-RECORDINGS = ".csv", ".tsv", ".txt", ".log", ".dat"
+_RECORDINGS = ".csv", ".tsv", ".txt", ".log", ".dat"
+_START_BYTES = 4_096
 _MOST_SUB_FOLDERS = 100
 
 
-def file_kind(path: Path, start: bytes | None = None) -> Kind | None:
-    """What a file holds, going by its first bytes and then by its name. Those of one in an archive are given."""
-    if start is None:
-        start = b""
-        with suppress(OSError, ValueError):
-            if path.exists() and not path.is_file():
-                return None
-            with path.open("rb") as file:
-                start = file.read(START_BYTES)
-    suffix = path.suffix.lower()
+def file_kind(file: File, wanted: Kind | None = None) -> Kind | None:
+    """What a file holds, going by its first bytes and then by its name, which is enough for the `wanted` kind."""
+    start, suffix = b"", file.suffix.lower()
+    with suppress(InputError, OSError, ValueError):
+        if not file.is_file():
+            return None
+        with opened(file) as stream:
+            start = stream.read(_START_BYTES)
     if kind := sniff(start, suffix):
         return kind
-    # Digits look the same in every encoding, but for UTF-16's zeros.
-    if suffix in RECORDINGS and holds_readings(start.replace(b"\0", b"").decode("latin-1").splitlines()[-20:]):
+    if (wanted, suffix) == ("text", ".txt") or (wanted == "motion" and suffix in _RECORDINGS + JSON_SUFFIXES):
+        return wanted
+    text = start.replace(b"\0", b"").decode("latin-1")  # digits look the same in every encoding, but for those zeros
+    if holds_readings(text.splitlines()[-20:]) if suffix in _RECORDINGS else '"interval_ms"' in text:
         return "motion"
     return "text" if suffix == ".txt" else None
 
 
 def holds_readings(lines: list[str]) -> bool:
     """Whether several lines, and most of them, are mostly numbers."""
-    fields = (re.findall(r'[^\s,;|"()]+', re.sub(r"[A-Za-z]\w* ?[:=]", " ", line)) for line in lines if line.strip())
+    fields = (re.findall(r'[^\s,;|"()]+', re.sub(r"\b[A-Za-z]\w* ?[:=]", " ", line)) for line in lines if line.strip())
     numeric = [mostly(map(is_value, line)) for line in fields]
     return sum(numeric) > 1 and mostly(numeric)
 
 
-class FileReader:
-    """Makes items of files of one kind. Pictures and sounds stay files, which their backbones decode."""
+def text_lines(lines: Lines) -> Iterator[Item]:
+    return (Item(f"{lines.name} line {lines.number}", text.strip()) for text in lines if text.strip())
 
-    def __init__(self, kind: Kind, reading: Reading, notes: list[str]) -> None:
-        self._kind, self._reading, self._windows = kind, reading, Windows(reading, notes)
 
-    def read(self, item: Item) -> Iterator[Item]:
-        """`item.sample` is the file's path or content."""
-        if self._kind in FILE_KINDS:
+def usual_channels(recordings: list[File], reading: Reading) -> Sequence[str]:
+    """Those that most of them have, so that a stray table does not decide."""
+    found = Counter[tuple[str, ...]]()
+    for file in recordings[:: len(recordings) // 5 + 1]:
+        with suppress(InputError), opened(file) as stream:
+            found[tuple(Recording(read_table(Lines(stream, str(file), reading.encoding), reading), reading).names)] += 1
+    return max(found, key=found.__getitem__, default=())
+
+
+def read_files(items: Iterator[Item], kind: Kind, reading: Reading) -> Iterator[Item]:
+    """Each item's sample is a file. Pictures and sounds are left to their backbones to decode."""
+    windows = Windows(reading)
+
+    def read(file: File, stream: BinaryIO) -> Iterator[Item]:
+        if kind == "motion":
+            return windows.of_one_among_many(read_table(Lines(stream, str(file), reading.encoding), reading))
+        if kind == "text" and reading.lines:
+            return text_lines(Lines(stream, str(file), reading.encoding))
+        most = limits.FILE_BYTES if kind in FILE_KINDS else 4 * (limits.TEXT_CHARACTERS + 1)
+        if len(content := stream.read(most + 1)) > most:
+            raise InputError(f"The file is larger than {most:,} bytes, which is too much for one sample.")
+        return iter([Item(str(file), content if kind in FILE_KINDS else _text(content, reading))])
+
+    for item in items:
+        if item.problem or (kind in FILE_KINDS and isinstance(item.sample, Path)):
             yield item
-            return
+            continue
         try:
-            with BytesIO(item.sample) if isinstance(item.sample, bytes) else item.sample.open("rb") as file:
-                if self._kind == "text":
-                    yield replace(item, sample=self._text(file))
-                else:
-                    table = read_table(Lines(file, item.origin, self._reading.encoding), self._reading)
-                    for window in self._windows.items(table, item.label):
-                        yield replace(window, columns=item.columns)
-        except (InputError, OSError) as error:
-            problem = f"The file cannot be read: {error.strerror}." if isinstance(error, OSError) else str(error)
-            yield Item(item.origin, problem=problem)
-
-    def _text(self, file: BinaryIO) -> str:
-        most = 4 * (limits.TEXT_CHARACTERS + 1)
-        if len(content := file.read(most + 1)) > most:
-            raise InputError(f"The text is longer than {limits.TEXT_CHARACTERS:,} characters.")
-        return as_text(re.sub(r"\r\n?", "\n", decode_text(content, encoding=self._reading.encoding)))
+            if not item.sample.is_file():
+                raise InputError(f"There is no file {item.sample}.")
+            with opened(item.sample) as stream:
+                yield from (part._replace(label=item.label, columns=item.columns) for part in read(item.sample, stream))
+        except InputError as error:
+            yield Item(item.origin, problem=str(error))
 
 
-class Finder:
-    """Finds the files that a table names: beside it, or all in one folder near it, such as images/."""
-
-    def __init__(self, folder: Path) -> None:
-        self._folder = self._base = folder
-        self._found = False
-
-    def finds(self, names: list[str]) -> bool:
-        """Whether these are names of files. The first that are tell where `path` looks."""
-        if not (names := list(filter(_FILE_NAME.fullmatch, names))):
-            return False
-        bases = [self._base] if self._found else [self._folder, *self._nearby]
-        counts = {base: sum(_is_sample(_within(base, name)) for name in names) for base in bases}
-        best = [base for base in bases if counts[base] == max(counts.values()) > 0]
-        if len(best) > 1 and not counts.get(self._folder):
-            raise InputError(
-                f"{quote(names[0])} is in both {best[0]} and {best[1]}. Put the table in the right folder, or write "
-                "the folder before each name."
-            )
-        if best:
-            self._base, self._found = self._folder if counts.get(self._folder) else best[0], True
-        return bool(best) or any(sniff(b"", Path(name).suffix) for name in names)
-
-    def kind(self, names: list[str]) -> Kind:
-        """What the files hold, once they are found."""
-        return next(filter(None, (file_kind(self.path(name)) for name in names)))
-
-    def path(self, name: str) -> Path:
-        return _within(self._base, name)
-
-    @cached_property
-    def _nearby(self) -> list[Path]:
-        with suppress(OSError):
-            inside = [path for path in sorted(self._folder.iterdir()) if path.is_dir() and path.name[0] != "."]
-            return [*inside[:_MOST_SUB_FOLDERS], self._folder / ".."]
-        return []
+def _text(content: bytes, reading: Reading) -> str:
+    return re.sub(r"\r\n?", "\n", decode_text(content, encoding=reading.encoding)).strip()
 
 
-def _is_sample(path: Path) -> bool:
-    return os.path.isfile(path) and file_kind(path) is not None  # noqa: PTH113  # Path's raises for a long name
+def folder_of(names: list[str], beside: File) -> File | None:
+    """Where the files are that a table names: beside it, or all in one folder near it, such as images/."""
+    if not (names := [name for name in names if re.fullmatch(r"[^\n\0]{1,250}\.[^\W\d]\w{2,3}", name)]):
+        return None
+    if any(file_kind(named_file(beside, name)) for name in names):
+        return beside
+    found = [near for near in _nearby(beside) if any(file_kind(named_file(near, name)) for name in names)]
+    if len(found) > 1:
+        raise InputError(
+            f"{quote(names[0])} is in both {found[0]} and {found[1]}. Put the table in the right folder, or write "
+            "the folder before each name."
+        )
+    return next(iter(found), None)
 
 
-def _within(base: Path, name: str) -> Path:
+def _nearby(folder: File) -> list[File]:
+    with suppress(OSError):
+        inside: list[File] = [one for one in folder.iterdir() if one.is_dir() and one.name[0] != "."]
+        return [*sorted(inside, key=str)[:_MOST_SUB_FOLDERS], folder.joinpath("..")]
+    return []
+
+
+def named_file(folder: File, name: str) -> File:
     """A path from Windows has backslashes. Of a full path from another machine, only the end still holds."""
     written = PureWindowsPath(name)
     parts = written.parts[bool(written.anchor) :]
-    tails = [base.joinpath(*parts[start:]) for start in range(len(parts) if written.anchor else 1)]
-    return next(filter(os.path.isfile, [base / name, *tails]), base / name)
+    places = [folder.joinpath(*parts[start:]) for start in range(len(parts) if written.anchor else 1)]
+    with suppress(OSError, ValueError):
+        return next((file for file in (folder.joinpath(name), *places) if file.is_file()), folder.joinpath(name))
+    return folder.joinpath(name)

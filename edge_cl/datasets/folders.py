@@ -1,145 +1,89 @@
-"""Folders and ZIP archives of pictures, sounds, texts or recordings, whose sub-folders are the labels."""
+"""A folder or a bundle of pictures, sounds, texts or recordings."""
 
 import os
-import re
-import zlib
 from collections import Counter
-from collections.abc import Callable, Iterator
-from contextlib import suppress
+from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
-from typing import BinaryIO
-from zipfile import BadZipFile, ZipFile
 
-from edge_cl import limits
-from edge_cl.datasets.files import RECORDINGS, START_BYTES, FileReader, file_kind
+from edge_cl.datasets.bundles import File
+from edge_cl.datasets.files import file_kind, read_files, usual_channels
 from edge_cl.datasets.items import Data, Item, Reading
-from edge_cl.datasets.layout import common_top, labels_by_place, refuse_one_file_a_sensor
+from edge_cl.datasets.layout import Layout, Place, masks_among, refuse_one_file_a_sensor
 from edge_cl.errors import InputError
 from edge_cl.kinds import kind_named
 from edge_cl.kinds.files import FILE_KINDS
-from edge_cl.tables.cells import as_text
-from edge_cl.tables.records import JSON_SUFFIXES
+from edge_cl.results import Choice
+from edge_cl.tables.records import TABLE_SUFFIXES, UnclearError
 from edge_cl.types import Kind
 
 _CLUTTER = {"thumbs.db", "desktop.ini", "icon\r", "__macosx", "@eadir", "$recycle.bin", "lost+found"}
-_NOT_WESTERN = re.compile("[\u0391-\u25a0]")
-_ABOUT_RECORDINGS = "meta/time.csv", "meta/device.csv", "Metadata.csv", "Annotation.csv"  # phyphox's, Sensor Logger's
-_SIDE_FILES = 10  # so many texts and tables beside each picture or sound are still only captions and notes
+# Phyphox, Sensor Logger, Edge Impulse and Teachable Machine describe their samples in these.
+_ABOUT_SAMPLES = "meta/time.csv", "meta/device.csv", "Metadata.csv", "Annotation.csv", "info.labels", "manifest.json"
+_WEIGHTS = dict.fromkeys(
+    FILE_KINDS, 10
+)  # so many texts and tables beside each picture or sound are still only captions and notes
 
 
-def read_folder(folder: Path, reading: Reading, is_label: bool = False) -> Data:
+def read_folder(folder: File, reading: Reading, is_label: bool = False) -> Data:
     """List the files label by label, in sorted order. If the folder `is_label`, files right inside take its name."""
-    return _read(folder, {path: file_kind(path) for path in walk(folder)}, lambda path: path, reading, is_label)
-
-
-def read_archive(stream: BinaryIO, path: Path, reading: Reading, is_label: bool = False) -> Data:
-    """Read a ZIP archive as the folder that it would unpack to. Nothing is written."""
-    archive = _open_archive(stream, path)
-    if {"[Content_Types].xml", "mimetype"} & set(archive.namelist()):
-        raise InputError(f"{path} is a workbook or a document. Save the sheet as CSV.")
-    listed = (name for name in archive.namelist() if name[-1:] not in "/\\")
-    names = {tuple(part for part in re.split(r"[/\\]", name) if part.strip(".")): name for name in listed}
-    members = {path.joinpath(*parts): names[parts] for parts in sorted(names) if parts and not _is_clutter(*parts)}
-
-    def content(member: Path, most: int = limits.FILE_BYTES + 1) -> bytes:
-        try:
-            with archive.open(members[member]) as file:
-                return file.read(most)
-        except (BadZipFile, RuntimeError, NotImplementedError, EOFError, OSError, zlib.error):
-            raise InputError(
-                f"{member} is damaged or has a password. Unpack the archive, and give its folder."
-            ) from None
-
-    files = {member: file_kind(member, content(member, START_BYTES)) for member in members}
-    # An archive of a folder has that folder at its top.
-    places = {member.relative_to(path).parts[:-1] for member in files if files[member]} - {()}
-    top, below = common_top(places)
-    if top and len(below - {""}) > 1:
-        path = path.joinpath(*top)
-        files = {member: kind for member, kind in files.items() if path in member.parents}
-    try:
-        return _read(path, files, content, reading, is_label)
-    except InputError as error:
-        raise InputError(f"{error} To give a part of an archive, unpack it first.") from None
-
-
-def walk(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator[Path]:
-    """All files at any depth, in sorted order, without hidden ones and those that file managers leave behind."""
-    if (real := folder.resolve()) in above:  # a link back up
-        return
-    for path in sorted(folder.iterdir()):
-        if _is_clutter(path.name):
-            continue
-        if path.is_dir() and os.access(path, os.R_OK | os.X_OK):
-            yield from walk(path, above | {real})
-        else:
-            yield path
-
-
-def _open_archive(stream: BinaryIO, path: Path) -> ZipFile:
-    try:
-        with suppress(UnicodeDecodeError):  # macOS writes names in UTF-8 without saying so
-            return ZipFile(stream, metadata_encoding="utf-8")
-        archive = ZipFile(stream)
-    except (BadZipFile, ValueError, NotImplementedError):
-        raise InputError(f"{path} is a damaged workbook or archive. Save the sheet as CSV, or zip it again.") from None
-    # Windows writes them in its country's code page, also without saying so. Only the western ones can be told.
-    if any(_NOT_WESTERN.search(file.filename.rpartition("/")[0]) for file in archive.filelist):
-        raise InputError(f"The names in {path} are in an unknown encoding. Unpack the archive, and give its folder.")
-    return archive
-
-
-def _is_clutter(*names: str) -> bool:
-    return any(name.startswith((".", "~$")) or name.lower() in _CLUTTER for name in names)
-
-
-def _read(
-    folder: Path,
-    files: dict[Path, Kind | None],
-    fetch: Callable[[Path], Path | bytes],
-    reading: Reading,
-    is_label: bool,
-) -> Data:
-    # A learner of texts may be given numbers, and one of motion a recording that does not look like one.
-    suffixes = {"text": (".txt",), "motion": RECORDINGS + JSON_SUFFIXES}
-    files = {
-        path: reading.kind if path.suffix.lower() in suffixes.get(reading.kind or "", ()) else kind
-        for path, kind in files.items()
-        if not any(map(path.match, _ABOUT_RECORDINGS))
-    }
-    counts = Counter(filter(None, files.values()))
-    weights = {kind: count * (_SIDE_FILES if kind in FILE_KINDS else 1) for kind, count in counts.items()}
-    kind = reading.kind if reading.kind in counts else max(weights, key=weights.__getitem__, default=None)
-    if kind is None or (kind == "motion" and reading.kind not in (None, kind)):
-        hint = "" if reading.kind else " Recordings in JSON need --backbone motion."
-        raise InputError(f"There are no {_wanted(reading.kind)} in {folder}. Name a table by its file.{hint}")
-    chosen = [path for path in files if files[path] == kind or (kind == "text" and path.suffix.lower() == ".txt")]
+    files = {place: file for place, file in walk(folder) if not "/".join(place[-2:]).endswith(_ABOUT_SAMPLES)}
+    kind, samples = _samples(folder, files, reading.kind)
     if kind == "motion":
-        refuse_one_file_a_sensor(chosen)
+        refuse_one_file_a_sensor(samples)
+        reading = replace(reading, known_columns=reading.known_columns or usual_channels([*samples.values()], reading))
+    if masks := masks_among(samples) if kind == "picture" else set():
+        reading.findings.tell(f"Left out: {len(masks):,} masks, such as {samples[min(masks)]}")
+    samples = {place: file for place, file in samples.items() if place not in masks}
+    layout = Layout(folder, list(samples), _tables(files), reading, is_label)
+    labels = layout.labels(has_lines=kind == "text" and reading.lines) if reading.labelled else {}
 
-    notes: list[str] = []
-    labels: dict[Path, str | None] = dict.fromkeys(chosen)
-    if reading.needs_labels:
-        if is_label and any(path.parent == folder for path in chosen):
-            labels = dict.fromkeys(chosen, folder.absolute().name.removesuffix(".zip"))
+    def item(place: Place, file: File) -> Item:
+        if place not in samples:
+            return Item(str(file), problem=f"This is not {kind_named(kind).noun}.")
+        if reading.needs_labels and not labels.get(place):
+            return Item(str(file), problem="This file is in no label's sub-folder.")
+        return Item(str(file), file, labels.get(place))
+
+    items = (item(place, file) for place, file in files.items() if place not in masks)
+    is_counted = kind in FILE_KINDS or (kind == "text" and not reading.lines)
+    total = len(files) - len(masks) if is_counted else None
+    return Data(kind, read_files(items, kind, reading), total, list(labels.values()))
+
+
+def walk(folder: File, place: Place = (), above: frozenset[str] = frozenset()) -> Iterator[tuple[Place, File]]:
+    """All files at any depth, in sorted order, without hidden ones and those that file managers leave behind."""
+    if (real := os.path.realpath(folder) if isinstance(folder, Path) else str(folder)) in above:  # a link back up
+        return
+    for file in sorted(list[File](folder.iterdir()), key=lambda file: file.name):
+        if file.name.startswith((".", "~$")) or file.name.lower() in _CLUTTER:
+            continue
+        if file.is_dir() and (not isinstance(file, Path) or os.access(file, os.R_OK | os.X_OK)):
+            yield from walk(file, (*place, file.name), above | {real})
         else:
-            labels |= labels_by_place(folder, chosen, list(files), notes)
-    reader = FileReader(kind, reading, notes)
-
-    def items() -> Iterator[Item]:
-        for path in files:
-            if path not in labels:
-                yield Item(str(path), problem=f"This is not {kind_named(kind).noun}.")
-            elif labels[path] is None and reading.needs_labels:
-                yield Item(str(path), problem="This file is in no label's sub-folder.")
-            else:
-                try:
-                    yield from reader.read(Item(str(path), fetch(path), labels[path]))
-                except InputError as error:
-                    yield Item(str(path), problem=str(error))
-
-    return Data(kind, items(), len(files), notes, [as_text(label) for label in labels.values()])
+            yield (*place, file.name), file
 
 
-def _wanted(kind: Kind | None) -> str:
-    return kind_named(kind).plural if kind else "pictures, sounds, recordings or .txt files"
+def _samples(folder: File, files: dict[Place, File], wanted: Kind | None) -> tuple[Kind, dict[Place, File]]:
+    """The kind that most of the files have, unless the learner's is among them, and those files."""
+    kinds = {place: file_kind(file, wanted) for place, file in files.items()}
+    counts = Counter(filter(None, kinds.values()))
+    by_weight = sorted(counts, key=lambda kind: (kind == wanted, counts[kind] * _WEIGHTS.get(kind, 1)))
+    if not by_weight or (by_weight[-1] == "motion" and wanted not in (None, "motion")):
+        raise _no_samples(folder, files, wanted)
+    if by_weight[-1] == "text" != wanted:  # a text may hold mostly numbers
+        return _samples(folder, files, "text")
+    return by_weight[-1], {place: file for place, file in files.items() if kinds[place] == by_weight[-1]}
+
+
+def _tables(files: dict[Place, File]) -> list[File]:
+    return [file for file in files.values() if file.suffix.lower() in TABLE_SUFFIXES][:5]
+
+
+def _no_samples(folder: File, files: dict[Place, File], kind: Kind | None) -> InputError:
+    wanted = kind_named(kind).plural if kind else "pictures, sounds, recordings or .txt files"
+    remedy = "Name a table by its file. Recordings in JSON need --backbone motion." if _tables(files) else ""
+    if any(file.suffix == ".cbor" for file in files.values()):
+        return InputError(f"{folder} has recordings in CBOR. Export them from Edge Impulse as JSON, CSV or WAV.")
+    choices = [Choice(f"The table {table}", {"folder": str(table)}) for table in _tables(files)]
+    return UnclearError(f"There are no {wanted} in {folder}.", remedy, choices)

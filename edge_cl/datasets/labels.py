@@ -4,111 +4,46 @@ import re
 from itertools import takewhile
 from os.path import commonprefix
 
-from edge_cl.datasets.columns import REMARK_NAMES, Columns
 from edge_cl.datasets.items import Reading
 from edge_cl.datasets.layout import SPLITS
 from edge_cl.errors import InputError, quote
-from edge_cl.tables.cells import as_text, folded, mostly, read_number, words
-from edge_cl.tables.header import LABEL_NAMES, LIKELY_LABEL_NAMES, TEXT_NAMES, find_column, suggests_labels
-from edge_cl.tables.units import split_unit
+from edge_cl.results import Choice
+from edge_cl.tables.cells import as_text, mostly, read_number
+from edge_cl.tables.clocks import numbers_in
+from edge_cl.tables.columns import Column, holding, names_of, varied
+from edge_cl.tables.names import LABEL_NAMES, LIKELY_LABEL_NAMES, TEXT_NAMES, suggests_labels, words
+from edge_cl.tables.records import Table, UnclearError
 
-_ENOUGH_ROWS = 10
-_DIGITS_AND_RATINGS = set(range(11))
-_WHICH_SENSOR = {
-    *("_field", "entity_id", "statistic_id"),
-    *("field", "entity", "sensor", "metric", "measurement", "variable", "parameter"),
-}
+_EXPORTS_SENSOR = {"_field", "entity_id", "statistic_id"}
+_WHICH_SENSOR = {*_EXPORTS_SENSOR, "field", "entity", "sensor", "metric", "measurement", "variable", "parameter"}
 _ITS_READING = {"_value", "value", "state", "reading", "mean"}
-_MEASURES = "fold", "confidence", "lead time"
-_PROVENANCE = "source", "quelle", "device", "host", "user", "language", "lang", "locale", "take"
-_FLAGS = {"true": 1.0, "false": 0.0}
+_PROVENANCE = {"source", "quelle", "device", "host", "user", "language", "lang", "locale", "take"}
 
 
-def label_columns(columns: Columns, among: list[str], reading: Reading) -> list[str]:
+def label_columns(table: Table, columns: list[Column], reading: Reading) -> list[Column]:
     """The one column of the labels, or one-hot columns that are named after them, or none if there need be none."""
-    table = columns.table
-    if reading.labelled and "_task_hash" in among and any(row.get("answer") == "reject" for row in columns.rows):
-        raise InputError(f"{table.name} is Prodigy's, and has labels that were rejected. Keep only the accepted lines.")
     if reading.label_column:
-        return [find_column(table, reading.label_column, "--label-column")]
-    named = [column for word in LABEL_NAMES for column in among if columns.word(column) == word]
-    if not reading.needs_labels:
-        label = [column for column in named if columns.word(column) == "label"][:1]
-        if reading.labelled and not label:
-            _refuse_one_reading_a_row(columns, among, None)
-        return label
-
-    candidates = _candidates(columns, among, reading)
-    flags = _last_flags(columns, candidates)
-    named = [column for column in named if _may_be_labels(columns, column, reading)]
-    if named and (columns.word(named[0]) == "label" or not set(named) & set(candidates[-1:])):
-        label = named[:1]
-    elif hot := _one_hot(columns, candidates, flags):
-        table.notes.append(f"{table.name}: the labels are the columns {quote(hot, 200)}, of which each row marks one.")
-        return hot
-    elif not (label := candidates[-1:]) or len(table.columns) < 2:
-        raise InputError(
-            f"{table.name} has no column of labels among {quote(table.columns, 200)}. "
-            "Name it with --label-column, give all rows one --label, or check --separator."
-        )
-    word = columns.word(label[0])
-    if word not in LIKELY_LABEL_NAMES or "entity_id" in map(columns.word, among):
-        _refuse_one_reading_a_row(columns, among, label[0])
-    if label == flags[-1:] and not suggests_labels(label[0]):
-        _refuse_several_labels(columns, among, flags)
-    _refuse_label_a_row(columns, among, label[0], reading)
-    if table.named and word != "label" and (word not in LIKELY_LABEL_NAMES or label != candidates[-1:]):
-        table.notes.append(f"{table.name}: the labels are in {quote(label[0])}; --label-column names another column.")
+        name = table.find(reading.label_column)
+        return [column for column in columns if column.name == name]
+    among = [column for column in columns if column.content != "ignored"]
+    label = _inferred(table, among, reading) if reading.needs_labels else _called(among, "label")[:1]
+    if reading.labelled and len(label) < 2:
+        _refuse_one_reading_a_row(table, among, label)
+    if reading.needs_labels and len(label) == 1 and reading.task == "classify":
+        _refuse_measurements(table, among, label[0], reading)
     return label
 
 
-def likeliest_labels(columns: Columns, among: list[str]) -> str:
-    """The column to suggest in place of one that makes no sense."""
-    return min(among, key=lambda name: (not suggests_labels(name), columns.distinct(name) < 2, columns.distinct(name)))
-
-
-def _candidates(columns: Columns, among: list[str], reading: Reading) -> list[str]:
-    """What is plainly no label is passed over, so that remarks or a time at the end of the row do no harm."""
-    filled = [column for column in among if columns.contents[column] != "nothing"]
-    if len(unknown := [column for column in filled if folded(column) not in columns.known]) < len(filled):
-        filled = [column for column in unknown if columns.contents[column] != "ids"]
-    filled = columns.holding(filled, "numbers", "categories", "sentences", "ids")
-    filled = [column for column in filled if columns.word(column) not in TEXT_NAMES + REMARK_NAMES]
-    if reading.task == "classify" and filled and _is_bookkeeping(columns, filled[-1], filled):
-        rest = columns.holding(filled, "numbers", "categories")
-        rest = [column for column in rest if not (columns.is_id(column) or _is_bookkeeping(columns, column, filled))]
-        if rest and (suggests_labels(rest[-1]) or columns.contents[rest[-1]] == "categories"):
-            filled = rest
-    return [column for column in filled if column not in columns.table.nested] or filled
-
-
-def _is_bookkeeping(columns: Columns, column: str, among: list[str]) -> bool:
-    """Whether a column tells how a data set was made. Where a sample is from may also be what is to be learned."""
-    name = " ".join(word for word in words(columns.word(column)) if word not in ("id", "name"))
-    if columns.contents[column] == "ids" and columns.is_id(column):
-        return True
-    if name in _PROVENANCE:
-        return columns.distinct(column) == 1 or any(map(suggests_labels, among))
-    if name in _MEASURES:
-        return columns.contents[column] == "numbers"
-    return name == "annotator" or (name in ("split", "set") and folded(as_text(columns.cells[column][0])) in SPLITS)
+def label_choices(columns: list[Column], labels: list[Column]) -> list[Choice]:
+    """The other columns that could be the labels, the likeliest first."""
+    others = [one for one in varied(holding(columns, "categories", "numbers")) if one not in labels]
+    others.sort(key=lambda one: (not suggests_labels(one.name), one.content == "numbers", one.distinct))
+    return [Choice(f"The labels are in {quote(one.name)}", {"label_column": one.name}) for one in others[:8]]
 
 
 def flag(cell: object) -> float | None:
     """A cell of a one-hot column, as a number."""
-    return _FLAGS.get(as_text(cell).lower(), read_number(cell))
-
-
-def _may_be_labels(columns: Columns, column: str, reading: Reading) -> bool:
-    """A "class" that a learner has been taught as a feature stays one, and a "target" may be a thermostat's."""
-    if columns.word(column) == "label":
-        return True
-    if folded(column) in columns.known or columns.contents[column] == "nothing":
-        return False
-    if reading.task == "regress":
-        return columns.contents[column] == "numbers" and columns.word(column) == "target"
-    last = next(reversed(_candidates(columns, columns.names, reading)), column)
-    return not (columns.word(column) == "target" and columns.contents[column] == "numbers" != columns.contents[last])
+    return {"true": 1.0, "false": 0.0}.get(as_text(cell).lower(), read_number(cell))
 
 
 def shared_start(names: list[str]) -> str:
@@ -121,80 +56,112 @@ def shared_start(names: list[str]) -> str:
     return start if start.endswith(".") or suggests_labels(start) else ""
 
 
-def _last_flags(columns: Columns, candidates: list[str]) -> list[str]:
-    """The columns at the end that hold only 0 and 1."""
-    backwards = reversed(candidates if columns.table.named else ())
-    return list(takewhile(lambda column: set(map(flag, columns.cells[column])) <= {0, 1}, backwards))[::-1]
+def _called(columns: list[Column], *names: str) -> list[Column]:
+    return [column for name in names for column in columns if column.word == name]
 
 
-def _one_hot(columns: Columns, candidates: list[str], flags: list[str]) -> list[str]:
-    """The last flags, if mostly one of them is set in a row."""
+def _inferred(table: Table, among: list[Column], reading: Reading) -> list[Column]:
+    candidates = _candidates(among, reading)
+    named = [one for one in _called(among, *LABEL_NAMES) if one.word == "label" or _may_be_labels(one, among, reading)]
+    label = named[:1] or _one_hot(table, among, candidates) or candidates[-1:]
+    if not label or len(among) < 2:
+        cause = f"{table.name} has no column of labels among {quote(table.columns, 200)}."
+        raise UnclearError(cause, "Name it with --label-column, give all rows one --label, or check --separator.")
+    return label
+
+
+def _candidates(among: list[Column], reading: Reading) -> list[Column]:
+    """What is plainly no label is passed over, so that remarks or a time at the end of the row do no harm."""
+    filled = holding(among, "numbers", "categories", "sentences", "ids", "running total")
+    filled = [column for column in filled if not column.taught and column.word not in TEXT_NAMES]
+    if reading.task == "classify":
+        plain = [column for column in filled if not _is_bookkeeping(column, filled)]
+        filled = plain if plain and (suggests_labels(plain[-1].name) or plain[-1].content == "categories") else filled
+    return [column for column in filled if not column.is_nested] or filled
+
+
+def _is_bookkeeping(column: Column, among: list[Column]) -> bool:
+    """Whether a column tells how a data set was made. Where a sample is from may also be what is to be learned."""
+    name = " ".join(word for word in words(column.word) if word not in ("id", "name"))
+    if name in _PROVENANCE:
+        return column.distinct == 1 or any(map(suggests_labels, names_of(among)))
+    if name in ("fold", "confidence", "lead time"):
+        return column.content == "numbers"
+    is_split = name in ("split", "set") and column.texts[0].lower() in SPLITS
+    return is_split or name == "annotator" or column.content in ("ids", "sentences")
+
+
+def _may_be_labels(column: Column, among: list[Column], reading: Reading) -> bool:
+    """A "class" that a learner has been taught as a feature stays one, and a "target" may be a thermostat's."""
+    if column.taught or column.content == "nothing":
+        return False
+    is_amount = column.word == "target" and column.content == "numbers"
+    if reading.task == "regress":
+        return is_amount
+    return not is_amount or _candidates(among, reading)[-1].content == "numbers"
+
+
+def _one_hot(table: Table, among: list[Column], candidates: list[Column]) -> list[Column]:
+    """The columns of 0 and 1 at the end, if mostly one of them is set in a row."""
+    flags = list(takewhile(lambda one: table.named and set(map(flag, one.cells)) <= {0, 1}, candidates[::-1]))[::-1]
     # Among readings, two flags may just as well be a switch and the lamp that it puts out.
-    has_readings = columns.holding([name for name in candidates if name not in flags], "numbers")
-    least = 3 if has_readings and not suggests_labels(shared_start(flags)) else 2
-    for start in range(len(flags) - least + 1):
-        if mostly((sum(flag(row.get(name)) or 0 for name in flags[start:]) == 1 for row in columns.rows), 0.85):
-            has_sample = len(flags[start:]) < len(columns.names)
-            return flags[start:] if has_sample and (start == 0 or len(flags[start:]) > 2) else []
+    has_readings = len(holding(candidates, "numbers")) > len(flags)
+    least = 3 if has_readings and not suggests_labels(shared_start(names_of(flags))) else 2
+    for hot in (flags[start:] for start in range(min(len(flags) - least + 1, 20))):
+        if mostly((sum(flag(row.cells.get(one.name)) or 0 for one in hot) == 1 for row in table.head), 0.85):
+            return hot if len(hot) < len(among) and (hot == flags or hot[2:]) else []
+    _refuse_several_labels(table, among, varied(flags))
     return []
 
 
-def _refuse_several_labels(columns: Columns, among: list[str], flags: list[str]) -> None:
+def _refuse_several_labels(table: Table, among: list[Column], flags: list[Column]) -> None:
     """Flags beside a file or a text are no part of the sample. Two beside a text may be a remark and the label."""
-    flags = columns.varied(flags)
-    has_text = columns.holding(among, "sentences") or {*TEXT_NAMES} & set(map(columns.word, among))
-    if (len(flags) > 1 and columns.holding(among, "files")) or (len(flags) > 2 and has_text):
-        raise InputError(
-            f"The rows of {columns.table.name} mark any number of {quote(flags, 200)}, but a sample has one label. "
-            f"Teach a learner for each, as in --label-column {quote(flags[-1])}."
+    has_text = holding(among, "sentences") or _called(among, *TEXT_NAMES)
+    if (flags[1:] and holding(among, "files")) or (flags[2:] and has_text):
+        raise UnclearError(
+            f"The rows of {table.name} mark any number of {quote(names_of(flags), 200)}, but a sample has one label.",
+            f"Teach a learner for each, as in --label-column {quote(flags[-1].name)}.",
+            label_choices(flags, []),
         )
 
 
-def _refuse_one_reading_a_row(columns: Columns, among: list[str], label: str | None) -> None:
+def _refuse_one_reading_a_row(table: Table, among: list[Column], label: list[Column]) -> None:
     """Home Assistant and time-series databases export so: one column names the sensor, and one has its reading."""
-    value = next((column for column in among if columns.word(column) in _ITS_READING), None)
-    sensors = [column for column in among if columns.word(column) in _WHICH_SENSOR]
-    is_bare_log = columns.holding(among, "clock") and columns.holding(among, "numbers", "files", "sentences") == [value]
-    if value and value == label and columns.word(value) != "state" and is_bare_log:
-        sensors += columns.holding(among, "categories")
-    sensor = next(iter(sensors), None)
-    if sensor is None or value is None or columns.contents[sensor] == "numbers" or folded(sensor) in columns.known:
+    values = [column for column in among if column.word in _ITS_READING][:1]
+    sensors = [one for one in holding(among, "categories") if one.word in _WHICH_SENSOR and not one.taught][:1]
+    if holding(among, "clock") and len(among) == 3 and _called(label, "value"):
+        sensors = holding(among, "categories")
+    if not (sensors and values):
         return
-    several, is_export = columns.distinct(sensor) > 1, columns.word(sensor) in ("_field", "entity_id")
-    is_guessed = label is not None and columns.word(label) not in LIKELY_LABEL_NAMES
-    if label in (sensor, value) or (is_export and is_guessed) or (several and (is_export or label is None)):
-        raise InputError(
-            f"{columns.table.name} has one reading a row{', and no labels' * is_guessed}: {quote(sensor)} names a "
-            f"sensor, and {quote(value)} has its value. Pivot it to one column a sensor, and one named label; "
-            "or give --label-column."
+    is_named = bool(_called(label, *LIKELY_LABEL_NAMES))
+    is_export = sensors[0].word in _EXPORTS_SENSOR
+    if label in (sensors, values) or (is_export and not is_named) or (varied(sensors) and (is_export or not label)):
+        raise UnclearError(
+            f"{table.name} has one reading a row{', and no labels' * (not is_named)}: {quote(sensors[0].name)} names "
+            f"a sensor, and {quote(values[0].name)} has its value. Pivot it to a column a sensor, and a label.",
+            "Or give --label-column.",
         )
 
 
-def _refuse_label_a_row(columns: Columns, among: list[str], label: str, reading: Reading) -> None:
-    """Labels that hardly ever repeat are measurements, ids or the text itself."""
-    cells, name = columns.cells[label], columns.table.name
-    distinct = set(map(as_text, cells)) - set(reading.known_labels)
-    is_named = columns.word(label) in LIKELY_LABEL_NAMES
-    others = [column for column in columns.holding(among, "numbers", "categories", "ids") if column != label]
-    categories = columns.varied(columns.holding(others, "categories"))
-    fewest = likeliest_labels(columns, categories or others or [label])
-    if columns.contents[label] == "sentences" and others and not is_named and len(distinct) > 0.9 * len(cells):
-        raise InputError(
-            f"The column {quote(label)} of {name} holds sentences rather than labels. "
-            f"Say where the labels are, as in --label-column {quote(fewest)}."
-        )
-    numbers = [read_number(split_unit(cell).number) for cell in distinct]
-    is_numeric = columns.contents[label] == "numbers"
-    are_amounts = is_numeric and any(number and number % 1 for number in numbers)
-    are_classes = set(numbers) <= _DIGITS_AND_RATINGS or suggests_labels(" ".join(set(words(label)) - {"id"}))
-    rivals = categories if is_numeric and not are_classes else []
-    seldom = not is_named and len(distinct) > 0.7 * len(cells)
-    # Numbers are doubted sooner where a column of words could be the labels, and at once if it is called so.
-    least = 3 if rivals and ((are_amounts and seldom) or any(map(suggests_labels, rivals))) else _ENOUGH_ROWS
-    if reading.task != "classify" or len(distinct) < least or not (seldom or are_amounts or rivals):
-        return
-    amounts = "For amounts, give --task regress. " if is_numeric else ""
-    raise InputError(
-        f"The column {quote(label)} of {name} would give {len(distinct):,} labels in {len(cells):,} rows. {amounts}"
-        f"Name the labels' column, even if it is this one, as in --label-column {quote(fewest)}; or give one --label."
+def _refuse_measurements(table: Table, among: list[Column], label: Column, reading: Reading) -> None:
+    """Labels that hardly ever repeat, or have decimals, are measurements, ids or the text itself."""
+    new = set(label.texts) - set(reading.known_labels)
+    numbers = numbers_in(list(new)) if label.content in ("numbers", "running total") else []
+    are_amounts = any(number % 1 for number in numbers)
+    are_rare = label.word not in LIKELY_LABEL_NAMES and len(new) > 0.7 * len(label.cells)
+    # Digits and ratings aside, numbers are doubted where words could be the labels, and at once if those are called so.
+    may_be_classes = set(numbers) <= set(range(11)) or suggests_labels(label.name)
+    rivals = [] if may_be_classes else names_of(varied(holding(among, "categories")))
+    is_plain = any(map(suggests_labels, rivals)) or (rivals and are_amounts) or label.content == "sentences"
+    if len(new) >= (2 if is_plain else 10) and (are_rare or are_amounts or rivals):
+        raise _too_many_labels(table, label, len(new), label_choices(among, [label]))
+
+
+def _too_many_labels(table: Table, label: Column, count: int, choices: list[Choice]) -> InputError:
+    other = choices[0].options["label_column"] if choices else label.name
+    return UnclearError(
+        f"The column {quote(label.name)} of {table.name} would give {count:,} labels in {len(label.cells):,} rows.",
+        "For amounts, give --task regress. " * (label.content != "sentences")
+        + f"Name the labels' column, even if it is this one, as in --label-column {quote(other)}; or give one --label.",
+        [*choices, Choice(f"The labels are in {quote(label.name)} all the same", {"label_column": label.name})],
     )

@@ -9,107 +9,136 @@ from pathlib import Path
 from typing import BinaryIO
 
 from edge_cl import limits
-from edge_cl.datasets.items import Data, Item, Reading
+from edge_cl.datasets.bundles import File, open_archive, opened
+from edge_cl.datasets.items import Data, Findings, Item, Reading
 from edge_cl.errors import InputError, quote
 from edge_cl.kinds import kind_named
 from edge_cl.kinds.files import FILE_KINDS, VIDEO_REMEDY, VIDEO_SUFFIXES, sniff
-from edge_cl.tables.records import TABLE_SUFFIXES
+from edge_cl.tables.records import TABLE_SUFFIXES, UnclearError
 from edge_cl.types import Kind
 
 STANDARD_INPUT = Path("-")
 
 
-def read_data(paths: Sequence[Path], reading: Reading) -> Data:
-    """Read the paths in order. What makes all of a table or folder unusable raises `InputError` before any item."""
+def read_data(files: Sequence[File], reading: Reading) -> Data:
+    """Read them in order. What makes all of a table or folder unusable raises `InputError` before any item."""
     if reading.decimal not in (None, ".", ","):
-        raise InputError(f"--decimal is {quote(reading.decimal)}. Give '.' or ','.")
-    parts: list[Data | Item] = []
+        raise InputError(f"The decimal mark is {quote(reading.decimal)}. Give '.' or ','.")
     # A shell's * also names stray files, which must neither decide the kind nor stop the rest.
-    kind = reading.kind or next(filter(None, map(sniff, paths)), None)
-    with ExitStack() as files:
-        for path in paths:
+    kinds = (sniff(file) for file in files if isinstance(file, Path))
+    reading = replace(reading, kind=reading.kind or next(filter(None, kinds), None), findings=Findings())
+    parts: list[Data | Item] = []
+    with ExitStack() as held:
+        for file in files:
             try:
-                part = _read_path(path, replace(reading, kind=kind), files, several=len(paths) > 1)
-                if kind is not None and kind != part.kind:
-                    held, taken = kind_named(part.kind).plural, kind_named(kind).plural
-                    raise InputError(f"{_name(path)} holds {held}, but the learner takes {taken}.")
-            except (InputError, OSError) as error:
-                problem = f"Cannot read {_name(path)}: {error.strerror}." if isinstance(error, OSError) else str(error)
-                if len(paths) == 1 or (path.suffix.lower() in TABLE_SUFFIXES and kind not in FILE_KINDS):
-                    raise InputError(problem) from None
-                parts.append(Item(_name(path), problem=problem))
-            else:
-                parts.append(part)
-                kind = part.kind
-        if kind is None or all(isinstance(part, Item) for part in parts):
-            raise InputError(next(part.problem for part in parts if isinstance(part, Item)))
-        return _join(parts, kind, reading, files.pop_all())
+                parts.append(part := _of_kind(file, reading, held, several=len(files) > 1))
+                reading = replace(reading, kind=part.kind)
+            except InputError as error:
+                if len(files) == 1 or (file.suffix.lower() in TABLE_SUFFIXES and reading.kind not in FILE_KINDS):
+                    raise
+                parts.append(Item(_name(file), problem=str(error)))
+        return _join(parts, reading, held)
 
 
-def _join(parts: list[Data | Item], kind: Kind, reading: Reading, files: ExitStack) -> Data:
-    sources = [part if isinstance(part, Data) else Data(kind, iter([part]), 1) for part in parts]
-    notes: list[str] = []
-
-    def items() -> Iterator[Item]:
-        with files:
-            for source in sources:
-                for item in source:
-                    notes.extend(source.notes)
-                    source.notes.clear()
-                    yield item
-
-    found = items()
-    if reading.labelled:
-        from edge_cl.datasets.spelling import Speller
-
-        found = map(
-            Speller(reading, chain.from_iterable(source.first_labels for source in sources), notes).labelled, found
-        )
+def _join(parts: list[Data | Item], reading: Reading, held: ExitStack) -> Data:
+    if reading.kind is None or all(isinstance(part, Item) for part in parts):
+        raise InputError(next((part.problem for part in parts if isinstance(part, Item)), "There are no files."))
+    sources = [part if isinstance(part, Data) else Data(reading.kind, iter([part]), 1) for part in parts]
     totals = [source.total for source in sources]
     total = None if None in totals else sum(filter(None, totals))
     live, single = any(source.live for source in sources), len(sources) == 1 and sources[0].single
-    return Data(kind, found, total, notes, live=live, single=single)
+    return Data(reading.kind, _items(sources, reading, held.pop_all()), total, (), live, single, reading.findings)
 
 
-def _name(path: Path) -> str:
-    return "standard input" if path == STANDARD_INPUT else str(path)
+def _items(sources: list[Data], reading: Reading, held: ExitStack) -> Iterator[Item]:
+    with held:
+        if reading.labelled:
+            from edge_cl.datasets.spelling import Speller
+
+            speller = Speller(reading, chain.from_iterable(source.first_labels for source in sources))
+        yield from map(speller.labelled, chain(*sources)) if reading.labelled else chain(*sources)
 
 
-def _read_path(path: Path, reading: Reading, files: ExitStack, several: bool) -> Data:
+def _name(file: File) -> str:
+    return "standard input" if file == STANDARD_INPUT else str(file)
+
+
+def _of_kind(file: File, reading: Reading, held: ExitStack, several: bool) -> Data:
+    try:
+        data = _read(_within_archive(file, held), reading, held, several)
+    except OSError as error:
+        raise InputError(f"Cannot read {_name(file)}: {error.strerror}.") from None
+    if reading.kind not in (None, data.kind):
+        found, taken = kind_named(data.kind).plural, kind_named(reading.kind or data.kind).plural
+        raise InputError(f"{_name(file)} holds {found}, but the learner takes {taken}.")
+    return data
+
+
+def _within_archive(file: File, held: ExitStack) -> File:
+    """A path may lead into an archive, as photos.zip/train does."""
+    inner, outer = list[str](), file
+    while not outer.is_file() and not outer.is_dir() and outer.parent != outer:
+        inner, outer = [outer.name, *inner], outer.parent
+    if inner and outer.is_file():
+        return open_archive(held.enter_context(opened(outer)), outer).joinpath(*inner)
+    return file
+
+
+def _read(file: File, reading: Reading, held: ExitStack, several: bool) -> Data:
     """Readers are imported as they are needed, so that asking about one picture stays light."""
-    name = _name(path)
-    if path == STANDARD_INPUT:
-        stream: BinaryIO = files.enter_context(open(sys.stdin.fileno(), "rb", buffering=0, closefd=False))  # noqa: SIM115
-    elif path.is_dir():
+    if file == STANDARD_INPUT:
+        stream: BinaryIO = held.enter_context(open(sys.stdin.fileno(), "rb", buffering=0, closefd=False))  # noqa: SIM115
+    elif file.is_dir():
         from edge_cl.datasets.folders import read_folder
 
-        return read_folder(path, reading, is_label=several)
-    elif not path.exists():
+        return read_folder(file, reading, is_label=several)
+    elif not (file.exists() if isinstance(file, Path) else file.is_file()):
         hint = " To give the text itself, use --text." if reading.kind in (None, "text") and not several else ""
-        raise InputError(f"There is no file or folder {name}.{hint}")
-    elif path.suffix.lower() in VIDEO_SUFFIXES:
-        raise InputError(f"{name} is a video. {VIDEO_REMEDY}")
-    elif path.is_file() and (kind := sniff(path)):
-        return _single(kind, Item(name, path), reading)
+        raise InputError(f"There is no file or folder {file}.{hint}")
+    elif file.suffix.lower() in VIDEO_SUFFIXES:
+        raise InputError(f"{file} is a video. {VIDEO_REMEDY}")
     else:
-        stream = files.enter_context(path.open("rb", buffering=0))
-
+        stream = held.enter_context(opened(file))
     start = stream.read(1 << 16)
     if start.startswith(b"PK\3\4") and stream.seekable():
-        from edge_cl.datasets.folders import read_archive
+        return _read(open_archive(stream, file), reading, held, several)
+    return _read_stream(stream, start, file, reading)
 
-        return read_archive(stream, path, reading, is_label=several)
-    if kind := sniff(start):
-        content = bytearray(start)
-        while len(content) <= limits.FILE_BYTES and (more := stream.read(1 << 20)):
-            content += more
-        return _single(kind, Item(name, bytes(content)), reading)
-    from edge_cl.datasets.streams import read_stream
 
-    return read_stream(stream, start, path, name, reading)
+def _read_stream(stream: BinaryIO, start: bytes, file: File, reading: Reading) -> Data:
+    name, on_disk = _name(file), isinstance(file, Path) and file.is_file()
+    if kind := sniff(start, file.suffix):
+        return _single(kind, Item(name, file if on_disk else _all_of(stream, start)), reading)
+    _refuse_what_is_no_text(start, file, reading.kind)
+
+    from edge_cl.datasets.tables import read_text_file
+    from edge_cl.tables.lines import Lines
+
+    data = read_text_file(lines := Lines(stream, name, reading.encoding, start), file, reading)
+    size = file.stat().st_size if isinstance(file, Path) and on_disk else getattr(stream, "size", 0)
+    total = round(start.count(b"\n") * size / len(start)) if size and data.kind != "motion" else None
+    return replace(data, total=total, live=lines.live)
+
+
+def _all_of(stream: BinaryIO, start: bytes) -> bytes:
+    content = bytearray(start)
+    while len(content) <= limits.FILE_BYTES and (more := stream.read(1 << 20)):
+        content += more
+    return bytes(content)
 
 
 def _single(kind: Kind, item: Item, reading: Reading) -> Data:
     if reading.needs_labels and reading.kind in (None, kind):
-        raise InputError(f"{item.origin} needs a label. Give --label, or a folder with one sub-folder for each label.")
+        raise UnclearError(f"{item.origin} needs a label.", "Give --label, or a folder with a sub-folder for each.")
     return Data(kind, iter([item]), 1, single=True)
+
+
+def _refuse_what_is_no_text(start: bytes, file: File, kind: Kind | None) -> None:
+    import filetype
+
+    if kind in FILE_KINDS and file.suffix.lower() not in ("", *TABLE_SUFFIXES):
+        raise InputError(f"{_name(file)} is not {kind_named(kind).noun}.")
+    if start.startswith(b"\xd0\xcf\x11\xe0"):
+        raise InputError(f"{_name(file)} is an Excel workbook. Save the sheet as CSV.")
+    if min(start[:512], default=9) < 9 and (found := filetype.archive_match(start)):
+        raise InputError(f"{_name(file)} is in the format {found.extension}. Unpack or convert it, or name a ZIP file.")

@@ -3,13 +3,13 @@
 import re
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import replace
 
 from edge_cl import limits
 from edge_cl.arguments import VOTES
 from edge_cl.datasets.items import Item, Reading
 from edge_cl.errors import InputError, quote
-from edge_cl.tables.cells import as_text, folded, read_number
+from edge_cl.tables.cells import as_text, read_number
+from edge_cl.tables.names import folded, spelling_key
 from edge_cl.types import Label
 
 # Fewer than the marks for a missing number: "none" and "NA" make good labels.
@@ -21,13 +21,12 @@ _WHOLE = re.compile(r"([+-]?\d+)[.,]0{1,2}")
 class Speller:
     """Gives "Open", " open" and "open." one spelling, and 1 and 1.0 too: the learner's, else the most common."""
 
-    def __init__(self, reading: Reading, ahead: Iterable[str] = (), notes: list[str] | None = None) -> None:
-        self._reading = reading
-        self._notes = [] if notes is None else notes
+    def __init__(self, reading: Reading, ahead: Iterable[str] = ()) -> None:
+        self._reading, self._notes = reading, reading.findings.notes
         self._seen = set(reading.known_labels)
         self._known = frozenset(reading.known_labels)
-        known = {spelling_key(label): label for label in reversed(reading.known_labels)}
-        self._spellings = usual_spellings(map(_tidy, ahead)) | known
+        known = {_key(label): label for label in reversed(reading.known_labels)}
+        self._spellings = _usual_spellings(map(_tidy, ahead)) | known
         if reading.needs_labels and reading.task == "classify" and not known and _are_amounts(self._spellings.values()):
             self._notes.append("Each number is taken as a class. Amounts need --task regress from the start.")
         self._fixed = None if reading.label is None else self.label(reading.label)
@@ -35,13 +34,11 @@ class Speller:
     def labelled(self, item: Item) -> Item:
         """The item with its label read, or with the one that all get."""
         try:
-            return (
-                item
-                if item.problem
-                else replace(item, label=self.label(item.label) if self._fixed is None else self._fixed)
-            )
+            if item.problem:
+                return item
+            return item._replace(label=self.label(item.label) if self._fixed is None else self._fixed)
         except InputError as error:
-            return replace(item, problem=str(error))
+            return item._replace(problem=str(error))
 
     def label(self, written: object) -> Label:
         """Read one label, or raise `InputError`."""
@@ -51,21 +48,25 @@ class Speller:
         if not text or (folded(text) in _GAPS and not self._reading.exact_labels and self._reading.label is None):
             remedy = " If that is a label, give --exact-labels." if self._reading.task == "classify" else ""
             raise InputError(f"The label is missing: {quote(text)}.{remedy}" if text else "The label is empty.")
-        if self._reading.task == "regress":
-            number = read_number(written, self._reading.decimal or ".")
-            if number is None:
-                raise InputError(f"The label is {quote(text)}, but a regress learner needs a number.")
-            return number
+        return self._spell(text) if self._reading.task == "classify" else self._typed(written)
+
+    def _typed(self, written: object) -> Label:
+        value: Label | None
         if self._reading.task == "rank":
-            if (vote := VOTES.get(spelling_key(text))) is None:
-                raise InputError(f"The label is {quote(text)}, but a rank learner needs true or false, or yes or no.")
-            return vote
-        return text if self._reading.exact_labels else self._spell(_tidy(text))
+            value, needed = VOTES.get(_key(as_text(written))), "true or false, or yes or no"
+        else:
+            value, needed = read_number(written, self._reading.decimal or "."), "a number"
+        if value is None:
+            raise InputError(f"The label is {quote(written)}, but a {self._reading.task} learner needs {needed}.")
+        return value
 
     def _spell(self, text: str) -> str:
+        if self._reading.exact_labels:
+            return text
+        text = _tidy(text)
         if len(self._spellings) < 2 * limits.LABELS:
-            self._spellings.setdefault(spelling_key(text), text)
-        label = self._spellings.get(spelling_key(text), text)
+            self._spellings.setdefault(_key(text), text)
+        label = self._spellings.get(_key(text), text)
         if label != text and text not in self._seen and len(self._seen) < 2 * limits.LABELS:
             self._seen.add(text)
             self._notes.append(f"The label {quote(text)} is read as {quote(label)}; --exact-labels keeps them apart.")
@@ -84,14 +85,12 @@ def _tidy(text: str) -> str:
     return whole[1] if whole else re.sub(r"^([+-]?\d+),(\d{1,2})$", r"\1.\2", text)
 
 
-def usual_spellings(texts: Iterable[str]) -> dict[str, str]:
-    """The most common of the texts for each `spelling_key`; of equals, the plainest, and then the first."""
+def _usual_spellings(texts: Iterable[str]) -> dict[str, str]:
+    """The most common of the texts for each key; of equals, the plainest, and then the first."""
     counts = Counter(texts)
-    best_first = sorted(counts, key=lambda text: (-counts[text], text.casefold() != spelling_key(text), text.isupper()))
-    return {spelling_key(text): text for text in reversed(best_first)}
+    best_first = sorted(counts, key=lambda text: (-counts[text], text.casefold() != _key(text), text.isupper()))
+    return {_key(text): text for text in reversed(best_first)}
 
 
-def spelling_key(text: str) -> str:
-    """What all spellings of a label or category share."""
-    key = _tidy(folded(text))
-    return key.removesuffix(".") if key[-2:-1].isalpha() else key
+def _key(text: str) -> str:
+    return spelling_key(_tidy(folded(text)))

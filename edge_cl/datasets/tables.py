@@ -1,179 +1,160 @@
-"""A table's records become items."""
+"""A file or pipe of text becomes items: a table's rows as its schema says, or else one sample a line."""
 
 import re
 from collections import Counter
-from collections.abc import Iterator
 from itertools import chain, islice
-from pathlib import Path
 
-from edge_cl.datasets.columns import Columns
-from edge_cl.datasets.files import FileReader
+from edge_cl.datasets.bundles import File
+from edge_cl.datasets.files import holds_readings, named_file, read_files, text_lines
 from edge_cl.datasets.items import Data, Item, Reading
 from edge_cl.datasets.labels import flag, shared_start
-from edge_cl.datasets.roles import KIND_OF_KEY, assign_roles
-from edge_cl.datasets.spelling import spelling_key, usual_spellings
-from edge_cl.datasets.windows import Windows
+from edge_cl.datasets.schema import Schema, infer
+from edge_cl.datasets.windows import Windows, holds_windows
 from edge_cl.errors import InputError, quote
-from edge_cl.tables.cells import as_text, folded, is_missing, mostly, readings
-from edge_cl.tables.header import TEXT_NAMES
-from edge_cl.tables.json_lines import spread
-from edge_cl.tables.numbers import Numbers, is_gap, is_unavailable
-from edge_cl.tables.records import Record, Table
-from edge_cl.types import Label, Sample
+from edge_cl.kinds.row import read_cell
+from edge_cl.tables.cells import LEFT_OUT, as_category, as_text, is_gap, mostly, split_unit
+from edge_cl.tables.columns import holding, names_of
+from edge_cl.tables.lines import Lines
+from edge_cl.tables.logs import hide_readings, is_framed, is_log
+from edge_cl.tables.reader import assumed_encoding, first_texts, looks_like_table, read_table, refuse_other_formats
+from edge_cl.tables.records import Record, UnclearError
+from edge_cl.types import Label, Quantity, Sample
 
-_PRINTED_LIST = re.compile(r"""\[['"][^'"]+['"]\]""")  # a list of one, as pandas writes it into a CSV
-_SUMMARIES = {"total", "totals", "grand total", "subtotal", "sum", "average", "mean"}
 
-
-def table_data(table: Table, reading: Reading, folder: Path, live: bool) -> Data:
-    """Give the items, with labels as they are written. Files that cells name are looked for in `folder`."""
-    columns = Columns(table, reading, folder)
-    if reading.kind == "motion" and not _holds_windows(columns):
-        return Windows(reading, table.notes).data(table, live)
-    if axes := _lists_among_readings(columns, reading):
-        table = spread(table, axes)
-        columns = Columns(table, reading, folder)
-    reader = _RecordReader(columns, reading)
-    items = map(reader.item, table.records)
+def read_text_file(lines: Lines, file: File, reading: Reading) -> Data:
+    if not _is_table(lines, file.suffix.lower(), reading):
+        return _texts(lines, reading)
+    table = read_table(lines, reading, file.suffix.lower())
+    if reading.kind == "motion" and not holds_windows(table):
+        return Windows(reading).of_table(table, lines.live and not lines.ended)
+    schema = infer(table, reading, file.parent)
+    reading.findings.tell(*schema.summary())
+    items = map(_RowReader(schema, reading).item, schema.table.records())
     head = list(islice(items, len(table.head)))
-    first = [item for item in head if not item.problem]
-    labels = [as_text(item.label) for item in first] if reading.needs_labels else []
-    if len(first) > 3 and len(set(labels)) > 1 and all(item.sample == first[0].sample for item in first):
+    first = [item for item in head if not item.problem] if reading.needs_labels else []
+    _refuse_contradictions(schema, first)
+    found = read_files(chain(head, items), schema.kind, reading) if schema.folder else chain(head, items)
+    return Data(schema.kind, found, first_labels=[as_text(item.label) for item in first])
+
+
+def _is_table(lines: Lines, suffix: str, reading: Reading) -> bool:
+    is_told = reading.separator or reading.text_column or reading.header_line is not None
+    if is_told or reading.needs_labels or reading.kind not in (None, "text") or looks_like_table(lines, suffix):
+        return True
+    return reading.kind is None and _are_readings(first_texts(lines))
+
+
+def _are_readings(texts: list[str]) -> bool:
+    has_words = any(map(str.isalpha, "".join(texts[:1])))
+    return not has_words or holds_readings(texts[:20]) or is_log(texts) or is_framed(texts)
+
+
+def _texts(lines: Lines, reading: Reading) -> Data:
+    if reading.labelled:
+        refuse_other_formats(lines)
+        reading.findings.tell("Read as one text a line" + assumed_encoding(lines, lines.first()))
+    if reading.kind is None and hide_readings(first := first_texts(lines)):
         raise InputError(
-            f"Every row of {table.name} gives the same sample, {quote(first[0].sample)}, so nothing tells the labels "
-            f"apart. It has the columns {quote(table.columns, 200)}: check --label-column and --text-column."
+            f"{lines.name} has readings inside text, as in {quote(first[-1])}. Print them as CSV, or as in "
+            "temp:20.5,hum:44. To learn them as sentences, give --backbone minilm."
         )
-    files = [(item.sample, label) for item, label in zip(first, labels, strict=False) if isinstance(item.sample, Path)]
-    if len(files) > 3 and mostly((count > 1 for count in Counter(file for file, _ in set(files)).values()), 0.2):
-        raise InputError(
-            f"{table.name} gives many files several labels, as a table of boxes or of spans does. "
-            "Cut the files up, or keep one row a file."
-        )
-    return Data(reader.roles.kind, reader.with_files_read(chain(head, items)), notes=table.notes, first_labels=labels)
+    return Data("text", text_lines(lines))
 
 
-def _holds_windows(columns: Columns) -> bool:
-    """Whether each row has a whole window, or names its file, rather than being one sample of a recording."""
-    lists = columns.holding(columns.names, "lists")
-    deep = any(columns.word(name) == "motion" or str(columns.cells[name][0]).startswith("[[") for name in lists)
-    return deep or bool(columns.holding(columns.names, "files"))
+def _refuse_contradictions(schema: Schema, first: list[Item]) -> None:
+    """The samples must be able to tell the labels apart."""
+    name, columns = schema.table.name, quote(schema.table.columns, 200)
+    if any(row.columns.get("answer") == "reject" and "_task_hash" in row.columns for row in first):
+        raise InputError(f"{name} is Prodigy's, and has labels that were rejected. Keep only the accepted lines.")
+    labels = Counter(sample for sample, _ in {(str(item.sample), item.label) for item in first})
+    if first[3:] and len(labels) == 1 < labels.total():
+        cause = f"Every row of {name} gives the same sample, so nothing tells the labels apart."
+        raise UnclearError(cause, f"It has the columns {columns}: check --label-column and --text-column.")
+    if first[3:] and schema.folder and mostly((count > 1 for count in labels.values()), 0.2):
+        raise InputError(f"{name} gives many files several labels, as a table of boxes does. Cut the files up.")
 
 
-def _lists_among_readings(columns: Columns, reading: Reading) -> list[str]:
-    """Lists of numbers that are a part of a row, as [x, y, z] is beside a temperature, rather than the sample."""
-    names = [name for name in columns.names if columns.word(name) != "label" and name != reading.label_column]
-    lists = [name for name in columns.holding(names, "lists") if re.match(r"\['?-?\d", str(columns.cells[name][0]))]
-    if reading.kind == "row" and columns.known:
-        return [name for name in lists if any(known.endswith(f"{columns.word(name)} 1") for known in columns.known)]
-    is_sample = {*TEXT_NAMES, *KIND_OF_KEY} & set(map(columns.word, names)) or columns.holding(
-        names, "sentences", "files"
-    )
-    has_label = reading.needs_labels and names == columns.names
-    is_row = (
-        reading.kind in (None, "row") and len(columns.holding(names, "numbers", "categories", "lists")) > 1 + has_label
-    )
-    return lists if is_row and not is_sample and not reading.text_column else []
+class _RowReader:
+    """Applies a schema. It only undoes a file's way of writing: the learner reads a row as it does a request's."""
 
-
-class _RecordReader:
-    def __init__(self, columns: Columns, reading: Reading) -> None:
-        self.roles = roles = assign_roles(columns, reading)
-        self._columns, self._table, self._reading = columns, columns.table, reading
-        table = columns.table
-        self._names = {folded(column): column.removeprefix(roles.prefix) for column in table.columns}
-        self._names |= {
-            key: known for known in reading.known_columns for key in (folded(known), folded(roles.prefix + known))
-        }
-        self._left_out = {folded(column) for column in table.columns if column not in roles.used}
-        numeric = columns.holding(table.columns, "numbers")
-        used = [column for column in numeric if column in roles.used]
-        self._numbers = Numbers(table, numeric, used + roles.labels * (reading.task == "regress"), reading.decimal)
-        self._categories = {
-            column: usual_spellings(as_text(record.cells.get(column)) for record in table.head)
-            for column in columns.holding(list(roles.used), "categories")
-        }
+    def __init__(self, schema: Schema, reading: Reading) -> None:
+        self._schema, self._reading, self._labels = schema, reading, names_of(schema.labels)
+        self._unused = {*self._labels, *names_of(schema.left_out)}
+        self._clocks = [one.name for one in holding(schema.left_out, "clock") if not mostly(map(_is_word, one.cells))]
+        self._categories = {one.name for one in holding(schema.used, "categories")}
+        self._is_named = schema.table.named and schema.kind == "row"
+        is_lesson = self._is_named and reading.labelled
+        self._left_out = dict.fromkeys(names_of(schema.left_out) if is_lesson else (), LEFT_OUT)
         # Where Home Assistant's mark stands among numbers, it is no category or label either.
-        self._unavailable = any(any(map(is_unavailable, columns.cells[column])) for column in numeric)
-        self._summaries = _SUMMARIES - {
-            folded(as_text(cell)) for record in table.head[:-3] for cell in list(record.cells.values())[:1]
-        }
-
-    def with_files_read(self, items: Iterator[Item]) -> Iterator[Item]:
-        files = FileReader(self.roles.kind, self._reading, self._table.notes)
-        for item in items:
-            yield from files.read(item) if isinstance(item.sample, Path) else [item]
+        self._offline = any("unavailable" in one.texts for one in holding(schema.used, "numbers", "nothing"))
+        # A list of one label, as pandas writes it into a CSV.
+        self._are_lists = mostly(re.fullmatch(r"\['[^']+'\]", text) for one in schema.labels for text in one.texts)
 
     def item(self, record: Record) -> Item:
-        columns = {name: as_text(cell) for name, cell in record.cells.items() if not isinstance(cell, list | dict)}
-        if record.problem:
-            return Item(record.origin, columns=columns, problem=record.problem)
+        origin, cells = self._schema.table.origin(record), record.cells
         try:
-            return Item(record.origin, self._sample(record), self._label(record), columns)
+            if record.problem:
+                raise InputError(record.problem)
+            for name in self._clocks:
+                if _is_word(cells.get(name)):  # as in a last row that sums up the others
+                    raise InputError(f"The column {quote(name)} holds times, but has {quote(cells[name])} here.")
+            sample = self._row(cells) if self._schema.whole is None else self._whole(cells, self._schema.whole.name)
+            return Item(origin, sample, self._label(cells) if self._reading.needs_labels else None, cells)
         except InputError as error:
-            return Item(record.origin, columns=columns, problem=str(error))
+            return Item(origin, columns=cells, problem=str(error))
 
-    def _label(self, record: Record) -> Label | None:
-        if not self._reading.needs_labels:
-            return None
-        column, *others = self.roles.labels
-        cell = _cell(record, column)
-        if others:
-            start = shared_start(self.roles.labels)
-            cell = [name.removeprefix(start) for name in self.roles.labels if flag(_cell(record, name))]
-        elif isinstance(cell, str) and _PRINTED_LIST.fullmatch(cell) and cell not in self._reading.known_labels:
-            cell = cell[2:-2]
-        elif is_unavailable(cell) and self._unavailable and not self._reading.exact_labels:
-            raise InputError(f"The label is missing: {quote(cell)}. If that is a label, give --exact-labels.")
-        if isinstance(cell, list) and len(cell) < 2:
-            cell = cell[0] if cell else None
-        if isinstance(cell, list | dict):
+    def _label(self, cells: dict[str, object]) -> Label:
+        cell = cells.get(self._labels[0])
+        if self._labels[1:]:
+            cell = [name.removeprefix(shared_start(self._labels)) for name in self._labels if flag(cells.get(name))]
+        if isinstance(cell, dict) or (isinstance(cell, list) and cell[1:]):
             raise InputError(f"The label is {quote(cell)}. Give each sample one label.")
-        number = self._numbers.read(column, cell) if self._reading.task == "regress" else None
-        return as_text(cell) if number is None else number
+        return self._one_label(next(iter(cell), None) if isinstance(cell, list) else cell)
 
-    def _sample(self, record: Record) -> Sample:
-        if (column := self.roles.column) is None:
-            return self._row(record)
-        if isinstance(cell := _cell(record, column), list | dict):
-            return cell
-        if not as_text(cell):
-            raise InputError(f"There is nothing in {quote(column)}.")
-        if self._columns.contents[column] == "files" and not self._reading.text_column:
-            return self._columns.finder.path(str(cell).strip())
-        if self.roles.kind != "text":
-            raise InputError(f"Expected a list or an object in {quote(column)}, but got {quote(cell)}.")
-        return as_text(cell)
-
-    def _row(self, record: Record) -> Sample:
-        first, *rest = record.cells.values() or [""]
-        if folded(as_text(first)).rstrip(":") in self._summaries and all(is_missing(c) or readings(c) for c in rest):
-            raise InputError("This row sums up the others.")
-        row = {
-            self._names.get(key, name.removeprefix(self.roles.prefix)): self._value(name, cell)
-            for name, cell in record.cells.items()
-            if (key := folded(name)) not in self._left_out
-        }
-        if all(value is None for value in row.values()):
-            raise InputError("Every value of this row is missing.")
-        return row if self._table.named and self.roles.kind == "row" else list(row.values())
-
-    def _value(self, column: str, cell: object) -> object:
-        content = self._columns.contents.get(column)
-        if (number := self._numbers.read(column, cell)) is not None:
+    def _one_label(self, cell: object) -> Label:
+        if cell == "unavailable" and self._offline and not self._reading.exact_labels:
+            raise InputError(f"The label is missing: {quote(cell)}. If that is a label, give --exact-labels.")
+        form = self._schema.formats.get(self._labels[0])
+        if form and (number := form.read(cell)) is not None:
             return number
-        if content == "numbers":
-            if is_gap(cell):
-                return None
-            raise InputError(f"The column {quote(column)} holds numbers, but has {quote(cell)} here.")
-        if is_missing(cell) or (is_unavailable(cell) and (self._unavailable or content == "nothing")):
-            return as_text(cell) if content == "categories" and folded(as_text(cell)) == "none" else None
-        if not isinstance(cell, str):
+        text = as_text(cell)
+        return text[2:-2] if self._are_lists and text[:2] == "['" and text not in self._reading.known_labels else text
+
+    def _whole(self, cells: dict[str, object], name: str) -> Sample:
+        if isinstance(cell := cells.get(name), list | dict):
             return cell
-        return self._categories.get(column, {}).get(spelling_key(cell), as_text(cell))
+        if not (text := cell.strip() if isinstance(cell, str) else as_text(cell)):
+            raise InputError(f"There is nothing in {quote(name)}.")
+        if self._schema.folder:
+            return named_file(self._schema.folder, text)
+        if self._schema.kind != "text":
+            raise InputError(f"Expected a list or an object in {quote(name)}, but got {quote(cell)}.")
+        return text
+
+    def _row(self, cells: dict[str, object]) -> Sample:
+        row = {name: self._cell(name, cell) for name, cell in cells.items() if name not in self._unused}
+        if self._reading.labelled and all(cell is None for cell in row.values()):
+            raise InputError("Every value of this row is missing.")
+        return row | self._left_out if self._is_named else list(row.values())
+
+    def _cell(self, name: str, cell: object) -> object:
+        if (form := self._schema.formats.get(name)) is None:
+            return self._category(name, cell) if name in self._categories else None if is_gap(cell) else cell
+        if (number := form.read(cell)) is not None:
+            has_unit = form.unit and self._schema.kind == "row" and split_unit(f"1 {form.unit}").is_certain
+            return f"{number!r} {form.unit}" if has_unit else number
+        if is_gap(cell):
+            return None
+        raise InputError(f"The column {quote(name)} holds numbers, but has {quote(cell)} here.")
+
+    def _category(self, name: str, cell: object) -> object:
+        if cell == "unavailable" and self._offline:
+            return None
+        if isinstance(cell, list | dict) or not self._reading.labelled:
+            return cell
+        read = read_cell(cell, name)
+        return as_category(read) if isinstance(read, float) else f"'{read.text}" if isinstance(read, Quantity) else read
 
 
-def _cell(record: Record, column: str) -> object:
-    """Keys in JSON Lines may differ in case from line to line."""
-    if column in record.cells:
-        return record.cells[column]
-    return next((cell for name, cell in record.cells.items() if folded(name) == folded(column)), None)
+def _is_word(cell: object) -> bool:
+    return isinstance(cell, str) and not is_gap(cell) and not any(map(str.isdigit, cell))

@@ -6,7 +6,8 @@ from pathlib import Path
 
 from edge_cl.datasets.items import Item
 from edge_cl.errors import InputError, quote
-from edge_cl.tables.cells import folded
+from edge_cl.tables.cells import as_text
+from edge_cl.tables.names import folded
 
 
 def by_pattern(pattern: str, folder: Path) -> Callable[[Item], str]:
@@ -36,7 +37,7 @@ def by_column(column: str) -> Callable[[Item], str]:
     def group_of(item: Item) -> str:
         numbered = {str(number): cell for number, cell in enumerate(item.columns.values(), 1)}
         named = {folded(name): cell for name, cell in item.columns.items()}
-        if not (cell := (numbered | named).get(folded(column), "").strip()):
+        if not (cell := as_text((numbered | named).get(folded(column)))):
             raise InputError(f"It has nothing in the column {quote(column)}.")
         return spellings.setdefault(folded(cell), cell)
 

@@ -2,7 +2,7 @@
 
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple, TypeAlias
 
@@ -42,6 +42,10 @@ class SampleKind(ABC):
     @abstractmethod
     def example(self, seed: int) -> Sample:
         """Make up a sample of a usual size, for timing."""
+
+    def fit(self, sample: Sample, columns: Sequence[str]) -> Sample:
+        """The part of a sample that a learner with these columns reads, if that must be known to embed it."""
+        return sample
 
     def from_wire(self, field: str, value: object) -> Sample:
         """The sample that a request has in a `field`: "file", "sample" or a kind's name. It is never a path."""

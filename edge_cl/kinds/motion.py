@@ -1,30 +1,93 @@
 """A window of raw samples from a sensor, such as an accelerometer."""
 
+import os
 import re
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
 from io import BytesIO
 from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple
 
 import numpy as np
 
 from edge_cl import limits
 from edge_cl.errors import InputError, quote
-from edge_cl.kinds.base import SampleKind, Wire
+from edge_cl.kinds.base import SampleKind, SmallCopy, Wire
 from edge_cl.kinds.files import open_file, sniff
 from edge_cl.types import Matrix, Sample
 
+if TYPE_CHECKING:
+    from edge_cl.tables.records import Table
+
 _PLAUSIBLE_CHANNELS = 16
+_NUMBERS = {"type": "array", "items": {"type": "number"}, "minItems": 1}
 _TOO_LONG = f"The window has more than {limits.MOTION_NUMBERS:,} numbers. Cut it up, as `edge-cl learn` does."
 
 
+class Window(NamedTuple):
+    """Finite float64 (samples, channels), and the channels' names if they have any."""
+
+    values: Matrix
+    channels: tuple[str, ...] = ()
+
+    def as_sample(self) -> Sample:
+        return dict(zip(self.channels, self.values.T, strict=False)) or self.values
+
+
 def read_motion(sample: Sample) -> Matrix:
-    """Return finite float64 (samples, channels) from an array, a data frame, or a CSV's path, bytes or file."""
+    return read_window(sample).values
+
+
+def read_window(sample: Sample, taught: Sequence[str] = ()) -> Window:
+    """Read an array, channels by name, records, a data frame, or a CSV's path, bytes or file.
+
+    Of named channels it takes those that were `taught`, in their order.
+    """
     if hasattr(sample, "to_csv"):  # its columns have names, by which clocks are left out
         sample = sample.to_csv(index=False).encode()
     if (file := open_file(sample, KIND)) is not None:
         with file:
-            sample = _from_file(file.read())
+            sample = _from_file(file.read(), taught)
+    if isinstance(sample, list) and sample and isinstance(sample[0], dict):
+        sample = window_of(sample, taught)
+    if not isinstance(sample, dict) or not all(isinstance(name, str) for name in sample):
+        return Window(_checked(sample))
+    from edge_cl.tables.recordings import pick_channels
+
+    if len(sample) > limits.COLUMNS or any(len(name) > limits.CELL_CHARACTERS for name in sample):
+        raise InputError(f"A window has at most {limits.MOTION_CHANNELS} channels, with short names.")
+    channels = pick_channels(list(sample), taught)
+    return Window(_checked([sample[name] for name in channels], by_channel=True), tuple(taught or channels))
+
+
+def window_of(readings: list[Any], taught: Sequence[str]) -> Sample:
+    """The window in JSON records or lists, one a sample, which are read as a file of them would be."""
+    from edge_cl.tables.json_lines import table_of
+
+    return _whole(table_of("The window", readings), taught)
+
+
+def stream(source: Sample, taught: Sequence[str] = ()) -> Iterator[tuple[float | None, list[float] | None]]:
+    """Each row of a recording of any length: its seconds since the first, and its values. Either may be lacking."""
+    from edge_cl.tables.recordings import Recording
+    from edge_cl.tables.records import TableOptions
+
+    with ExitStack() as held:
+        if isinstance(source, str | os.PathLike):
+            source = held.enter_context(Path(source).open("rb"))
+        table = _table(BytesIO(source) if isinstance(source, bytes) else source, taught)
+        recording, start = Recording(table, TableOptions(known_columns=taught)), None
+        clock = recording.clock()
+        for record in recording.table.records():
+            values, seconds = recording.values(record), clock(record)
+            start = seconds if start is None else start
+            yield None if seconds is None or start is None else seconds - start, values
+
+
+def _checked(sample: Sample, by_channel: bool = False) -> Matrix:
     try:
-        window = np.asarray(sample)
+        window = np.asarray(sample).T if by_channel else np.asarray(sample)
     except (ValueError, TypeError, RuntimeError):
         window = np.array(None)
     if window.dtype.kind not in "fiub" or window.ndim not in (1, 2):
@@ -57,41 +120,59 @@ def _check_shape(samples: int, channels: int) -> None:
         raise InputError(_TOO_LONG)
 
 
-def _from_file(content: bytes) -> object:
-    from edge_cl.tables.lines import Lines
-    from edge_cl.tables.reader import read_table
-    from edge_cl.tables.recordings import Recording
-    from edge_cl.tables.records import TableOptions
-
+def _from_file(content: bytes, taught: Sequence[str]) -> Sample:
     if kind := sniff(content):
         raise InputError(f"This learner takes windows of motion, but got a {kind}. Send a CSV file.")
     if sum(map(content.count, b",[{")) > 4 * limits.MOTION_NUMBERS:  # before they cost memory
         raise InputError(_TOO_LONG)
     if re.match(rb"\[\[[-\d]", content) and content.endswith(b"]]"):  # JSON of an array, as a small copy is
         return KIND.from_json(content)
+    return _whole(_table(BytesIO(content), taught), taught)
+
+
+def _table(file: BinaryIO, taught: Sequence[str]) -> "Table":
+    from edge_cl.tables.lines import Lines
+    from edge_cl.tables.reader import read_table
+    from edge_cl.tables.records import TableOptions, UnclearError
+
     try:
-        table = read_table(Lines(BytesIO(content), "The recording"), TableOptions())
-    except InputError as error:  # whose remedies are the command line's options
+        return read_table(Lines(file, "The recording"), TableOptions(known_columns=taught))
+    except UnclearError as error:  # whose remedies are the command line's options
         raise InputError("This is not a recording. Send a UTF-8 CSV file with a row of numbers a sample.") from error
-    recording = Recording(table, TableOptions())
-    return recording.window(list(islice(recording.table.records, limits.MOTION_NUMBERS // len(recording.channels) + 3)))
+
+
+def _whole(table: "Table", taught: Sequence[str]) -> Sample:
+    from edge_cl.tables.recordings import Recording
+    from edge_cl.tables.records import TableOptions
+
+    recording = Recording(table, TableOptions(known_columns=taught))
+    most = limits.MOTION_NUMBERS // len(recording.channels) + 3
+    return recording.window(list(islice(recording.table.records(), most)))
 
 
 class Motion(SampleKind):
     name, noun, plural = "motion", "a window of motion", "windows of motion"
     sent_as = 'as {"motion": [[x, y, z], …]} or as a CSV file'
     schema = {  # noqa: RUF012
-        "type": "array",
-        "items": {"type": "array", "items": {"type": "number"}, "minItems": 1, "maxItems": limits.MOTION_CHANNELS},
-        "minItems": 2,
+        "anyOf": [
+            {"type": "array", "items": _NUMBERS | {"maxItems": limits.MOTION_CHANNELS}, "minItems": 2},
+            {"type": "object", "additionalProperties": _NUMBERS, "minProperties": 1},
+        ]
     }
     backbone = "motion"
 
+    def fit(self, sample: Sample, columns: Sequence[str]) -> Sample:
+        return read_window(sample, columns).as_sample()
+
     def to_wire(self, sample: Sample) -> Wire:
-        return {"motion": read_motion(sample).tolist()}
+        values, channels = read_window(sample)
+        return {"motion": dict(zip(channels, values.T.tolist(), strict=False)) or values.tolist()}
+
+    def small_copy(self, sample: Sample, share: float = 1.0) -> SmallCopy:
+        return super().small_copy(read_motion(sample))
 
     def accepts(self, field: str, value: object) -> bool:
-        return isinstance(value, list)  # text would be read as a path
+        return isinstance(value, list | dict)  # text would be read as a path
 
     def from_file(self, content: bytes) -> Sample:
         return content

@@ -26,6 +26,7 @@ from edge_cl.arguments import (
 from edge_cl.backbones import CATALOGUE
 from edge_cl.backbones.base import Backbone
 from edge_cl.errors import BlankSampleError, InputError, NotFoundError, StateError, quote
+from edge_cl.kinds import kind_named
 from edge_cl.learner import reteaching
 from edge_cl.learner.advising import Adviser, TextAdvice
 from edge_cl.learner.importing import offers, teach_all
@@ -37,6 +38,7 @@ from edge_cl.results import (
     Answer,
     Check,
     Event,
+    FilesTaught,
     Frozen,
     Imported,
     Kept,
@@ -48,8 +50,10 @@ from edge_cl.results import (
     Span,
     Status,
     Taught,
+    Understood,
     Unlearned,
 )
+from edge_cl.scene import Scene
 from edge_cl.scene.camera import judged, of_frame
 from edge_cl.settings import check_count, check_settings
 from edge_cl.spans.lengths import taught_lengths
@@ -67,6 +71,7 @@ from edge_cl.store.store import Store
 from edge_cl.store.timeline import Note, Timeline
 from edge_cl.types import Embedding, Kind, Label, OnDrift, Sample, Task, Vector
 
+AnyPath = str | os.PathLike[str]
 Auto = Literal["auto"]
 
 
@@ -188,7 +193,7 @@ class Learner:
 
     def embed(self, sample: Sample, *, region: str | None = None) -> Vector:
         """The vector that the head reads for a sample."""
-        prepared = sample if isinstance(sample, Prepared) else self._preparer.parts(sample, [region], None)[0]
+        prepared = sample if isinstance(sample, Prepared) else self._parts(sample, [region], None)[0]
         with self._turn as timeline:
             return timeline.state.vector(prepared.embedding)
 
@@ -279,6 +284,20 @@ class Learner:
         texts = TextAdvice(self._adviser)
         imported = teach_all(self._turn, self._store, offers(texts.noting(items), offer), bool(snapshot), group)
         return replace(imported, advice=texts.advice())
+
+    def learn_files(
+        self, paths: AnyPath | Sequence[AnyPath], *, group: str | None = None, region: str | None = None, **options: Any
+    ) -> FilesTaught:
+        """Teach folders, archives or tables as `edge-cl learn` does, with its options for reading them."""
+        from edge_cl.importing import learn_files
+
+        return learn_files(self, paths, group, region, options)
+
+    def preview_files(self, paths: AnyPath | Sequence[AnyPath], **options: Any) -> Understood:
+        """Say how `learn_files` would read them. Nothing is taught."""
+        from edge_cl.importing import preview_files
+
+        return preview_files(self, paths, options)
 
     # Reviewing
 
@@ -544,7 +563,7 @@ class Learner:
         """Internal: the same for several regions of one frame."""
         with self._turn as timeline:
             scene = timeline.state.scene
-        return self._preparer.parts(sample, regions, scene)
+        return self._parts(sample, regions, scene)
 
     def shorten_log(self) -> None:
         """Internal: make the next opening quick, if this one was not."""
@@ -570,7 +589,14 @@ class Learner:
             sample, region = sample.sample, sample.region
         with self._turn as timeline:
             scene = timeline.state.scene_for(label)
-        return self._preparer.parts(sample, [region], scene, teaching=True)[0]
+        return self._parts(sample, [region], scene, teaching=True)[0]
+
+    def _parts(
+        self, sample: Sample, regions: Sequence[str | None], scene: Scene | None, teaching: bool = False
+    ) -> list[Prepared]:
+        with self._turn as timeline:
+            columns = timeline.state.columns.names
+        return self._preparer.parts(kind_named(self.kind).fit(sample, columns), regions, scene, teaching)
 
     def _prepare_all(self, samples: Iterable[Sample], region: str | None = None) -> Iterator[Prepared]:
         for index, sample in enumerate(samples):

@@ -9,7 +9,7 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
 from edge_cl.errors import EdgeCLError, InputError, NotFoundError, StateError, quote
-from edge_cl.server import documents, learners, scanning, site, transfers, verbs
+from edge_cl.server import documents, imports, learners, scanning, site, transfers, verbs
 from edge_cl.server.gate import Access, Gate
 from edge_cl.server.repeats import Repeats
 from edge_cl.server.responses import Json, Problem, RefusedError, error_response
@@ -44,6 +44,7 @@ def create_app(service: Service, access: Access, routers: Iterable[APIRouter] = 
     transfers.add_routes(app.router, service)
     scanning.add_routes(app.router, service)
     documents.add_routes(app.router, service)
+    imports.add_routes(app.router, service)
     for router in routers:
         app.include_router(router)
     site.add_routes(app.router, service, site.Health("ok", app.version, bool(access.token), bool(access.ingress)))

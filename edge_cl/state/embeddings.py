@@ -16,7 +16,7 @@ def pack_embedding(embedding: Embedding) -> tuple[dict[str, Any], bytes]:
     if isinstance(embedding, GridEmbedding):
         return {"grid": embedding.grid.shape}, embedding.grid.tobytes() + embedding.vector.astype("<f4").tobytes()
     if isinstance(embedding, Features):
-        return {"features": True}, embedding.values.astype("<f4").tobytes()
+        return {"features": True, "channels": embedding.channels}, embedding.values.astype("<f4").tobytes()
     if isinstance(embedding, np.ndarray):
         return {}, embedding.astype("<f4").tobytes()
     return {"row": embedding}, b""
@@ -34,4 +34,4 @@ def unpack_embedding(description: dict[str, Any], numbers: bytes) -> Embedding:
         grid = np.ndarray(description["grid"], np.int8, numbers).copy()
         return GridEmbedding(np.frombuffer(numbers[grid.size :], "<f4").astype(np.float32), grid)
     vector = np.frombuffer(numbers, "<f4").astype(np.float32)
-    return Features(vector) if "features" in description else vector
+    return Features(vector, tuple(description.get("channels", ()))) if "features" in description else vector

@@ -22,7 +22,7 @@ def answer(state: State, embedding: Embedding, answer_id: str | None) -> Answer:
     head = state.reader()
     if head is None or not (len(state.labels) or state.settings.task == "regress"):
         return Answer(reason="Nothing has been taught yet.", id=answer_id, doubt="untaught")
-    x, blank = state.vector(embedding), _is_blank(embedding)
+    x, blank = state.vector(embedding), _is_blank(state, embedding)
     with np.errstate(all="ignore"):
         prediction = head.predict(x, views_of(embedding))
     if state.settings.task == "regress":
@@ -125,11 +125,9 @@ def forgetting(state: State) -> Forgetting:
     return Forgetting(float(decay.rate), float(decay.peak), by_label)
 
 
-def _is_blank(embedding: Embedding) -> bool:
+def _is_blank(state: State, embedding: Embedding) -> bool:
     """A dead sensor's row is filled in with means, and would pass for the most ordinary sample of all."""
-    if not isinstance(embedding, dict | list):
-        return False
-    return all(cell is None for cell in (embedding.values() if isinstance(embedding, dict) else embedding))
+    return isinstance(embedding, dict | list) and state.columns.gaps(embedding)[1]
 
 
 def _doubt(state: State, head: Head, prediction: Prediction, confidence: float) -> tuple[Doubt | None, str | None]:

@@ -61,6 +61,7 @@ class State:
         if isinstance(embedding, dict | list):
             return (self.columns if self.head else Columns()).encode(embedding)
         x = embedding[0] if isinstance(embedding, tuple) else embedding
+        x = self.columns.arrange(embedding) if isinstance(embedding, Features) else x
         if self.head and len(x) != self.dimension:
             raise InputError(
                 f"This window has {len(x) // PER_CHANNEL} channels, but the learner was taught "
@@ -204,6 +205,8 @@ class State:
     def _admit(self, embedding: Embedding, label: int) -> Vector:
         """Like `vector`, but makes the head, and makes room in it for a table's new columns."""
         x = self.columns.learn(embedding, label) if isinstance(embedding, dict | list) else self.vector(embedding)
+        if isinstance(embedding, Features):
+            self.columns.learn_channels(embedding)
         if self.head is None:
             self.head = self.new_head(len(x), table=isinstance(embedding, dict | list | Features))
         elif len(x) > self.dimension:

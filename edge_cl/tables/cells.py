@@ -1,14 +1,20 @@
-"""Numbers, dates and gaps, as people and spreadsheets write them."""
+"""Numbers, units, dates and gaps, as people and spreadsheets write them."""
 
 import re
 import unicodedata
-from collections import Counter
-from collections.abc import Iterable, Sequence
-from functools import lru_cache
+from collections.abc import Iterable
+from typing import NamedTuple
 
-from edge_cl.tables.units import split_unit
+from edge_cl.types import Quantity
 
-_GAPS = {"", "na", "n/a", "n.a.", "nan", "-nan", "null", "none", "nil", "-", "--", "–", "—", "?", ".", "\\n", "<na>"}
+LEFT_OUT = "(left out)"
+"""In place of a value in a lesson's row, it has the learner pass over that column from then on."""
+INFINITE = "±infinity"
+"""In place of a number that JSON cannot hold. Like a text that is too long, it is refused only where it would count."""
+NO_READING = "unavailable", "unknown"
+"""What Home Assistant reports for a sensor that gives nothing. They may also be categories."""
+
+_GAPS = {"", "na", "n/a", "n.a.", "nan", "-nan", "null", "-", "--", "–", "—", "?", ".", "\\n", "<na>"}
 _SPREADSHEET_ERROR = re.compile(r"#(n/?[av]|[a-z/0]+[!?]|#+)")
 _WHOLE = re.compile(r"[+-]?\d+", re.ASCII)
 _POINTED = re.compile(r"[+-]?(0\.\d+|\d+\.(\d\d?|\d{4,}))", re.ASCII)  # never a group of thousands
@@ -19,18 +25,41 @@ _NUMBERS = {
     mark: re.compile(rf"((\d+|[1-9]\d{{0,2}}([{group}' ]\d{{3}})+)([{mark}]\d*)?|[{mark}]\d+)(e[+-]?\d+)?", re.ASCII)
     for mark, group in (".,", ",.")
 }
-_DECIMAL = re.compile(r"(?<!0[.:])0\.0(?!\.0)")  # not a part of a time, a version or an address
+
+_QUANTITY = re.compile(
+    r"('?[-+−]?[\d.,][\d.,' ]*?(?:[eE][-+]?\d+)?)(?<=\d)(\s?)"
+    r"((?:% ?|[*°º]|[^\W\d_])(?:[^\W\d_]|[/^°·]\w?|(?<=m)[23]){0,11})"
+)
+_PREFIXES = {"n": 1e-9, "u": 1e-6, "µ": 1e-6, "μ": 1e-6, "m": 1e-3, "": 1.0, "k": 1e3, "K": 1e3, "M": 1e6, "G": 1e9}
+_PREFIXES |= {"Ki": 2**10, "Mi": 2**20, "Gi": 2**30}
+# Dashboards change these units' prefixes from row to row. Others, such as kg, mm and hPa, people keep, and ask in.
+_SCALED = re.compile(f"({'|'.join(_PREFIXES)})(W|Wh|V|A|Ah|VA|var|Hz|Ω|Ohm|lx|J|B|B/s|b/s)")
+_FIXED = re.compile(
+    r"([*°º]|deg)?[CF]|K|% ?(?i:r[hf])|[mck]?m|[mk]?g|[mµu]?s|min|h|m?[lL]|[hkM]?Pa|m?bar|psi|pp[mb]|lux|rpm|dB[mA]?"
+    r"|[mµμu]?T|lbs?|ft|rad/s|m/s\^?[2²]?|km/h|mph|[µμu]g/m[3³]|in"
+)
+
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
-_CLOCK = r"\d\d?:\d\d(:\d\d([.,]\d+)?)? ?([ap]m)? ?(z|utc|gmt|[+-]\d\d:?\d\d)?"
+_TIME = r"\d\d?:\d\d(:\d\d([.,]\d+)?)? ?([ap]m)? ?(z|utc|gmt|[+-]\d\d:?\d\d)?"
 _DAY = (
     r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](\d\d|\d{4})"
     rf"|\d\d?[-. ]+{_MONTH}[-, ]+\d{{2,4}}|{_MONTH} \d\d?,? \d{{4}}"
 )
-_STAMP = (
-    rf"({_DAY})([t,_ ]+({_CLOCK}|\d\d[-_.]\d\d[-_.]\d\d)( [a-z]{{3,4}})?)?|{_CLOCK}"
-    rf"|{_MONTH} +\d\d?,? {_CLOCK}( [a-z]{{3,4}})?( \d{{4}})?|(19|20)\d{{6}}[t_ -]\d{{6}}z?"
+_DATE = re.compile(
+    rf"([a-z]{{3,9}},? )?(({_DAY})([t,_ ]+({_TIME}|\d\d[-_.]\d\d[-_.]\d\d)( [a-z]{{3,4}})?)?|{_TIME}"
+    rf"|{_MONTH} +\d\d?,? {_TIME}( [a-z]{{3,4}})?( \d{{4}})?|(19|20)\d{{6}}[t_ -]\d{{6}}z?)",
+    re.IGNORECASE,
 )
-_DATE = re.compile(rf"([a-z]{{3,9}},? )?({_STAMP})", re.IGNORECASE)
+
+
+class Written(NamedTuple):
+    """A `number` as it is written, and the `factor` that brings it to the `unit`."""
+
+    number: object
+    unit: str = ""
+    factor: float = 1.0
+    is_certain: bool = True
+    """Whether it can be nothing else, as the seat "12A" or "3 bedrooms" can."""
 
 
 def is_missing(cell: object) -> bool:
@@ -41,9 +70,20 @@ def is_missing(cell: object) -> bool:
     return text in _GAPS or (text[0] == "#" and bool(_SPREADSHEET_ERROR.fullmatch(text)))
 
 
+def is_gap(cell: object) -> bool:
+    """Whether the cell stands for a missing value in a column of numbers."""
+    return is_missing(cell) or (isinstance(cell, str) and cell.lower() in (*NO_READING, "none", "nil"))
+
+
 def is_date(cell: object) -> bool:
     """Whether the cell is a date, a time of day, or both."""
     return isinstance(cell, str) and len(cell) < 50 and bool(_DATE.fullmatch(cell.strip()))
+
+
+def is_value(cell: object) -> bool:
+    """Whether the cell is a number, with or without a unit, or a date."""
+    written = split_unit(cell)
+    return (written.is_certain and bool(readings(written.number))) or is_date(cell)
 
 
 def readings(cell: object) -> dict[str, float]:
@@ -53,14 +93,15 @@ def readings(cell: object) -> dict[str, float]:
     ({',': 1.5}, {'.': -1234.5}, {'.': 1234.0, ',': 1.234}, {})
     """
     if isinstance(cell, int | float):
-        cell = str(cell + 0)
-        return dict.fromkeys(_NUMBERS, float(cell))
+        return dict.fromkeys(_NUMBERS, float(str(cell + 0)))  # as text, a huge whole number becomes infinity
     if not isinstance(cell, str) or len(cell) > 400:
         return {}
     if _WHOLE.fullmatch(cell):
         return dict.fromkeys(_NUMBERS, float(cell))
-    if _POINTED.fullmatch(cell):
-        return {".": float(cell)}
+    return {".": float(cell)} if _POINTED.fullmatch(cell) else _dressed_readings(cell)
+
+
+def _dressed_readings(cell: str) -> dict[str, float]:
     text = unicodedata.normalize("NFKC", cell).strip().lower().replace("−", "-").replace("’", "'")
     text = text.removeprefix("'")  # exports put it before a minus, lest a spreadsheet take that for a formula
     if text.startswith("(") and text.endswith(")"):
@@ -80,32 +121,39 @@ def read_number(cell: object, decimal: str = ".") -> float | None:
     return values.get(decimal, next(iter(values.values()), None))
 
 
-def is_value(cell: object) -> bool:
-    """Whether the cell is a number, with or without a unit, or a date."""
-    return (
-        bool(readings(cell))
-        or is_date(cell)
-        or ((quantity := split_unit(cell)).is_certain and bool(readings(quantity.number)))
-    )
+def read_quantity(text: str) -> Quantity | None:
+    """Read a text by itself, with no column to go by. "1,234" is left open.
 
-
-def without_unit(cell: str) -> float | str:
-    """The number of a cell such as "1.2 kW" or "45 %", as a table's column would give it. Others stay as they are."""
-    quantity = split_unit(cell)
-    has_unit = quantity.is_certain or cell.rstrip().endswith("%")
-    number = read_number(quantity.number) if has_unit else None
-    return cell if number is None else number * quantity.factor
-
-
-def hide_readings(texts: Sequence[str]) -> bool:
-    """Whether many texts differ in little but their decimal numbers, as a program's output does.
-
-    >>> hide_readings([f"X {n}.5 Y 0.{n}" for n in range(10)])
-    True
+    >>> read_quantity("1,25 kW"), read_quantity("1,234")
+    (Quantity(text='1,25 kW', number=1250.0, unit='W'), None)
     """
-    patterns = Counter(re.sub(r"-?\d+", "0", text) for text in texts)
-    usual = sum(count for pattern, count in patterns.most_common(3) if count > 2 and _DECIMAL.search(pattern))
-    return len(set(texts)) >= max(10, len(texts) / 2) and usual > 0.8 * len(texts)
+    written = split_unit(text)
+    number = read_number(written.number)
+    if number is None or ("," in text and number != read_number(written.number, ",")):
+        return None
+    return Quantity(text, number * written.factor, written.unit)
+
+
+def split_unit(cell: object) -> Written:
+    """Take the unit off a cell, if it has one.
+
+    >>> [split_unit(cell)[:3] for cell in ("1.25 kW", "20.5°C", "3rd")]
+    [('1.25', 'W', 1000.0), ('20.5', 'C', 1.0), ('3rd', '', 1.0)]
+    """
+    may_have_unit = isinstance(cell, str) and len(cell) <= 60 and not cell[-2:].lstrip(".,").isdecimal()
+    match = _QUANTITY.fullmatch(str(cell).strip()) if may_have_unit else None
+    return (match and _with_unit(*match.groups())) or Written(cell)
+
+
+def _with_unit(number: str, space: str, unit: str) -> Written | None:
+    is_joined = not space and number.isdigit()
+    is_certain = not (is_joined and re.fullmatch("[A-UX-Z]", unit))
+    if scaled := _SCALED.fullmatch(unit):
+        return Written(number, scaled[2], _PREFIXES[scaled[1]], is_certain)
+    if _FIXED.fullmatch(unit):
+        return Written(number, unit.lstrip("*°º").removeprefix("deg"), 1.0, is_certain)
+    is_code = is_joined and len(unit) < 3  # such as "3rd" or "720p"
+    return None if is_code or unit in "°%" else Written(number, unit, 1.0, False)
 
 
 def as_text(cell: object) -> str:
@@ -115,19 +163,9 @@ def as_text(cell: object) -> str:
     return "" if cell is None else unicodedata.normalize("NFC", str(cell)).strip()
 
 
-@lru_cache(4_096)  # the same names come with every row
-def folded(text: str) -> str:
-    """What is left of a name or label without its case, width and spacing."""
-    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
-
-
-def words(name: str) -> list[str]:
-    """The words of a name, however they are joined.
-
-    >>> words("tRel"), words("Time (s)"), words("seg_train2")
-    (['t', 'rel'], ['time', 's'], ['seg', 'train'])
-    """
-    return re.findall(r"[^\W\d_]+", folded(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)))
+def as_category(number: float) -> str:
+    """A number among categories, such as the room 101 beside "hall", marked as text as in a spreadsheet."""
+    return f"'{number:.15g}"
 
 
 def mostly(flags: Iterable[object], share: float = 0.5) -> bool:

@@ -1,26 +1,34 @@
-"""Tells columns that only say when a row was written. Learned, they would make every later row a stranger."""
+"""Tells clocks and running totals. They outgrow every lesson, so learned they would make all later rows unfamiliar."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from datetime import datetime
 from itertools import pairwise
+from statistics import StatisticsError, correlation, median
 
-from edge_cl.tables.cells import is_date, mostly, read_number, words
-from edge_cl.tables.units import split_unit
+from edge_cl.tables.cells import is_date, mostly, read_number, split_unit
+from edge_cl.tables.names import words
 
 _CLOCKS = {"timestamp", "stamp", "datetime", "millis", "micros", "nanos", "uptime", "unixtime", "zeitstempel"}
 _DATES = {"date", "ts", "epoch", "created", "updated", "datum", "fecha"}
-# These name durations and counts too, so the values must tell.
-_TIMES = {
-    *("time", "t", "elapsed", "runtime", "clock", "tick", "ticks", "sample", "seq", "sequence", "counter"),
-    *("seconds", "second", "secs", "sec", "milliseconds", "microseconds", "nanoseconds", "ms", "msec"),
-    *("frame", "record", "packet", "loop", "iteration", "laufzeit"),
-    *("zeit", "temps", "tiempo", "tempo", "tijd", "czas", "время", "时间", "時間"),
+_SECONDS_IN = {
+    **dict.fromkeys(("s", "sec", "secs", "second", "seconds", "sek"), 1.0),
+    **dict.fromkeys(("ms", "msec", "millis", "milliseconds"), 1e-3),
+    **dict.fromkeys(("us", "µs", "μs", "micros", "microseconds"), 1e-6),
+    **dict.fromkeys(("ns", "nanos", "nanoseconds"), 1e-9),
+    "min": 60.0,
+    "h": 3600.0,
 }
+_COUNTS = {"tick", "ticks", "sample", "seq", "sequence", "counter", "frame", "record", "packet", "loop", "iteration"}
+# These name durations and counts too, so the values must tell.
+_TIMES = {"time", "t", "elapsed", "runtime", "clock", "zeit", "tiempo", "tijd", "czas", "время", "时间", "時間"}
+_TIMES |= _COUNTS | _SECONDS_IN.keys() - {"s", "us", "μs", "ns", "min", "h"}
 _QUALIFIERS = {
     *("s", "us", "μs", "ns", "min", "h", "at", "in", "since", "from", "start", "boot", "no", "number", "index"),
     *("rel", "relative", "abs", "unix", "utc", "local", "sensor", "system", "device", "host", "log", "logging"),
 }
-_TIME_UNITS = {"", "us", "µs", "μs", "ns", "min", "h", "s", "sek", *_TIMES}
+_TOTALS = {"total", "energy", "aenergy", "wh", "kwh", "consumption", "cumulative", "odometer", "today", "yesterday"}
 _SPREADSHEET_DAYS = 20_000
 # Unix times of 2008 to 2039, in seconds down to nanoseconds, or 20250301100000.
 _EPOCH = re.compile(r"(1[2-9]|2[01])\d{8}(\d{3}){0,3}|20\d\d[01]\d{9}")
@@ -34,30 +42,58 @@ def is_clock(name: str, cells: Sequence[object]) -> bool:
         return True
     named = set(words(name)) - _QUALIFIERS
     is_named = bool(named) and named <= _CLOCKS | _DATES | _TIMES
-    if not (numbers := _numbers(cells[:3])):
+    if not (first := numbers_in(cells[:3])):
         return is_named and mostly(re.search(r"\d:\d\d:\d|20\d\d", str(cell)) for cell in cells[:50])
-    if split_unit(cells[0]).unit not in _TIME_UNITS:
+    if split_unit(cells[0]).unit not in ("", *_SECONDS_IN):
         return False
-    if not is_named:
-        is_hinted = "timestamp" in named or all(_EPOCH.fullmatch(f"{number:.0f}") for number in numbers)
-        return is_hinted and _runs_one_way(_numbers(cells))
-    numbers = _numbers(cells)
+    return _counts_time(name, named, numbers_in(cells)) if is_named else _is_unix_time(named, first, cells)
+
+
+def _is_unix_time(named: set[str], first: list[float], cells: Sequence[object]) -> bool:
+    is_hinted = "timestamp" in named or all(_EPOCH.fullmatch(f"{number:.0f}") for number in first)
+    return is_hinted and _runs_one_way(numbers_in(cells))
+
+
+def _counts_time(name: str, named: set[str], numbers: list[float]) -> bool:
     if named & _CLOCKS or (min(numbers) > _SPREADSHEET_DAYS and (named & _DATES or len(numbers) < 3)):
         return True
     if words(name) == ["t"] and min(numbers) < 1e4:  # a temperature may rise too
-        return counts_steadily(cells, 3 if name.islower() else 10)
+        return counts_steadily(numbers, 3 if name.islower() else 10)
     return _runs_one_way(numbers)
 
 
-def counts_steadily(cells: Sequence[object], least: int = 10) -> bool:
-    """Whether at least `least` cells rise in even steps, as a clock does whatever it is called."""
-    steps = sorted(later - earlier for earlier, later in pairwise(_numbers(cells)))
+def counts_steadily(numbers: Sequence[float], least: int = 10) -> bool:
+    """Whether at least `least` numbers rise in even steps, as a clock does whatever it is called."""
+    steps = sorted(later - earlier for earlier, later in pairwise(numbers))
     usual = steps[len(steps) // 2] if len(steps) >= least - 1 else 0
     return usual > 0 and mostly((abs(step - usual) < usual / 3 for step in steps), 0.8)
 
 
-def _numbers(cells: Sequence[object]) -> list[float]:
-    return [number for cell in cells if (number := read_number(split_unit(cell).number)) is not None]
+def is_total(name: str, cells: Sequence[object], rates: Iterable[Sequence[float]]) -> bool:
+    """Whether a column is a meter's: it does not fall, and is called so, or its steps follow one of the `rates`.
+
+    Rising alone does not tell, as a table may be sorted by any column.
+    """
+    numbers = numbers_in(cells)
+    steps = [later - earlier for earlier, later in pairwise(numbers)]
+    if len(numbers) < 5 or sum(step < 0 for step in steps) > len(steps) / 25:  # a day's total begins anew
+        return False
+    if _TOTALS.intersection(words(f"{name} {split_unit(cells[0]).unit}")):
+        return True
+    steps = [max(step, 0) for step in steps]
+    return sum(map(bool, steps)) >= 8 and any(_follows(steps, rate) for rate in rates)
+
+
+def _follows(steps: list[float], rate: Sequence[float]) -> bool:
+    falls = sum(later < earlier for earlier, later in pairwise(rate))
+    with suppress(StatisticsError, OverflowError):  # it is constant, or has gaps
+        return len(steps) >= 20 and falls > 0 and max(correlation(steps, rate[1:]), correlation(steps, rate[:-1])) > 0.7
+    return False
+
+
+def numbers_in(cells: Sequence[object]) -> list[float]:
+    written = map(split_unit, cells)
+    return [number * one.factor for one in written if (number := read_number(one.number)) is not None]
 
 
 def _runs_one_way(numbers: list[float]) -> bool:
@@ -65,3 +101,30 @@ def _runs_one_way(numbers: list[float]) -> bool:
     rises = [later > earlier for earlier, later in pairwise(numbers) if later != earlier]
     rises_mostly = mostly(rises, 0.85) and rises.count(False) <= max(3, len(rises) / 25)
     return len(rises) > 1 and (rises_mostly or not any(rises))
+
+
+def seconds_reader(name: str, cells: Sequence[object], mark: str) -> Callable[[object], float | None] | None:
+    """The function that reads a clock's cells as seconds, if it tells the time rather than counts rows."""
+    named = words(f"{name} {split_unit(cells[0]).unit}")
+    if _iso_seconds(cells[0]) is not None:
+        return _iso_seconds
+    numbers = [number for cell in cells if (number := read_number(split_unit(cell).number, mark)) is not None]
+    if len(numbers) < 2 or _COUNTS.intersection(named):
+        return None
+    unit = next((_SECONDS_IN[word] for word in named if word in _SECONDS_IN), None) or _unnamed_unit(numbers)
+    return lambda cell: None if (number := read_number(split_unit(cell).number, mark)) is None else number * unit
+
+
+def _unnamed_unit(numbers: list[float]) -> float:
+    """Unix times show it in their length. Other clocks are in seconds if they have decimals, else in milliseconds."""
+    if _EPOCH.fullmatch(digits := f"{numbers[0]:.0f}"):
+        return 10.0 ** (10 - len(digits))
+    step = median(later - earlier for earlier, later in pairwise(numbers))
+    return 1.0 if step < 1 else 1e-3 if step <= 1e3 else 1e-6 if step <= 1e6 else 1e-9
+
+
+def _iso_seconds(cell: object) -> float | None:
+    if isinstance(cell, str) and ":" in cell:
+        with suppress(ValueError, OverflowError):
+            return datetime.fromisoformat(cell if "-" in cell[:5] else f"2000-01-01 {cell}").timestamp()
+    return None

@@ -1,119 +1,141 @@
-"""JSON Lines, or one JSON array: one record a value."""
+"""JSON Lines, or one JSON value: one record for each line or item."""
 
 import ast
 import json
 import re
-from collections.abc import Container, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import replace
-from itertools import chain, islice
+from itertools import islice
+from typing import Any
 
 from edge_cl import limits
 from edge_cl.errors import InputError, quote
-from edge_cl.tables.cells import as_text
-from edge_cl.tables.lines import HEAD_LINES, Lines, is_filler
+from edge_cl.tables.lines import HEAD_LINES, Lines
+from edge_cl.tables.names import flatten, respell
 from edge_cl.tables.records import Record, Table
 
-_DEPTH = 8
 _PRINTED_CHARACTERS = 5_000
-SHAPES = '{"text": …, "label": …}, {"row": {…}, "label": …} or {"motion": [[x, y, z], …], "label": …}'
-_WHOLE = "row", "label"  # these keys' values are never taken apart
+_SHAPES = '{"text": …, "label": …}, {"row": {…}, "label": …} or {"motion": [[x, y, z], …], "label": …}'
+_WHOLE = "row", "motion", "label"  # these keys' values are never taken apart
+_FILLER = "```", "//"  # the fence around what was copied from a chat or a README, and comments
 
 
-def looks_like_json(line: str) -> bool:
+def looks_like_json(texts: list[str]) -> bool:
     """Whether the first line begins an object or an array, as opposed to a title such as "[draft]"."""
-    return bool(re.match(r'\{\s*(["\']|$)|\[\s*([{["]|$|-?[\d.]+(e[+-]?\d+)?\s*(,|\]$))', line))
+    return bool(re.match(r'\{\s*(["\']|$)|\[\s*([{["]|$|-?[\d.]+(e[+-]?\d+)?\s*(,|\]$))', _first(texts)))
 
 
 def read_json(lines: Lines) -> Table:
-    """Read the first values, to learn which keys there are."""
-    first = lines.arrived()[0]
-    if first in ("[", "{") or re.match(r"\[\s*[{[]", first):
-        records = _document(lines)
-        head = list(islice(records, HEAD_LINES))
+    if re.match(r"[{[]$|\[\s*[{[]", _first(lines.first())):
+        records = _records(_document(lines))
+        table = Table(lines.name, "JSON", list(islice(records, HEAD_LINES)), records, unit="item")
     else:
-        ahead = sum(not is_filler(text) for _, text in lines.head())
-        records = (_line(lines.name, number, text) for number, text in lines if not is_filler(text))
-        head = list(islice(records, ahead))
-    names = list(dict.fromkeys(name for record in head for name in record.cells))
-    if not names:
-        problem = next((f"{record.origin}: {record.problem}" for record in head if record.problem), None)
-        raise InputError(problem or f"{lines.name} is empty. Check the file, or whatever wrote it.")
-    if len(head) == 1 and lines.ended:
-        _refuse_wrapped(head[0])
-    nested = frozenset(name for name in names if "." in name)
-    return Table(lines.name, names, head, chain(head, records), lines.notes, nested=nested)
+        records = _lines(lines)
+        table = Table(lines.name, "JSON Lines", lines.take(records, lines.head()), records)
+    if not (columns := table.columns):
+        problems = (f"{table.origin(record)}: {record.problem}" for record in table.head if record.problem)
+        raise InputError(next(problems, f"{lines.name} is empty. Check the file, or whatever wrote it."))
+    if len(table.head) == 1 and lines.ended and (inner := _unwrapped(table)):
+        return inner
+    return _in_one_spelling(table, columns)
 
 
-def spread(table: Table, columns: Container[str]) -> Table:
-    """Make each list in these columns, such as [x, y, z], as many columns."""
-
-    def flat(record: Record) -> Record:
-        cells: dict[str, object] = {}
-        for name, cell in record.cells.items():
-            if name in columns and isinstance(cell, list):
-                cells |= {f"{name} {place}": value for place, value in enumerate(cell, 1)}
-            else:
-                cells[name] = cell
-        return replace(record, cells=cells)
-
-    head = list(map(flat, table.head))
-    names = list(dict.fromkeys(name for record in head for name in record.cells))
-    return replace(table, head=head, columns=names or table.columns, records=map(flat, table.records))
+def table_of(name: str, values: list[Any]) -> Table:
+    """The table of values that have been parsed already."""
+    records = _records(values)
+    return Table(name, "JSON", list(islice(records, HEAD_LINES)), records, unit="item")
 
 
-def _refuse_wrapped(record: Record) -> None:
-    """Many tools write one object, with the samples somewhere inside it."""
-    lists = {name: cell for name, cell in record.cells.items() if isinstance(cell, list) and len(cell) > 1}
-    for name, cell in lists.items():
-        is_column = isinstance(cell[0], str) and len(lists) == len(record.cells) > 1
-        if name not in ("motion", "vector") and (is_column or isinstance(cell[0], list | dict)):
+def _in_one_spelling(table: Table, columns: list[str]) -> Table:
+    """Keys may differ in case from line to line. The first spelling holds."""
+    known: dict[str, None] = {}
+
+    def spelled(cells: dict[str, object]) -> dict[str, object]:
+        if not cells.keys() <= known.keys():
+            names = respell(cells, known)
+            cells = {names.get(name, name): cell for name, cell in cells.items()}
+            known.update(dict.fromkeys(cells) if len(known) < len(columns) else {})
+        return cells
+
+    return table.changed(spelled)
+
+
+def _unwrapped(table: Table) -> Table | None:
+    """Many tools write one object, with the samples somewhere inside it. Of those, Edge Impulse's is read."""
+    cells = table.head[0].cells
+    sensors, values = cells.get("payload.sensors"), cells.get("payload.values")
+    if isinstance(sensors, list) and isinstance(values, list):
+        return _edge_impulse(table.name, sensors, values, cells.get("payload.interval_ms"))
+    lists = {name: cell for name, cell in cells.items() if isinstance(cell, list) and cell[1:]}
+    are_columns = len(lists) == len(cells) > 1
+    for name in lists.keys() - {"motion", "vector"}:
+        if isinstance(lists[name][0], list | dict | str if are_columns else list | dict):
             raise InputError(
-                f"{record.origin} is one object, with its data inside {quote(name)}. "
-                f"Write one sample a line, such as {SHAPES}."
+                f"{table.name} is one object, with its data inside {quote(name)}. "
+                f"Write one sample a line, such as {_SHAPES}."
             )
+    return None
 
 
-def _line(file: str, number: int, text: str) -> Record:
-    try:
-        if re.match(r"\{'", text) and len(text) < _PRINTED_CHARACTERS:  # a dict, as Python prints it
-            with suppress(ValueError, SyntaxError, TypeError, MemoryError):
-                text = json.dumps(ast.literal_eval(text))
-        return _record(file, number, json.loads(text.strip().removesuffix(","), strict=False))
-    except (ValueError, RecursionError) as error:
-        return Record(file, number, {}, f"This is not JSON: {getattr(error, 'msg', 'too large or too deeply nested')}.")
+def _edge_impulse(name: str, sensors: list[Any], values: list[Any], interval: object) -> Table:
+    if not all(isinstance(sensor, dict) and sensor.get("units") != "wav" for sensor in sensors):
+        raise InputError(f"{name} is a sound as Edge Impulse keeps it. Export the project's data as WAV files.")
+    names = [str(sensor.get("name")) for sensor in sensors]
+    step = interval if isinstance(interval, int | float) else 0
+
+    def record(place: int, value: object) -> Record:
+        row = value if isinstance(value, list) else [value]
+        problem = None if len(row) == len(names) else f"It has {len(row)} values, not {len(names)}."
+        return Record(place + 1, {"timestamp (ms)": place * step, **dict(zip(names, row, strict=False))}, problem)
+
+    records = map(record, range(len(values)), values)
+    return Table(name, "Edge Impulse's JSON", list(islice(records, HEAD_LINES)), records, unit="sample")
 
 
-def _document(lines: Lines) -> Iterator[Record]:
+def _first(texts: list[str]) -> str:
+    return next((text for text in texts if not text.startswith(_FILLER)), "")
+
+
+def _lines(lines: Lines) -> Iterator[Record]:
+    for line in lines:
+        if not (text := line.lstrip("\ufeff\0").strip().removesuffix(",")) or text.startswith(_FILLER):
+            continue
+        try:
+            if text.startswith("{'") and len(text) < _PRINTED_CHARACTERS:  # a dict, as Python prints it
+                with suppress(ValueError, SyntaxError, TypeError, MemoryError):
+                    text = json.dumps(ast.literal_eval(text))
+            yield _record(lines.number, json.loads(text, strict=False))
+        except (ValueError, RecursionError) as error:
+            yield Record(lines.number, {}, f"This is not JSON: {getattr(error, 'msg', 'too large or too deep')}.")
+
+
+def _document(lines: Lines) -> list[Any]:
     texts, size = [], 0
-    for _, text in lines:
-        texts.append("" if is_filler(text) else text)
-        size += len(text) + 1
-        if size > limits.LINE_CHARACTERS:
+    for text in lines:
+        texts.append("\n" if text.lstrip().startswith(_FILLER) else text)
+        if (size := size + len(text)) > limits.LINE_CHARACTERS:
             raise InputError(
                 f"{lines.name} is one JSON value of more than {limits.LINE_CHARACTERS:,} characters. "
                 "Write it as JSON Lines, one item a line, which may be of any length."
             )
     try:
-        values = json.loads("\n".join(texts), strict=False)
+        values = json.loads("".join(texts), strict=False)
     except (ValueError, RecursionError) as error:
         raise InputError(f"{lines.name} is not JSON: {error}. Mend it, or write one object on each line.") from None
-    for number, value in enumerate(values if isinstance(values, list) else [values], 1):
-        yield replace(_record(lines.name, number, value), unit="item")
+    return values if isinstance(values, list) else [values]
 
 
-def _flat(value: dict[str, object], path: tuple[str, ...] = ()) -> Iterator[tuple[str, object]]:
-    """The keys of inner objects become columns such as "ENERGY.Power"."""
-    for key, cell in value.items():
-        if isinstance(cell, dict) and len(path) < _DEPTH and key.lower() not in _WHOLE:
-            yield from _flat(cell, (*path, as_text(key)))
-        else:
-            yield ".".join((*path, as_text(key))), cell
+def _records(values: list[Any]) -> Iterator[Record]:
+    return map(_record, range(1, len(values) + 1), values)
 
 
-def _record(file: str, number: int, value: object) -> Record:
-    if isinstance(value, dict):
-        return Record(file, number, dict(_flat(value)))
+def _record(number: int, value: object) -> Record:
     if isinstance(value, str | list):
-        return Record(file, number, {"text" if isinstance(value, str) else "vector": value})
-    return Record(file, number, {}, f'Expected an object such as {{"text": …, "label": …}}, but got {quote(value)}.')
+        return Record(number, {"text" if isinstance(value, str) else "vector": value})
+    if not isinstance(value, dict):
+        return Record(number, {}, f'Expected an object such as {{"text": …, "label": …}}, but got {quote(value)}.')
+    cells: dict[str, object] = {}
+    for key, inner in value.items():
+        name = str(key)
+        cells.update([(name, inner)] if name.lower() in _WHOLE else flatten(inner, name, lists=False, depth=1))
+    return Record(number, cells)

@@ -1,138 +1,117 @@
-"""Numbered lines of text from a file or a pipe."""
+"""Lines of text from a file or a pipe."""
 
 import codecs
 import io
-import re
 import select
 import time
 from collections import deque
-from contextlib import suppress
+from collections.abc import Callable, Iterator
 from itertools import islice
-from typing import BinaryIO
+from typing import BinaryIO, TypeVar
 
 from edge_cl import limits
-from edge_cl.charsets import check_encoding, detect_encoding, is_garbled, is_plain
+from edge_cl.charsets import check_encoding, detect_encoding
 from edge_cl.errors import InputError
+from edge_cl.tables.records import UnclearError
 
-Line = tuple[int, str]
+T = TypeVar("T")
 
 CHUNK = 1 << 16
 HEAD_LINES = 1_000
 _HEAD_CHARACTERS = 1 << 18
 _HEAD_SECONDS = 1.0
-# Byte order marks of files that were joined, a power cut's zeros, a terminal's colours.
-_CLUTTER = re.compile(r"\A\ufeff+|\0+|\x1b\[[\d;]*m")
-_FRAME = re.compile(
-    r"""\[?\d\d:\d\d:\d\d[.:]\d{3}\]?[ ]-?>[ ](.*)  # a serial monitor's time
-    | (?:\[[\d :.T-]{8,26}\]|\d{4}-\d\d-\d\dT[\d:.Z+-]+)[ ](-?[\d.]+[,;\t].*)  # a logger's, before delimited numbers
-    | \((-?\d[-\d.e]*,[ ][-\d.e, ]+)\)[ ]*  # a tuple, as CircuitPython prints it""",
-    re.VERBOSE,
-)
 
 
 class Lines:
-    """An iterator of (number, text), which can look ahead and take lines back. It holds a bounded part of the input."""
+    """An iterator of lines with their ends, which can look ahead. It holds a bounded part of the input."""
 
     def __init__(self, stream: BinaryIO, name: str, encoding: str | None = None, start: bytes = b"") -> None:
         """`start` is what has already been read from the stream."""
-        self.name = name
+        self.name, self.encoding = name, encoding and check_encoding(encoding)
         self.live = not stream.seekable()
         self.ended = False
-        self.notes: list[str] = []
+        self.number = 0
+        """That of the last line that was taken."""
         self._stream = stream
-        self._waiting: deque[Line] = deque()
+        self._waiting: deque[str] = deque()
         self._partial = ""
-        self._count = 0
-        self._line_ends = io.IncrementalNewlineDecoder(None, translate=True)
-        self._decoder = codecs.getincrementaldecoder(check_encoding(encoding))() if encoding else None
-        self._encoding: str | None = None  # as detected
-        self._take(start)
+        self._rewrite: Callable[[str], str] = str
+        self._decoder: codecs.IncrementalDecoder | None = None
+        self._line_ends = io.IncrementalNewlineDecoder(None, translate=False)
+        self._read(start)
 
     def __iter__(self) -> "Lines":
         return self
 
-    def __next__(self) -> Line:
+    def __next__(self) -> str:
         while not self._waiting:
             if self.ended:
                 raise StopIteration
-            self._take()
+            self._read()
+        self.number += 1
         return self._waiting.popleft()
 
-    def head(self, at_least: int = 1) -> list[Line]:
-        """Look at the next lines. A pipe is waited on until `at_least` are not blank, and then only briefly."""
-        while not self.ended and sum(bool(text.strip()) for _, text in self._waiting) < at_least:
-            if len(self._waiting) > HEAD_LINES * 100:
-                break
-            self._take()
-        deadline = time.monotonic() + _HEAD_SECONDS
-        while not self.ended and len(self._waiting) < HEAD_LINES and self._ready(deadline):
-            if sum(len(text) for _, text in self._waiting) > _HEAD_CHARACTERS:
-                break
-            self._take()
-        return list(self._waiting)[:HEAD_LINES]
-
-    def arrived(self) -> list[str]:
-        """Look at some lines that are not filler, waiting only for the first."""
+    def first(self, at_least: int = 1) -> list[str]:
+        """Look at the next lines that are not blank, waiting only until there are `at_least` that many."""
         while True:
-            texts = [text.strip() for _, text in islice(self._waiting, HEAD_LINES) if not is_filler(text)]
-            if texts or self.ended or len(self._waiting) > HEAD_LINES:
+            texts = list(filter(None, map(str.strip, islice(self._waiting, HEAD_LINES))))
+            if len(texts) >= at_least or self.ended or len(self._waiting) >= HEAD_LINES:
                 return texts
-            self._take()
+            self._read()
 
-    @property
-    def position(self) -> int:
-        """The number of the last line that was taken."""
-        return self._count - len(self._waiting)
+    def head(self, at_least: int = 1) -> list[str]:
+        """Look at the lines that the table is judged by. After `at_least` that many, a pipe is given only a moment."""
+        self.first(at_least)
+        deadline = time.monotonic() + _HEAD_SECONDS
+        while not self.ended and len(self._waiting) < HEAD_LINES and self._is_ready(deadline):
+            if sum(map(len, self._waiting)) > _HEAD_CHARACTERS:
+                break
+            self._read()
+        return list(islice(self._waiting, HEAD_LINES))
 
-    def put_back(self, lines: list[Line]) -> None:
-        """Have these come next."""
-        self._waiting.extendleft(reversed(lines))
+    def take(self, records: Iterator[T], ahead: list[str]) -> list[T]:
+        """The records that begin in the lines `ahead`, without waiting for any others."""
+        last = self.number + max((place for place, text in enumerate(ahead, 1) if text.strip()), default=0)
+        taken = []
+        while self.number < last and (record := next(records, None)) is not None:
+            taken.append(record)
+        return taken
 
-    def _ready(self, deadline: float) -> bool:
+    def rewrite(self, change: Callable[[str], str]) -> None:
+        """Have every further line pass through a function."""
+        self._rewrite, self._waiting = change, deque(map(change, self._waiting))
+
+    def _is_ready(self, deadline: float) -> bool:
         try:
             return not self.live or bool(select.select([self._stream], [], [], max(0, deadline - time.monotonic()))[0])
         except OSError:  # Windows cannot ask this of a pipe
             return False
 
-    def _take(self, chunk: bytes = b"") -> None:
+    def _read(self, chunk: bytes = b"") -> None:
         chunk = chunk or self._stream.read(CHUNK)
         self.ended = not chunk
-        *texts, self._partial = (self._partial + self._line_ends.decode(self._decode(chunk), self.ended)).split("\n")
+        text = self._line_ends.decode(self._decode(chunk), self.ended)
+        self._partial += text
+        if self.ended or "\n" in text or "\r" in text:
+            texts = io.StringIO(self._partial, newline="").readlines()
+            self._partial = "" if self.ended or texts[-1].endswith(("\n", "\r")) else texts.pop()
+            self._waiting.extend(map(self._rewrite, texts))
         if len(self._partial) > limits.LINE_CHARACTERS:
             raise InputError(
-                f"Line {self._count + 1} of {self.name} is longer than {limits.LINE_CHARACTERS:,} characters. "
-                "Put one item on each line."
+                f"{self.name} has a line of more than {limits.LINE_CHARACTERS:,} characters. Put one item on each line."
             )
-        if self.ended and self._partial:
-            texts.append(self._partial)
-        for text in texts:
-            self._count += 1
-            text = _CLUTTER.sub("", text)
-            framed = _FRAME.fullmatch(text)
-            self._waiting.append((self._count, framed[framed.lastindex or 0] if framed else text))
 
     def _decode(self, chunk: bytes) -> str:
-        """The first chunk that is more than plain ASCII tells the encoding."""
         if self._decoder is None:
-            if is_plain(chunk):
-                return chunk.decode()
-            if chunk[-1] > 127:  # perhaps only the start of a character
-                chunk += self._stream.read(3) if not self.live else b""
-            if (encoding := detect_encoding(chunk)) is None:
-                raise InputError(f"{self.name} is not a picture, a sound, a table or text. Check the file.")
-            self._encoding, self._decoder = encoding, codecs.getincrementaldecoder(encoding)()
-            if encoding == "cp1252":
-                self.notes.append(f"{self.name} is not UTF-8, so it is read as Windows-1252; --encoding names another.")
-        with suppress(UnicodeError):
-            if not is_garbled(text := self._decoder.decode(chunk, self.ended), self._encoding):
-                return text
-        where = f", after line {self._count}" if self._count else ""
-        raise InputError(
-            f"{self.name} is cut off, or in another encoding or a mix of them{where}. "
-            "Name it, as in --encoding cp1250, or save the file as UTF-8."
-        )
-
-
-def is_filler(text: str) -> bool:
-    """Whether a line is blank, a comment, or the fence around text that was copied from a chat or a README."""
-    return not text.strip() or text.lstrip().startswith(("```", "//"))
+            if not self.encoding and chunk.isascii() and b"\0" not in chunk:
+                return chunk.decode()  # which tells nothing about the encoding of what follows
+            chunk += b"" if self.live else self._stream.read(3)  # the rest of a character
+            self.encoding = self.encoding or check_encoding(detect_encoding(chunk))
+            self._decoder = codecs.getincrementaldecoder(self.encoding)()
+        try:
+            return self._decoder.decode(chunk, self.ended)
+        except UnicodeError:
+            raise UnclearError(
+                f"{self.name} is not a picture, a sound, a table or text; or it is cut off, or mixes encodings.",
+                "Save it as UTF-8, or name its encoding, as in --encoding cp1250.",
+            ) from None

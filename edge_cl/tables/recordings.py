@@ -1,16 +1,19 @@
 """A table whose rows are a sensor's samples in time order, and whose columns of numbers are its channels."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import pairwise
+from typing import cast
 
 from edge_cl.errors import InputError, quote
-from edge_cl.tables.cells import folded, mostly, words
-from edge_cl.tables.clocks import counts_steadily, is_clock
-from edge_cl.tables.header import ID_NAME, LABEL_NAMES, find_column, ignored_columns, suggests_labels
-from edge_cl.tables.json_lines import spread
-from edge_cl.tables.numbers import Numbers, are_numbers, is_gap
+from edge_cl.tables.cells import mostly
+from edge_cl.tables.clocks import counts_steadily, numbers_in, seconds_reader
+from edge_cl.tables.columns import Column, describe, holding, names_of, number_formats
+from edge_cl.tables.names import LABEL_NAMES, match, suggests_labels, words
 from edge_cl.tables.records import Record, Table, TableOptions
+
+Window = dict[str, list[float]] | list[list[float]]
+"""Each channel's values under its name or, if they have no names, one row a sample."""
 
 _AXIS = re.compile(r"(?i:(?<![a-z])[xyz](?![a-z]))|(?<=[a-z])[XYZ](?![a-z])|(?i:[xyz])$")
 _WHICH_SENSOR = "sensor", "type", "sensor_type", "entity_id", "_field"
@@ -18,79 +21,103 @@ _OWNERS = {"user", "subject", "participant", "session", "trial", "device", "id"}
 
 
 class Recording:
-    """Finds the `channels`, and the `label` column if there is one. Clocks, ids and text are left out."""
+    """Finds the columns of the `channels`, and the `label` column if there is one.
 
-    def __init__(self, table: Table, options: TableOptions, wanted: Sequence[str] = ()) -> None:
-        """`wanted` are the channels of an earlier recording, which this one must have too."""
-        self.table = table = spread(table, table.columns)
-        ignored = ignored_columns(table, options)
-        cells = {
-            column: [cell for record in table.head if not is_gap(cell := record.cells.get(column))]
-            for column in table.columns
-            if column not in ignored
-        }
-        cells = {name: cells[name] for name in cells if cells[name] and not _is_aside(name, cells[name])}
-        numeric = [column for column in cells if are_numbers(cells[column])]
-        texts = [column for column in cells if column not in numeric]
-        for column in texts:
-            if folded(column) in _WHICH_SENSOR and not _comes_in_runs(cells[column]):
-                raise InputError(
-                    f"{table.name} has several sensors' rows in turn, as {quote(column)} says. Keep one sensor's, "
-                    "or put them side by side."
-                )
-        if options.label_column:
-            self.label: str | None = find_column(table, options.label_column, "--label-column")
-        else:
-            named = [column for column in cells if folded(column) in LABEL_NAMES]
-            likely = [column for column in cells if suggests_labels(column) and _comes_in_runs(cells[column])]
-            self.label = next(iter(named + likely + texts[::-1]), None)
-        readings = channels = [column for column in numeric if column != self.label]
-        if len(channels) > 1 and not _AXIS.search(channels[0]) and counts_steadily(cells[channels[0]]):
-            channels = channels[1:]
-        if not channels:
+    `names` is what the learner calls the channels: its `known_columns`, if it has any. It is empty without a header.
+    """
+
+    def __init__(self, table: Table, options: TableOptions) -> None:
+        is_named = table.named and table.columns != ["vector"]
+        self.table = table = table if table.separator else table.spread(table.columns)
+        self._columns = columns = describe(table, options)
+        _refuse_sensors_in_turn(table, columns)
+        self.label = table.find(options.label_column) if options.label_column else _label_column(columns)
+        found = _readings([column for column in columns if column.name != self.label], options)
+        if not found:
             raise InputError(
                 f"{table.name} has no column of readings. It needs one sample a row, and numbers for each channel."
             )
-        are_numbered = not table.named or "".join(wanted).isdigit()
-        if not wanted or (are_numbered and len(wanted) == len(channels)):
-            self.channels = _axes_in_order(channels)
-        elif set(wanted) == set(readings) or (not are_numbered and set(wanted) < set(readings)):
-            self.channels = list(wanted)
-        else:
-            raise InputError(f"The channels are {quote(channels)}, but the first recording's are {quote(wanted)}.")
-        self._numbers = Numbers(table, numeric, self.channels, options.decimal)
+        self.channels = pick_channels(names_of(found), options.known_columns if is_named else ())
+        self.names = list(options.known_columns or self.channels) if is_named else []
+        used = [column for name in self.channels for column in found if column.name == name]
+        self._formats = number_formats(table, columns, used, options.decimal)
 
-    def window(self, records: Sequence[Record]) -> list[list[float]]:
-        """The numbers of rows of `table`. Broken ones at either end are dropped, as a log may be cut in mid-line."""
-        rows = [
-            [None if record.problem else self._numbers.read(name, record.cells.get(name)) for name in self.channels]
-            for record in records
-        ]
-        whole = [index for index, row in enumerate(rows) if None not in row]
-        for index in range(whole[0], whole[-1]) if whole else ():
-            if None in rows[index]:
-                record, channel = records[index], self.channels[rows[index].index(None)]
-                cause = record.problem or f"There is no number in {quote(channel)}."
-                raise InputError(f"{record.origin}: {cause} A window needs every channel in every row.")
-        return [[number for number in rows[index] if number is not None] for index in whole]
+    def values(self, record: Record) -> list[float] | None:
+        """One for each channel, or None if the row is broken."""
+        values = [form.read(record.cells.get(name)) for name, form in zip(self.channels, self._formats, strict=True)]
+        return None if record.problem or None in values else cast(list[float], values)
 
+    def window(self, records: Sequence[Record]) -> Window:
+        """Broken rows at either end are dropped, as a log may be cut in mid-line."""
+        rows = {place: values for place, record in enumerate(records) if (values := self.values(record))}
+        if broken := [records[before + 1] for before, after in pairwise(rows) if after > before + 1]:
+            cause = broken[0].problem or f"A number is missing among {quote(self.channels)}."
+            raise InputError(f"{self.table.origin(broken[0])}: {cause} A window needs every channel in every row.")
+        by_channel = map(list, zip(*rows.values(), strict=True))
+        return dict(zip(self.names, by_channel, strict=False)) or list(rows.values())
 
-def _is_aside(column: str, cells: list[object]) -> bool:
-    """Whether a column tells when or by whom a sample was recorded."""
-    is_owner = not _OWNERS.isdisjoint(words(column)[-1:]) and are_numbers(cells) and _comes_in_runs(cells)
-    return is_owner or is_clock(column, cells) or bool(ID_NAME.fullmatch(folded(column)))
+    def clock(self) -> Callable[[Record], float | None]:
+        """The function that gives a row's time in seconds, or None if no column tells it."""
+        for column in holding(self._columns, "clock"):
+            if read := seconds_reader(column.own_name, column.cells, self._formats[0].mark or "."):
+                return lambda record: read(record.cells.get(column.name))
+        return lambda record: None
 
 
-def _comes_in_runs(cells: list[object]) -> bool:
-    return len(cells) < 2 or mostly((earlier == later for earlier, later in pairwise(cells)), 0.8)
+def pick_channels(names: Sequence[str], taught: Sequence[str]) -> list[str]:
+    """Those that are the taught channels, in that order. With none taught it is all, with x before y before z.
 
-
-def _axes_in_order(channels: list[str]) -> list[str]:
-    """Loggers differ in whether x or z comes first.
-
-    >>> _axes_in_order(["accZ", "accY", "accX", "light", "gy", "gx"])
+    >>> pick_channels(["accZ", "accY", "accX", "light", "gy", "gx"], [])
     ['accX', 'accY', 'accZ', 'light', 'gx', 'gy']
+    >>> pick_channels(["battery", "Roll", "pitch"], ["pitch", "roll"])
+    ['pitch', 'Roll']
     """
-    sensors = [_AXIS.sub("", channel) for channel in channels]
-    axes = {sensor: sorted((c for c in channels if _AXIS.sub("", c) == sensor), key=str.lower) for sensor in sensors}
-    return [axes[sensor].pop(0) for sensor in sensors]
+    own = {theirs: name for name, theirs in match(names, taught).items()}
+    if taught and len(own) == len(taught):
+        return [own[theirs] for theirs in taught]
+    sensors = [_AXIS.sub("", name) for name in names]
+    by_axis = sorted(names, key=str.lower)
+    axes = {sensor: [name for name in by_axis if _AXIS.sub("", name) == sensor] for sensor in sensors}
+    ordered = [axes[sensor].pop(0) for sensor in sensors]
+    if taught and not (_are_bare_axes(ordered, taught) or _are_bare_axes(taught, ordered)):
+        raise InputError(f"The channels are {quote(ordered, 200)}, but those taught are {quote(list(taught), 200)}.")
+    return ordered
+
+
+def _are_bare_axes(bare: Sequence[str], named: Sequence[str]) -> bool:
+    """Whether they are x, y and z, which may stand for accX, accY and accZ."""
+    return [name.lower() for name in bare] == ["".join(_AXIS.findall(name)).lower() for name in named]
+
+
+def _readings(columns: list[Column], options: TableOptions) -> list[Column]:
+    """Without those that tell when or by whom a sample was recorded."""
+    found = [column for column in holding(columns, "numbers") if column.taught or not _is_owner(column)]
+    is_judged = len(found) > max(1, len(options.known_columns)) and not options.keep_columns
+    is_judged = is_judged and not (found[0].taught or _AXIS.search(found[0].name))
+    if is_judged and counts_steadily(numbers_in(found[0].cells)):
+        found.pop(0).content = "clock"
+    return found
+
+
+def _is_owner(column: Column) -> bool:
+    return column.is_id or (not _OWNERS.isdisjoint(words(column.name)[-1:]) and _comes_in_runs(column))
+
+
+def _label_column(columns: list[Column]) -> str | None:
+    filled = [column for column in holding(columns, "numbers", "categories", "running total") if not column.taught]
+    named = [column for column in filled if column.word in LABEL_NAMES]
+    likely = [column for column in filled if suggests_labels(column.name) and _comes_in_runs(column)]
+    return next(iter(names_of(named + likely + holding(filled, "categories")[::-1])), None)
+
+
+def _refuse_sensors_in_turn(table: Table, columns: list[Column]) -> None:
+    for column in holding(columns, "categories"):
+        if column.word in _WHICH_SENSOR and not _comes_in_runs(column):
+            raise InputError(
+                f"{table.name} has several sensors' rows in turn, as {quote(column.name)} says. Keep one sensor's, "
+                "or put them side by side."
+            )
+
+
+def _comes_in_runs(column: Column) -> bool:
+    return len(column.cells) < 2 or mostly((earlier == later for earlier, later in pairwise(column.cells)), 0.8)

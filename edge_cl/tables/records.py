@@ -1,15 +1,30 @@
 """What the readers of tables are told, and what they give."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain
+from typing import NamedTuple
+
+from edge_cl import limits
+from edge_cl.errors import InputError, quote
+from edge_cl.results import Choice
+from edge_cl.tables.names import flatten, folded
 
 JSON_SUFFIXES = ".jsonl", ".ndjson", ".json"
 TABLE_SUFFIXES = ".csv", ".tsv", *JSON_SUFFIXES
 
 
+class UnclearError(InputError):
+    """Data can be read in several ways. The `cause` names no option, and one of the `choices` may settle it."""
+
+    def __init__(self, cause: str, remedy: str = "", choices: Iterable[Choice] = ()) -> None:
+        super().__init__(f"{cause} {remedy}".strip())
+        self.cause, self.choices = cause, list(choices)
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class TableOptions:
-    """What is None is worked out from the table. `known_labels` and `known_columns` are a learner's own."""
+    """What is None is inferred from the table. `known_labels` and `known_columns` are a learner's own."""
 
     encoding: str | None = None
     separator: str | None = None
@@ -19,39 +34,68 @@ class TableOptions:
     text_column: str | None = None
     group_column: str | None = None
     ignore_columns: Sequence[str] = ()
+    keep_columns: Sequence[str] = ()
     known_labels: Sequence[str] = ()
     known_columns: Sequence[str] = ()
 
 
-@dataclass(frozen=True, slots=True)
-class Record:
-    """One row of a table, before it is known which columns matter. Cells are text, or any JSON value."""
+class Record(NamedTuple):
+    """One row, at a line or item `number`. Cells are text, or any JSON value."""
 
-    file: str
     number: int
     cells: dict[str, object]
     problem: str | None = None
-    unit: str = "line"
-
-    @property
-    def origin(self) -> str:
-        return f"{self.file} {self.unit} {self.number}"
 
 
 @dataclass(frozen=True, slots=True)
 class Table:
-    """The names of the `columns`, the first rows to judge them by, and all rows.
+    """The first records, to judge the columns by, and the `rest`.
 
-    A table that is not `named` has no header, and its columns are numbered from 1. `nested` columns were inside a JSON
-    object. `notes` tell the user what was assumed, and grow while rows are read. A `short` table is all in its `head`.
+    `form` says in words how it is read. One that is not `named` has no header, and its columns are numbered from 1.
+    One with no `separator` is JSON or a log.
     """
 
     name: str
-    columns: list[str]
+    form: str
     head: list[Record]
-    records: Iterator[Record]
-    notes: list[str]
+    rest: Iterator[Record]
     named: bool = True
-    separator: str = ","
-    nested: frozenset[str] = frozenset()
-    short: bool = False
+    separator: str | None = None
+    unit: str = "line"
+
+    @property
+    def columns(self) -> list[str]:
+        names = list(dict.fromkeys(name for record in self.head for name in record.cells))
+        if len(names) > limits.DIMENSIONS + 1:
+            raise InputError(f"{self.name} has {len(names):,} columns. Put each sample in a row of its own.")
+        return names
+
+    def records(self) -> Iterator[Record]:
+        """All of them, once."""
+        return chain(self.head, self.rest)
+
+    def origin(self, record: Record) -> str:
+        return f"{self.name} {self.unit} {record.number}"
+
+    def find(self, wanted: str) -> str:
+        """The column that an option names, or gives the number of."""
+        columns = self.columns
+        by_number = {str(number): name for number, name in enumerate(columns, 1)}
+        if (found := (by_number | {folded(name): name for name in columns}).get(folded(wanted))) is None:
+            raise InputError(
+                f"{self.name} has no column {quote(wanted)}. It has {quote(columns, 200)}; "
+                "give one of those, or its number from 1."
+            )
+        return wanted if wanted in columns else found
+
+    def changed(self, change: Callable[[dict[str, object]], dict[str, object]]) -> "Table":
+        def apply(record: Record) -> Record:
+            return record._replace(cells=change(record.cells))
+
+        return replace(self, head=list(map(apply, self.head)), rest=map(apply, self.rest))
+
+    def spread(self, columns: Container[str]) -> "Table":
+        """Make each list in these columns, such as [x, y, z], as many columns."""
+        return self.changed(
+            lambda cells: dict(chain.from_iterable(flatten(cells[name], name, name in columns) for name in cells))
+        )

@@ -11,6 +11,7 @@ import pytest
 from edge_cl.datasets.items import Reading
 from edge_cl.datasets.paths import read_data
 from edge_cl.errors import InputError
+from tests.cli.reading import plain
 from tests.support import require
 
 JPEG = b"\xff\xd8\xff\xe0"
@@ -38,7 +39,7 @@ CASES = {
     "ha_history_a.csv": "one reading a row, and no labels",
     "influx_a.csv": "one reading a row.*_field",
     "tasmota.jsonl": ("row", WASHER, ["ENERGY.Power", "ENERGY.Voltage"]),
-    "ei_sample.json": "one object, with its data inside 'payload",
+    "ei_sample.json": ("row", {"idle": 20}, ["accX", "accY", "accZ"]),
     "doccano.jsonl": ("text", INTENTS),
     "fasttext_a.txt": "fastText",
     "rasa_nlu.yml": "Rasa",
@@ -69,7 +70,7 @@ def test_every_export_gives_its_right_result(inputs):
         data = read_data(*arguments)
         items = [item for item in data if not item.problem]
         assert (data.kind, Counter(item.label for item in items)) == expected[:2], name
-        for row in (item.sample for item in items if expected[2:]):
+        for row in (plain(data.kind, item.sample) for item in items if expected[2:]):
             row = row if isinstance(row, dict) else dict(enumerate(row))
             assert list(row) == expected[2], name
             assert all(isinstance(cell, float | None) for cell in row.values()), name
@@ -105,7 +106,7 @@ def test_a_phones_memo_is_read_and_a_video_is_named(inputs):
 def read(write):
     def read(content, name="t.csv", **reading):
         items = read_data([write(name, content)], Reading(**reading))
-        return [item.problem or (item.sample, item.label) for item in items]
+        return [item.problem or (plain(items.kind, item.sample), item.label) for item in items]
 
     return read
 
@@ -130,7 +131,7 @@ def table(header, row, rows=12):
         (["512 MiB", "1.5 GiB"], [2**29, 1.5 * 2**30]),
         (["2.5m3", "3.25m3"], [2.5, 3.25]),
         (["34,5 % rF", "40 % rF"], [34.5, 40]),
-        (["36 months", "60 months"] * 4, ["36 months", "60 months"] * 4),
+        (["36 months", "60 months"] * 4, [36, 60] * 4),
         (["2.0TDI", "1.6i", "V8", "electric"], ["2.0TDI", "1.6i", "V8", "electric"]),
         (["on", "unknown"], ["on", "unknown"]),
     ],
@@ -151,8 +152,8 @@ def test_units_are_read_and_codes_stay_categories(read, cells, values):
         "12:00:00.100 > millis:100,temp:20.5,hum:44,state:off\n12:00:01.100 > millis:1100,temp:27,hum:50.5,state:on\n",
         "2025-03-01 10:00:00 temp=20.5 hum=44 state=off\n2025-03-01 10:00:01 temp=27 hum=50.5 state=on\n",
         '\x1b[32m"temp:20.5","hum:44","state:off"\x1b[0m\n"temp:27","hum:50.5","state:on"\n',
-        '{"at": {"id": 1}, "data": {"temp": 20.5, "hum": 44}, "state": "off"}\n'
-        '{"at": {"id": 2}, "data": {"temp": 27, "hum": 50.5}, "state": "on"}\n',
+        'tele/plug {"id": 1, "temp": 20.5, "hum": 44, "state": "off"}\n'
+        'tele/plug {"id": 2, "temp": 27, "hum": 50.5, "state": "on"}\n',
         "temp = 20.5 degC\nhum = 44 %\nstate = off\n\ntemp = 27 degC\nhum = 50.5 %\nstate = on\n\n",
         "I (10) app: temp=20.5 hum=44 state=off\nI (510) app: temp=27 hum=50.5 state=on\n",
         "{'temp': 20.5, 'hum': 44, 'state': 'off'}\n{'temp': 27, 'hum': 50.5, 'state': 'on'}\n",
@@ -266,27 +267,25 @@ def test_objects_beside_a_text_are_remarks(read):
             "any number of.*--label-column 'long'",
         ),
         (table("file,cat,dog", lambda n: f"{n}.jpg,{n % 2},{n // 6}"), "any number of"),
-        ("x,y,label\n20 °C,1,a\n70 °F,2,b\n", "mixes the units"),
-        ("x,y,label\n30 s,1,a\n2 min,2,b\n", "mixes the units"),
-        ("x,y,label\n900,1,a\n1.2 K,2,b\n", "mixes the units"),
-        (table("x;y;label", lambda n: f"{n},5 {'к' * (n % 2)}Вт;1;a"), "mixes the units"),
+        ("x,y,label\n20 °C,1,a\n70 °F,2,b\n", "several units"),
+        ("x,y,label\n30 s,1,a\n2 min,2,b\n", "several units"),
+        ("x,y,label\n900,1,a\n1.2 K,2,b\n", "several units"),
+        (table("x;y;label", lambda n: f"{n},5 {'к' * (n % 2)}Вт;1;a"), "readings inside text"),
         (table("x,y,label", lambda n: f"EUR {n}.50,1,{'ab'[n % 2]}"), "readings inside text"),
         (table("entity_id,state,label", lambda n: f"sensor.{'ab'[n % 2]},{n},x"), "one reading a row"),
-        (table("text,room,ok", lambda n: f"lamp {n},{'ab'[n % 2]},yes"), "every row the label 'yes'.*'room'"),
         (table("file,class,xmin", lambda n: f"{n // 2}.jpg,{'ab'[n % 2]},{n}"), "several labels"),
         (table("id,breed", lambda n: f"a{n}f,{'ab'[n % 2]}"), "need their endings"),
-        (table("", lambda n: json.dumps({"rssi": n, "all": [{"v": 1.5}], "label": "a"})), "data in lists"),
         ('{"text": "hi", "_task_hash": 1, "label": "a", "answer": "reject"}', "Prodigy"),
-        ("text,label\nwłącz lampę,a\n".encode("cp1250"), "--encoding"),
         ("@relation iris\n@attribute x numeric\n@data\n1,a\n2,b\n", "ARFF"),
         ("1 1:0.5 2:3\n-1 1:2 2:4\n", "LIBSVM"),
         ("air,room=hall temp=20.5 1740816000000000000\n", "line protocol"),
         ('{"data": [{"text": "a", "label": "b"}, {"text": "c", "label": "d"}]}', "inside 'data'"),
-        ("text,label\ncafé,a\n".encode() + "thé,b\n".encode("cp1252"), "mix of them"),
+        (("text,label\n" + "café,a\n" * 20).encode()[:-4], "cut off"),
     ],
     ids=lambda value: value[:20] if isinstance(value, str) else None,
 )
 def test_what_makes_no_sense_stops_before_the_first_lesson(write, content, cause):
+    write("0.jpg", JPEG)
     with pytest.raises(InputError, match=cause):
         read_data([write("t.txt", content)], Reading())
 
@@ -333,10 +332,12 @@ def test_home_assistants_mark_among_numbers_is_no_category_or_label(read):
     assert read("cars,state\n9,unavailable\n") == [({"cars": 9}, "unavailable")]
 
 
-def test_a_list_beside_readings_is_as_many_columns_and_alone_is_a_vector(read):
+def test_a_list_is_as_many_columns_and_a_long_one_alone_is_a_vector(read):
     line, row = '{"acc": [1, 2], "temp": 3, "label": "a"}', {"acc 1": 1, "acc 2": 2, "temp": 3}
     assert read(line, "t.jsonl") == read(line, "t.jsonl", kind="row", known_columns=list(row)) == [(row, "a")]
-    assert read('{"acc": [1, 2], "state": "a"}', "t.jsonl") == [([1, 2], "a")]
+    assert read('{"acc": [1, 2], "state": "a"}', "t.jsonl") == [({"acc 1": 1, "acc 2": 2}, "a")]
+    assert read(json.dumps({"x": [1] * 64, "state": "a"}), "t.jsonl") == [([1] * 64, "a")]
+    assert read('{"n": 2, "all": [{"v": 1.5}], "label": "a"}', "t.jsonl") == [({"n": 2, "all 1.v": 1.5}, "a")]
 
 
 def test_a_time_that_begins_anew_for_each_subject_is_a_feature(read):
@@ -379,14 +380,15 @@ def test_a_table_finds_its_files(read, write, tmp_path):
         ("Training_Set/cat Training_Set/dog Test_Set/cat Test_Set/dog", "Training_Set"),
         ("train/cat train/dog val/cat val/dog pred", "one level down"),
         ("20250301/cat 20250301/dog 20250302/cat", "one level down"),
-        ("2025-03-01/cat 2025-03-02/dog", "dates"),
+        ("2025-03-01/cat 2025-03-02/dog", "one level down"),
+        ("2025-03-01 2025-03-02", "dates"),
         ("session1/cat session1/dog session2/cat session2/dog", "one level down"),
         ("person1/wave person1/clap person2/wave person2/clap", "one level down"),
         ("train test", "splits"),
         ("images masks", "only places"),
         ("fold1 fold2", "only places"),
         ("100APPLE 101APPLE", "only places"),
-        ("2024/12 2025/01", "dates"),
+        ("2024/12 2025/01", r"would be \[.2024.*--label-level"),
         ("pets/pets/cat pets/pets/dog", "one level down.*pets/pets"),
         ("train bus", {"train", "bus"}),
         ("valid invalid", {"valid", "invalid"}),

@@ -17,6 +17,7 @@ from edge_cl.datasets.items import Reading
 from edge_cl.datasets.paths import read_data
 from edge_cl.errors import InputError
 from edge_cl.tables.cells import read_number
+from tests.cli.reading import plain
 
 HEADER = ["Wärme", "room", "pressure", "state"]
 ROWS = [
@@ -52,7 +53,8 @@ def saved(separator, decimal, encoding, line_end, title, gaps):
 def read(write):
     def read(content, name="t.csv", **reading):
         items = read_data([write(name, content)], Reading(**reading))
-        return [item.origin.split("/")[-1] if item.problem else (item.sample, item.label) for item in items]
+        lines = ((item.origin.split("/")[-1], item) for item in items)
+        return [line if item.problem else (plain(items.kind, item.sample), item.label) for line, item in lines]
 
     return read
 
@@ -82,7 +84,7 @@ XY = [({"x": 1.5, "y": 2.0}, "a"), ({"x": 3.0, "y": 4.0}, "b")]
         "Exported,2024-01-02\nRows,2\n\nx,y,kind\n1.5,2,a\n3,4,b\n",
         "Title,,\nPlace,Place,\nx,y,kind\n1.5,2,a\n3,4,b\n",
         "x, y, kind,\n1.5, 2, a,\n3, 4, b,\n,,,\n",
-        "```csv\nx|y|kind\n1.5|2|a\n3|4|b\n```\n",
+        "```csv\nx|y|kind\n---|:-:|---\n1.5|2|a\n3|4|b\n",
         "x y kind\n1.5   2 a\n3 4 b",
         "x,y,kind\n1.5,2,a\nx,y,kind\n3,4,b\n",
         "label,x,y\na,1.5,2\nb,3,4\n",
@@ -109,18 +111,21 @@ def test_a_usual_column_name_in_a_title_or_a_sample_does_not_make_a_header(read)
     assert read("Frage,Klasse\nhi,a\ntext,a\n") == [("hi", "a"), ("text", "a")]
 
 
-def test_a_category_takes_its_columns_usual_spelling(read):
-    rooms = [row["room"] for row, _ in read("room,x,label\nhall.,1,a\nHall,1,a\nHall,2,a\nSt.,3,a\n")]
-    assert rooms == ["Hall", "Hall", "Hall", "St."]
+def test_an_assumed_encoding_is_shown_with_a_word_that_depends_on_it(run, write):
+    table = write("t.csv", "room,x,label\nпривет,1,a\nhall,2,b\n".encode("cp1251"))
+    assert "in Windows-1252, as in 'ïðèâåò'" in run("learn", "t", table, "--dry-run").out
+    assert "1252" not in run("learn", "t", table, "--dry-run", "--encoding", "cp1251").out
 
 
 def test_a_header_is_found_in_any_language(read):
     assert read("Frage;Klasse\nhallo;Gruß\nmoin;Gruß\n") == [("hallo", "Gruß"), ("moin", "Gruß")]
 
 
-def test_quoted_line_breaks_are_kept_and_a_stray_quote_swallows_nothing(read):
-    content = 'text,label\r\n"two\r\nlines",a\r\n"oops,b\r\n5" tall,a\r\n"x, y",b\r\n,a\r\n'
-    assert read(content) == [("two\nlines", "a"), ('"oops', "b"), ('5" tall', "a"), ("x, y", "b"), "t.csv line 7"]
+def test_quoted_line_breaks_are_kept_and_a_stray_quote_is_named(read):
+    content = 'text,label\r\n"two\r\nlines",a\r\n"well" then,b\r\n5" tall,a\r\n"x, y",b \r\n,a\r\n'
+    assert read(content) == [("two\r\nlines", "a"), ("well then", "b"), ('5" tall', "a"), ("x, y", "b"), "t.csv line 7"]
+    with pytest.raises(InputError, match=r"Line 4 .* not valid CSV"):
+        read(content.replace('"well"', '"well'))
 
 
 @QUICK
@@ -194,10 +199,9 @@ def test_labels_are_typed_for_the_task(read):
         ("x;label\n1.200;a\n15;b\n", "--decimal", {"decimal": ","}, ({"x": 1200}, "a")),
         ("x\tlabel\n1,200\ta\n15\tb\n", "--decimal", {"decimal": ","}, ({"x": 1.2}, "a")),
         ("hi,greet\nbye,leave\n", "--header-line", {"header_line": 0}, ("hi", "greet")),
-        ("topic,b\nx,how are you\nx,who is it\n", "--label-column", {"label_column": "1"}, ("how are you", "x")),
+        ("topic,b\nx,0.5\ny,1.5\n", "--label-column", {"label_column": "1"}, ({"b": 0.5}, "x")),
         ("story,age,label\nit was a day,3,a\n", "--text-column", {"text_column": "STORY"}, ("it was a day", "a")),
         ("story,age,label\nit was a day,3,a\n", "--ignore-column", {"ignore_columns": ["story"]}, ({"age": 3}, "a")),
-        ("text,label\nпривет,a\n".encode("cp1251"), "--encoding", {"encoding": "cp1251"}, ("привет", "a")),
         ("x~label\n1~a\n", "--separator", {"separator": "~"}, ({"x": 1}, "a")),
     ],
 )  # fmt: skip
@@ -223,9 +227,9 @@ def test_an_unusable_file_names_the_cause(read, content, cause):
         read(content)
 
 
-def test_a_question_table_needs_no_labels_and_takes_the_learners_names(read):
+def test_a_question_table_needs_no_labels_and_only_the_learners_columns(read):
     asked = {"labelled": False, "kind": "row", "known_columns": ["x", "y"]}
-    assert read("Y,extra,X\n2,9,1.5\n", **asked) == [({"x": 1.5, "y": 2}, None)]
+    assert read("Y,extra,X\n2,9,1.5\n", **asked) == [({"X": 1.5, "Y": 2}, None)]
     assert read("1.5,2,a\n", **asked) == read("1.5,2\n", **asked) == [([1.5, 2], None)]
 
 

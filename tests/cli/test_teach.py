@@ -84,7 +84,7 @@ def test_a_retried_id_counts_once(run, compass):
 
 
 def test_an_import_of_several_runs_is_taken_back_by_one_rollback(run, compass, monkeypatch):
-    monkeypatch.setattr("edge_cl.cli.samples._RUN_ITEMS", 4)
+    monkeypatch.setattr("edge_cl.importing.RUN_ITEMS", 4)
     imported = run("learn", "compass", compass, "--json").json
     run("rollback", "compass", imported["snapshot"])
     assert (imported["lessons"], run("status", "compass", "--json").json["lessons"]) == (6, 6)
@@ -105,7 +105,7 @@ def test_a_pipe_is_learned_as_it_arrives(home):
         # The learner refuses the short vector, which shows that it got the lessons while the pipe stayed open.
         for vector in ([1, 0], [0, 1], [1]):
             print(json.dumps({"vector": vector, "label": str(vector)}), file=pipe.stdin, flush=True)
-        assert "standard input line 3" in pipe.stderr.readline()
+        assert any("standard input line 3" in line for line in pipe.stderr)
         pipe.kill()
     with Learner(home / "live.db") as learner:
         assert learner.labels == {"[1, 0]": 1, "[0, 1]": 1}
@@ -162,11 +162,11 @@ def test_a_lesson_knows_its_file_but_a_typed_sample_is_not_stored_as_its_origin(
 
 @pytest.mark.parametrize(("error", "status"), [(KeyboardInterrupt(), 130), (InputError("Cut off."), 1)])
 def test_an_interrupted_import_says_how_much_was_kept(run, compass, monkeypatch, error, status):
-    def failing(data):
+    def failing(data, schema):
         yield from islice(data, 5)
         raise error
 
-    monkeypatch.setattr("edge_cl.cli.samples._RUN_ITEMS", 3)
+    monkeypatch.setattr("edge_cl.importing.RUN_ITEMS", 3)
     monkeypatch.setattr("edge_cl.cli.teach.with_notes", failing)
     assert "Stopped: 5 lessons are kept" in run("learn", "compass", compass, status=status).err
     assert run("status", "compass", "--json").json["lessons"] == 11

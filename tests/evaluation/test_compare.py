@@ -137,7 +137,7 @@ class Numbers(VectorBackbone):
         (["--order", "random"], "own, shuffled or by-label"),
         (["--head", "forest"], "no head 'forest'"),
         (["--task", "guess"], "one of classify"),
-        (["--group-by", "floor"], "no column 'floor' for --group-by"),
+        (["--group-by", "floor"], "no column 'floor'"),
         (["--group-by", "site"], "but gives 1 among"),
         (["--group-by", "size"], "but gives 0 among"),
         (["--group-by", "site", "--task", "regress"], "compares accuracies"),

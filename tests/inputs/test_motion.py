@@ -62,7 +62,7 @@ def test_every_form_of_a_window_gives_the_same(tmp_path):
         (np.zeros((70_000, 3)), "more than 200,000"),
         ([[1, 2], [3, np.nan]], "Sample 2.*nan in channel 2"),
         ([[1e39], [3]], "within"),
-        (b"x,y\n1,2\n3,\n5,6\n7,8\n", "line 3: There is no number in 'y'"),
+        (b"x,y\n1,2\n3,\n5,6\n7,8\n", "line 3: A number is missing"),
         (b"text,label\nhi,a\nyo,b\n", "no column of readings"),
         (b"\xff\xd8\xff\xe0", "got a picture"),
         (b"a,b\nx,y", "not a recording. Send"),
@@ -131,7 +131,8 @@ def windows(tmp_path):
     def windows(content, name="a.csv", **reading):
         (tmp_path / name).write_text(content)
         items = read_data([tmp_path / name], Reading(**{"kind": "motion", "label": "a"} | reading))
-        return [item.problem or (item.label, item.sample[0][0], len(item.sample)) for item in items]
+        found = ((item, item.problem or read_motion(item.sample)) for item in items)
+        return [item.problem or (item.label, window[0][0], len(window)) for item, window in found]
 
     return windows
 
@@ -172,7 +173,7 @@ def test_the_recordings_of_a_folder_get_one_order_of_channels(tmp_path):
     for label, content in ("a", "pitch,roll\n1,5\n3,2\n2,4\n"), ("b", "roll,pitch\n5,1\n2,3\n4,2\n"):
         (tmp_path / label).mkdir()
         (tmp_path / label / "1.txt").write_text(content)
-    assert [item.sample for item in read_data([tmp_path], Reading())] == [[[1, 5], [3, 2], [2, 4]]] * 2
+    assert [item.sample for item in read_data([tmp_path], Reading())] == [{"pitch": [1, 3, 2], "roll": [5, 2, 4]}] * 2
 
 
 def test_empty_lines_between_captures_of_one_length_part_the_windows(windows):
@@ -199,9 +200,9 @@ def test_a_phones_export_gives_only_one_sensors_recordings(tmp_path):
     def taught(name, content):
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).write_text(content)
-        return [item.problem or len(item.sample) for item in read_data([tmp_path], Reading(label="a"))]
+        return [item.problem or len(read_motion(item.sample)) for item in read_data([tmp_path], Reading(label="a"))]
 
     assert taught("Accelerometer.csv", numbered(9)) == taught("meta/time.csv", "a,b\n0,1\n3,5\n") == [9]
-    assert "the first recording's are ['x', 'y']" in taught("b.csv", "pitch,roll\n1,5\n3,2\n2,4\n")[1]
+    assert "those taught are ['x', 'y']" in taught("b.csv", "pitch,roll\n1,5\n3,2\n2,4\n")[1]
     with pytest.raises(InputError, match="one file a sensor"):
         taught("Gyroscope.csv", numbered(9))

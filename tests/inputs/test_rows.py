@@ -6,6 +6,7 @@ import pytest
 
 from edge_cl import limits
 from edge_cl.errors import InputError
+from edge_cl.heads.columns import Columns
 from edge_cl.kinds.row import read_row
 
 
@@ -35,11 +36,10 @@ def test_an_array_is_a_row():
     ("sample", "cause"),
     [
         *(({"heat": value}, "'heat' holds an infinite") for value in (float("inf"), "-Infinity", "1e999", 10**400)),
-        *(({"heat": value}, "'heat' holds") for value in ([1], {}, b"1", 1j, date(2020, 1, 1))),
+        *(({"heat": value}, "'heat' holds") for value in (b"1", 1j, date(2020, 1, 1))),
         ({"a": "\ud800"}, "not valid Unicode"),
         ({"\ud800": 1}, "not valid Unicode"),
-        ({"a": "x" * (limits.CELL_CHARACTERS + 1)}, "201 characters"),
-        ({1: 1, "1": 2}, "same name"),
+        ({"a": "x" * (limits.CELL_CHARACTERS + 1)}, "more than 200 characters"),
         ({None: 1}, "name must be text"),
         ({}, "0 columns"),
         ([0] * (limits.COLUMNS + 1), "1,025 columns"),
@@ -48,4 +48,4 @@ def test_an_array_is_a_row():
 )
 def test_what_is_no_row_is_refused_with_the_cause(sample, cause):
     with pytest.raises(InputError, match=cause):
-        read_row(sample)
+        Columns().learn(read_row(sample))
