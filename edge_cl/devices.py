@@ -157,10 +157,12 @@ def _own(path: Path) -> Profile:
         settings = tomllib.loads(decode_text(data, f"The device profile {path}"))
     except (OSError, ValueError, RecursionError) as error:
         reason = getattr(error, "strerror", None) or error
-        raise InputError(f"The device profile {path} cannot be read: {reason}. Mend it, or name another.") from None
+        raise InputError(
+            f"The device profile {path} cannot be read: {reason}. Mend it, or name another.", path=path
+        ) from None
     base = settings.pop("base", AUTO)
     if base != AUTO and base not in profile_names():
-        raise InputError(f"In {path}, base is {quote(base)}. Use {AUTO}, {', '.join(profile_names())}.")
+        raise InputError(f"In {path}, base is {quote(base)}. Use {AUTO}, {', '.join(profile_names())}.", path=path)
     for key, value in settings.items():
         if key.endswith("_backbone") and isinstance(value, str) and "/" in value:
             settings[key] = str(path.parent / os.path.expanduser(value))  # noqa: PTH111
@@ -171,7 +173,9 @@ def _own(path: Path) -> Profile:
 def _checked(name: str, settings: dict[str, Any]) -> Profile:
     for key, value in settings.items():
         if key not in _SETTINGS:
-            raise InputError(f"In {name}, {quote(key)} is not a setting. Use base, {', '.join(_SETTINGS)}.")
+            raise InputError(
+                f"In {name}, {quote(key)} is not a setting. Use base, {', '.join(_SETTINGS)}.", path=Path(name)
+            )
         if key in _RANGES:
             low, high = _RANGES[key]
             valid, expected = type(value) is int and low <= value <= high, f"a whole number from {low} to {high:,}"
@@ -180,5 +184,5 @@ def _checked(name: str, settings: dict[str, Any]) -> Profile:
         else:
             valid, expected = isinstance(value, str) and bool(value.strip()), "a backbone's name or a model folder"
         if not valid:
-            raise InputError(f"In {name}, {key} is {quote(value)}. Use {expected}.")
+            raise InputError(f"In {name}, {key} is {quote(value)}. Use {expected}.", path=Path(name))
     return Profile(name, **settings)

@@ -1,6 +1,6 @@
 """Every error that edge-cl raises on purpose. A message says what arrived, what was expected and what to do."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from edge_cl.results import Imported
@@ -9,15 +9,20 @@ if TYPE_CHECKING:
 class EdgeCLError(Exception):
     """The base of all of them. One that ended an import has what was `imported`, and the bare `cause_text`.
 
-    `path` is the file or folder that the message names, if any. Over HTTP the message gives only its last part.
+    `path` is the file or folder that the message names, if any, as a `Path`.
     """
 
     imported: "Imported | None" = None
     cause_text: str | None = None
 
-    def __init__(self, *message: object, path: object = None) -> None:
+    def __init__(self, *message: object, path: Any = None) -> None:
         super().__init__(*message)
         self.path = path
+
+    @property
+    def brief(self) -> str:
+        """The message for others than the device's owner: it names the file, but not where that is."""
+        return str(self).replace(str(self.path), self.path.name) if self.path and self.path.name else str(self)
 
 
 class InputError(EdgeCLError):

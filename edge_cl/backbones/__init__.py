@@ -42,7 +42,8 @@ def open_backbone(name: str | os.PathLike[str], profile: Profile, identity: Iden
         part = min(key for key in identity | backbone.identity if identity.get(key) != backbone.identity.get(key))
         raise StateError(
             f"This learner was taught with the {part} {quote(identity.get(part), 200)}, but {backbone.name} has "
-            f"{quote(backbone.identity.get(part), 200)}. Put the original model back, or start a new learner."
+            f"{quote(backbone.identity.get(part), 200)}. Put the original model back, or start a new learner.",
+            path=Path(backbone.name),
         )
     return backbone
 

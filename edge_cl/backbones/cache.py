@@ -45,7 +45,7 @@ def build(entry: Entry, identity: Identity, runtime: str, report: Report | None)
         failure = f"its builder cannot be started ({error}). Copy {folder.name} from another machine."
     if failure:
         problem = "damaged or out of date" if replace else "not here yet"
-        raise BackboneError(f"The model {entry.name} is {problem}, and {failure}")
+        raise BackboneError(f"The model {entry.name} is {problem}, and {failure}", path=models_folder())
     return folder
 
 

@@ -164,9 +164,11 @@ class Folder:
                 with (self.path / name).open("rb") as file:
                     intact = hashlib.file_digest(file, "sha256").hexdigest() == checksum
             except OSError as error:
-                raise BackboneError(f"Cannot read {self.path / name} ({error.strerror}). {_REMEDY}") from None
+                raise BackboneError(
+                    f"Cannot read {self.path / name} ({error.strerror}). {_REMEDY}", path=self.path
+                ) from None
             if not intact:
-                raise BackboneError(f"{self.path / name} is damaged: its checksum is wrong. {_REMEDY}")
+                raise BackboneError(f"{self.path / name} is damaged: its checksum is wrong. {_REMEDY}", path=self.path)
         if self.further:
             self.further.verify()
 
@@ -179,7 +181,7 @@ def read_folder(path: Path) -> Folder:
         content = json.loads(text)
         if content["format"] != FORMAT:
             raise BackboneError(
-                f"The model in {path} has format {quote(content['format'])}, not {FORMAT}. Upgrade edge-cl."
+                f"The model in {path} has format {quote(content['format'])}, not {FORMAT}. Upgrade edge-cl.", path=path
             )
         manifest = _Manifest.model_validate(content)
         further = read_folder(path / manifest.further) if manifest.further else None
@@ -187,11 +189,12 @@ def read_folder(path: Path) -> Folder:
     except OSError as error:
         raise BackboneError(
             f"{path} is not a model folder: {MANIFEST} cannot be read ({error.strerror}). "
-            "Put the folder back, or make one with `edge-cl export`."
+            "Put the folder back, or make one with `edge-cl export`.",
+            path=path,
         ) from None
     except ValidationError as error:
         first = error.errors()[0]
         reason = " ".join([*map(str, first["loc"]), first["msg"].lower()])
     except (ValueError, KeyError, TypeError, RecursionError):
         reason = "it is not a JSON object with a format"
-    raise BackboneError(f"{path / MANIFEST} is not valid: {reason}. {_REMEDY}")
+    raise BackboneError(f"{path / MANIFEST} is not valid: {reason}. {_REMEDY}", path=path)

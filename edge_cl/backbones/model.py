@@ -70,7 +70,8 @@ class ModelBackbone(Backbone):
         if runtime not in self._runtimes:
             raise BackboneError(
                 f"The model in {self.name} has no {runtime} graph. Use {self._runtimes[0]}, "
-                f"or export it again with --runtime {runtime}."
+                f"or export it again with --runtime {runtime}.",
+                path=Path(self.name),
             )
         if runtime == self.runtime:
             return self.encoder()
@@ -91,7 +92,9 @@ def _open_encoder(folder: Folder, runtime: str, threads: int) -> Encoder:
         encoder = Encoder(folder, runtime, threads)
         check_reference(encoder)
     except (ValueError, LookupError, OSError, BadZipFile) as error:
-        raise BackboneError(f"The files in {folder.path} do not fit together ({error}). Export again.") from error
+        raise BackboneError(
+            f"The files in {folder.path} do not fit together ({error}). Export again.", path=folder.path
+        ) from error
     return encoder
 
 

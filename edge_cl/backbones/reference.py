@@ -36,13 +36,15 @@ def check_reference(encoder: Encoder) -> None:
     if folder.manifest.kind == "picture" and actual[0].size > limits.DIMENSIONS:
         raise BackboneError(
             f"The model in {folder.path} gives {actual[0].size:,} numbers; the limit is {limits.DIMENSIONS:,}. "
-            "Export a pooled layer."
+            "Export a pooled layer.",
+            path=folder.path,
         )
     cosine = np.min(list(map(_cosine, actual, expected)))
     if not cosine >= _LEAST_COSINE[graph.precision]:
         raise BackboneError(
             f"{encoder.model.build} computes the model in {folder.path} wrongly: the cosine to its reference output is "
-            f"{cosine:.3f}, and must be {_LEAST_COSINE[graph.precision]}. Use another runtime, or export it in float."
+            f"{cosine:.3f}, and must be {_LEAST_COSINE[graph.precision]}. Use another runtime, or export it in float.",
+            path=folder.path,
         )
     with suppress(OSError):  # on a read-only disk the check is simply repeated
         passed.parent.mkdir(parents=True, exist_ok=True)

@@ -247,7 +247,7 @@ def _reopen(path: Path) -> Learner:
     try:
         return Learner(path)
     except InputError as error:  # the fault is in the file, not in this request
-        raise StateError(f"{path.name} cannot be opened. {error}") from None
+        raise StateError(f"{path.name} cannot be opened. {error.brief}") from None
     except (ValueError, TypeError, LookupError, AttributeError) as error:
         _log.warning("Opening the learner %s: %r", path.stem, error)
         raise StorageError(f"{path.name} is damaged. Restore it from a backup, or delete it.") from None

@@ -2,7 +2,6 @@
 
 import dataclasses
 import json
-import re
 import sqlite3
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -14,8 +13,6 @@ from starlette.responses import Response
 from edge_cl import errors
 from edge_cl.errors import BackboneError, EdgeCLError, InputError, NotFoundError, StateError, StorageError
 
-_FOLDERS = re.compile(r"""(?<![^\s('"])/(?!v1/)(?:[^\s/]+/)+(?=\S)""")
-_UNQUOTED_FOLDERS = re.compile(r"""(?<!['"])""" + _FOLDERS.pattern)
 _DISK_FAULTS = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR)
 
 
@@ -58,23 +55,20 @@ def error_response(error: EdgeCLError, home: Path) -> Json:
     """Give the error the status that is true of it."""
     content = dataclasses.asdict(problem(error, home))
     if error.imported:
-        content |= {"imported": error.imported, "cause": without_paths(error.cause_text or "", home)}
+        cause = problem(EdgeCLError(error.cause_text, path=error.path), home).message
+        content |= {"imported": error.imported, "cause": cause}
     return Json(content, _status(error), getattr(error, "headers", None))
 
 
 def problem(error: EdgeCLError, home: Path) -> Problem:
     """Name the error's public class, and say what happened."""
     public = next(kind for kind in type(error).__mro__ if kind.__module__ == errors.__name__)
-    # In the other errors, what stands in quotes is the sender's own text.
-    folders = _FOLDERS if isinstance(error, BackboneError | StorageError) else _UNQUOTED_FOLDERS
-    return Problem(public.__name__, without_paths(str(error), home, folders))
+    return Problem(public.__name__, without_paths(error.brief, home))
 
 
-def without_paths(message: str, home: Path, folders: re.Pattern[str] = _FOLDERS) -> str:
-    """Keep the names of files, but not where on the device they are."""
-    if home != home.parent:
-        message = message.replace(f"{home}/", "").replace(str(home), home.name)
-    return folders.sub("", message)
+def without_paths(message: str, home: Path) -> str:
+    """Keep the names of the home folder's files, but not where on the device it is."""
+    return message.replace(f"{home}/", "").replace(str(home), home.name) if home.name else message
 
 
 def is_disk_fault(error: BaseException) -> bool:

@@ -1,6 +1,7 @@
 """Who may ask, and the page's headers."""
 
 import mimetypes
+import shutil
 from contextlib import closing
 from pathlib import Path
 
@@ -8,12 +9,14 @@ import pytest
 from starlette.testclient import TestClient
 
 from edge_cl import BackboneError, InputError, Learner
+from edge_cl.backbones import pull
+from edge_cl.devices import load_profile
 from edge_cl.home import Home
 from edge_cl.server.app import create_app
 from edge_cl.server.gate import Access
 from edge_cl.server.responses import problem
 from edge_cl.server.service import Service
-from tests.server.support import connect, ok, refused
+from tests.server.support import connect, ok, picture, refused, saved
 
 
 @pytest.mark.parametrize("host", ["localhost:1", "127.0.0.1", "[::1]:8470", "LOCALHOST.", "pi.example:443"])
@@ -96,10 +99,24 @@ def test_the_schema_describes_every_verb(http):
 
 
 def test_errors_keep_the_senders_text_but_not_the_devices_folders():
-    home = Path("/home/a user/learners")
+    home, model = Path("/home/a user/learners"), Path("/opt/my models/mine")
     for error, message in [
         (InputError(f"No learner at {home}/a.db, for '/my/label'."), "No learner at a.db, for '/my/label'."),
-        (BackboneError("The files in /opt/models/mine (open '/opt/x/y.onnx')."), "The files in mine (open 'y.onnx')."),
+        (
+            BackboneError(f"The files in {model} (open '{model}/y.onnx').", path=model),
+            "The files in mine (open 'mine/y.onnx').",
+        ),
         (InputError("Use PUT /v1/learners/a. See /docs."), "Use PUT /v1/learners/a. See /docs."),
     ]:
         assert problem(error, home).message == message
+
+
+def test_a_model_folder_that_is_damaged_or_gone_is_named_without_its_place(server, http, name, tmp_path):
+    folder = shutil.copytree(pull("mobilenet-v3-small", load_profile()), tmp_path / "my models" / "mine")
+    Learner(server.home / f"{name}.db", backbone=folder).close()
+    shutil.copy(server.home / f"{name}.db", server.home / f"{name}-later.db")
+    next(folder.glob("*.npz")).write_bytes(b"junk")
+    damaged = refused(http.post(f"/v1/learners/{name}/embed", content=saved(picture(0))), 503, "BackboneError")
+    assert damaged.startswith("mine/")
+    shutil.rmtree(folder)
+    assert refused(http.get(f"/v1/learners/{name}-later"), 503, "BackboneError").startswith("mine is not")

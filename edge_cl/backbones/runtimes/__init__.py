@@ -21,7 +21,7 @@ def choose_runtime(name: str, offered: Sequence[str], preferred: str) -> str:
     usable = [runtime for runtime in installed_runtimes() if runtime in offered]
     if not usable:
         packages = " or ".join(_PACKAGES.get(runtime, runtime) for runtime in offered)
-        raise BackboneError(f"No installed runtime can run {name}. Install {packages}.")
+        raise BackboneError(f"No installed runtime can run {name}. Install {packages}.", path=Path(name))
     return preferred if preferred in usable else usable[0]
 
 
@@ -41,6 +41,11 @@ def open_model(
 
         return TfliteModel(path, threads, outputs)
     except ImportError as error:
-        raise BackboneError(f"The {runtime} runtime does not start ({error}). Install {_PACKAGES[runtime]}.") from error
+        raise BackboneError(
+            f"The {runtime} runtime does not start ({error}). Install {_PACKAGES[runtime]}.",
+            path=error.path and Path(error.path),
+        ) from error
     except Exception as error:  # onnxruntime's errors have no common base
-        raise BackboneError(f"The {runtime} runtime cannot load {path} ({error}). Export the model again.") from error
+        raise BackboneError(
+            f"The {runtime} runtime cannot load {path} ({error}). Export the model again.", path=path.parent
+        ) from error
