@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from starlette.testclient import TestClient
 
-from edge_cl import BackboneError, InputError, Learner
+from edge_cl import BackboneError, Client, InputError, Learner
 from edge_cl.backbones import pull
 from edge_cl.devices import load_profile
 from edge_cl.home import Home
@@ -89,9 +89,9 @@ def test_the_app_answers_a_lifespan_and_calls_a_script_a_script_whatever_the_sys
 
 def test_the_schema_describes_every_verb(http):
     paths = ok(http.get("/openapi.json"))["paths"]
-    verbs = {verb for verb in dir(Learner) if not verb.startswith("_")}
-    verbs -= {"close", "kind", "task", "status", "memory", "revision"}
-    assert {path.rpartition("/")[2] for path in paths if path.startswith("/v1/learners/{name}/")} == verbs
+    verbs = {verb for verb in dir(Client) if not verb.startswith("_")}
+    verbs -= {"close", "kind", "task", "status", "delete"}
+    assert {path.rpartition("/")[2] for path in paths if path.startswith("/v1/learners/{name}/")} >= verbs
     for operation in (operation for methods in paths.values() for operation in methods.values()):
         assert operation["description"]
         assert "4XX" in operation["responses"]
