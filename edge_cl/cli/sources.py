@@ -7,6 +7,7 @@ import tomllib
 from collections.abc import Callable
 from contextlib import closing
 from datetime import datetime
+from io import StringIO
 from pathlib import Path
 from typing import Any
 
@@ -27,9 +28,11 @@ SOURCE_OPTIONS = (
     Option(["--username"], help="For the camera. Its password is asked for."),
     Option(["--set", "keys"], multiple=True, metavar="KEY=VALUE", help="Any key of a watch's table, such as hold=30."),
     Option(["--mqtt"], metavar="URL", help="A broker: mqtt://user@host. Its password is asked for."),
+    Option(["--task"], help="regress, to read a number; classify unless given."),
+    Option(["--unit"], help="Of that number, such as bar."),
     o.BACKBONE,
 )
-_TEXT_KEYS = ("username", "password", "token", "backbone", "certificate")
+_TEXT_KEYS = ("username", "password", "token", "backbone", "certificate", "unit", "usual")
 _WAIT_SECONDS = 20
 
 
@@ -99,24 +102,33 @@ def remove_source(name: str, home: Path | None, as_json: bool) -> None:
     Option(["--since"], metavar="TIME", help="Such as 2026-05-01, '2026-05-01 18:00', or 24h or 7d for that long ago."),
     Option(["--until"], metavar="TIME"),
     Option(["--region"], help="Only this region."),
+    Option(["--totals"], is_flag=True, help="Print how long each state lasted, in place of the spans."),
     *o.COMMON,
 )
 def timeline(
-    name: str, since: str | None, until: str | None, region: str | None, home: Path | None, as_json: bool
+    name: str, since: str | None, until: str | None, region: str | None, totals: bool, home: Path | None, as_json: bool
 ) -> None:
-    """Print what a watch has seen, as CSV: each span of a label, of doubt, or of an outage."""
-    from edge_cl.sources.history import as_csv, history_path, read_spans
+    """Print what a watch has seen, as CSV: each span of a label or a number, of doubt, or of an outage."""
+    from edge_cl import watchfile
+    from edge_cl.sources.timeline import Choice, reading, write_csv, write_totals
 
-    path = history_path(Home(home).folder, check_name(name))
-    if not path.exists():
+    learner = Home(home).path(name)
+    if not watchfile.path_of(learner).exists():
         raise NotFoundError(f"{quote(name)} has never been watched here. `edge-cl add-source` begins that.")
-    if region is not None and not read_spans(path, region=region, limit=1).spans:
-        raise NotFoundError(f"{quote(name)} has no history of a region {quote(region)}. `edge-cl status` lists them.")
-    spans = read_spans(path, _moment("--since", since), _moment("--until", until), region).spans
-    if as_json:
-        show_json(spans)
-    else:
-        click.echo(as_csv(spans).encode(), nl=False)
+    if region is not None:
+        with reading(learner, Choice(region=region)) as ever:
+            if not list(ever.spans(1)):
+                raise NotFoundError(f"{quote(name)} has no history of a region {quote(region)}. See `edge-cl status`.")
+    with reading(learner, Choice(_moment("--since", since), _moment("--until", until), region)) as found:
+        if as_json:
+            show_json(found.totals() if totals else list(found.spans()))
+            return
+        file = StringIO()  # not to a pager, which would keep `forget` from the file for as long as it is open
+        if totals:
+            write_totals(file, found.totals())
+        else:
+            write_csv(file, found.spans(), found.has_numbers())
+    click.echo(file.getvalue().encode(), nl=False)
 
 
 def _broker(url: str) -> dict[str, str] | None:

@@ -6,7 +6,7 @@ import signal
 import sys
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, ExitStack, closing, nullcontext, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -14,16 +14,17 @@ from typing import TYPE_CHECKING, Any
 from click import Argument, Option
 
 from edge_cl.cli import options as o
-from edge_cl.cli.learners import AnyLearner, Place
+from edge_cl.cli.learners import Place
 from edge_cl.cli.output import note, show
 from edge_cl.cli.sources import SOURCE_OPTIONS, source_values
 from edge_cl.cli.wording import describe_alarm
 from edge_cl.errors import EdgeCLError, InputError
 from edge_cl.home import Home, RunningServer
-from edge_cl.sources.state import CONNECTING, WatchState
+from edge_cl.sources.state import CONNECTING, PartState, WatchState
 
 if TYPE_CHECKING:
     from edge_cl.sources.config import Config
+    from edge_cl.sources.learners import WatchedLearner
 
 
 @o.command(
@@ -34,7 +35,7 @@ if TYPE_CHECKING:
     *o.COMMON,
 )
 def watch(name: str | None, config: Path | None, home: Path | None, as_json: bool, **given: Any) -> None:
-    """Feed a learner from a camera, microphone or folder, and print each change of its label, until Ctrl-C.
+    """Feed a learner from a camera, microphone or folder, and print each change of its answer, until Ctrl-C.
 
     SOURCE is picamera, usb, microphone, an http://, rtsp:// or mqtt:// address, a video or sound file, or a folder.
     The learner is created if it is new.
@@ -105,18 +106,26 @@ class _OwnLearners:
 
     def __init__(self, home: Path | None, cleanup: ExitStack) -> None:
         self._home, self._cleanup = home, cleanup
-        self._open: dict[str, AnyLearner] = {}
+        self._open: dict[str, WatchedLearner] = {}
 
     def exists(self, name: str) -> bool:
         return Place(name, self._home).exists()
 
-    def ensure(self, name: str, backbone: str) -> None:
+    def ensure(self, name: str, settings: Mapping[str, Any]) -> None:
+        from edge_cl.learner import Learner
+        from edge_cl.sources.learners import LocalLearner, WatchedLearner
+
         if name not in self._open:
             place = Place(name, self._home)
-            self._open[name] = place.open() if place.exists() else place.create({"backbone": backbone})
-            self._cleanup.callback(self._open[name].close)
+            learner = place.open() if place.exists() else place.create(dict(settings))
+            self._cleanup.callback(learner.close)
+            self._open[name] = LocalLearner(learner) if isinstance(learner, Learner) else WatchedLearner(learner)
 
-    def borrow(self, name: str) -> AbstractContextManager[AnyLearner]:
+    def delete(self, name: str) -> None:
+        self._open.pop(name).verbs.close()
+        Place(name, self._home).delete()
+
+    def borrow(self, name: str) -> AbstractContextManager["WatchedLearner"]:
         return nullcontext(self._open[name])
 
     def changed(self, name: str, verb: str, result: object = None) -> None:
@@ -128,30 +137,43 @@ class _Printer:
     def __init__(self, as_json: bool) -> None:
         self.cut_off = False
         self._as_json = as_json
-        self._last: dict[tuple[str, str | None], tuple[str | None, str | None]] = {}
+        self._last: dict[tuple[str, str | None], tuple[object, ...]] = {}
         self._lock = threading.Lock()
 
     def tell(self, state: WatchState) -> None:
-        """One line for an outage, and else one for each part whose label has changed."""
-        parts = {None: (state.label, state.answer)} | {one.name: (one.label, one.answer) for one in state.regions}
+        """One line for an outage, and else one for each part whose answer has changed."""
+        parts: dict[str | None, PartState] = {None: state, **{one.name: one for one in state.regions}}
         with self._lock:
-            for region, (label, answer) in parts.items():
-                before = self._last.get((state.name, region), (CONNECTING, None))
-                self._last[state.name, region] = state.problem, label
-                is_told = region is None if state.problem else region in state.layout.parts
-                if is_told and before != (state.problem, label):
-                    self._print(state, region, label, answer.confidence if answer and label is not None else None)
+            for region, part in parts.items():
+                now = state.problem, part.label, part.value, part.state == "unusual", part.blocked
+                before = self._last.get((state.name, region), (CONNECTING, None, None, False, False))
+                self._last[state.name, region] = now
+                is_told = region is None if state.problem else region in state.parts
+                if is_told and now != before:
+                    self._print(state, region, part)
 
-    def _print(self, state: WatchState, region: str | None, label: str | None, confidence: float | None) -> None:
-        if state.problem:
-            verdict = f"unavailable. {state.problem}"
-        elif confidence is not None:
-            verdict = f"{label} ({confidence:.0%})"
-        else:
-            verdict = "nothing known is heard" if state.kind == "sound" else "not sure"
+    def _print(self, state: WatchState, region: str | None, part: PartState) -> None:
+        confidence = part.answer.confidence if part.answer and part.label is not None else None
         result = {"name": state.name, "time": time.time(), "available": state.available, "problem": state.problem}
-        line = f"{time.strftime('%H:%M:%S')} {state.name}{f', {region}' if region else ''}: {verdict}"
+        result |= {"region": region, "label": part.label, "confidence": confidence, "state": part.state}
+        result |= {"value": part.value, "low": part.low, "high": part.high, "unusual": part.unusual}
+        place = f"{state.name}, {region}" if region else state.name
         try:
-            show(result | {"region": region, "label": label, "confidence": confidence}, self._as_json, line)
+            show(result, self._as_json, f"{time.strftime('%H:%M:%S')} {place}: {_in_words(state, part, confidence)}")
         except BrokenPipeError:
             self.cut_off = True
+
+
+def _in_words(state: WatchState, part: PartState, confidence: float | None) -> str:
+    if state.problem:
+        return f"unavailable. {state.problem}"
+    if part.blocked:
+        return "out of view"
+    if confidence is not None:
+        return f"{part.label} ({confidence:.0%})"
+    if part.value is not None:
+        amount = f"{part.value:.12g} {state.unit or ''}".rstrip()
+        return amount if part.low is None else f"{amount} ({part.low:.12g} to {part.high:.12g})"
+    if part.state == "unusual":
+        return "unusual"
+    return "nothing known is heard" if state.kind == "sound" else "not sure"

@@ -36,10 +36,11 @@ _KINDS: dict[SourceType, tuple[Kind, ...]] = {
     "folder": ("picture", "sound"),
     "microphone": ("sound",),
     "recording": ("sound",),
-    "topic": ("row", "motion"),
+    "topic": ("row", "motion", "picture"),
 }
 _VIDEOS = (".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".3gp")
 _TOPIC = r"^[^+#/$\x00-\x1f]+(/[^+#/\x00-\x1f]+)*$"
+_QUOTED_OR_SPACE = re.compile(r"""("(?:\\.|[^"\\\n])*"|'[^'\n]*')|[^\S\r\n]""")
 _VIDEO_NODES = Path("/sys/class/video4linux")
 
 
@@ -78,6 +79,8 @@ class WatchConfig(Peer):
     token: SecretStr | None = None
     kind: Kind | None = None
     backbone: str | None = None
+    task: Literal["classify", "regress"] | None = None
+    period: float | None = Field(None, gt=0)
     fps: float = Field(2.0, ge=0.001, le=60)
     crop: Box | None = None
     regions: dict[str, Box] = {}
@@ -118,6 +121,8 @@ class WatchConfig(Peer):
             raise ValueError("Name one topic, without + or #, as in mqtt://broker/sensors/hall")
         if self.kind not in (None, *self.kinds):
             raise ValueError(f"The kind of this source can only be {' or '.join(self.kinds)}")
+        if self.period and self.task != "regress":
+            raise ValueError("Only a number has a period. Add task = 'regress'")
         if self.certificate and self.type != "topic":
             raise ValueError("Only an mqtts:// source takes a certificate. For a camera, see verify_tls")
         return self
@@ -210,11 +215,13 @@ class Config(_Table):
 def read_config(path: Path) -> Config:
     """Read a TOML file. Paths in it are relative to its folder."""
     try:
-        values = tomllib.loads(decode_text(path.read_bytes(), str(path)))
+        # Text that is pasted from a web page has no-break spaces. Between quotes they may be part of a password.
+        text = _QUOTED_OR_SPACE.sub(lambda found: found[1] or " ", decode_text(path.read_bytes(), str(path)))
+        values = tomllib.loads(text)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
     except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{path} is not TOML: {error}. Text needs quotes, as in source = 'picamera'.") from None
+        raise InputError(f"{path} is not TOML: {error}. Text needs straight quotes: source = 'picamera'.") from None
     config = check_config(values, str(path), path.parent)
     # Unlike an option that is left out, a crop that is taken out of a file is meant to go.
     stated = {

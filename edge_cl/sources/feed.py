@@ -2,6 +2,7 @@
 
 import logging
 import threading
+import time
 import traceback
 from collections.abc import Iterator
 from contextlib import closing
@@ -10,7 +11,8 @@ from importlib import import_module
 from edge_cl.errors import EdgeCLError
 from edge_cl.sources.config import WatchConfig
 from edge_cl.sources.inbox import Inbox, Outage
-from edge_cl.sources.readers.base import Item, Items, Lack, LoginError, Whole, beats
+from edge_cl.sources.pictures import picture_in
+from edge_cl.sources.readers.base import Item, Items, Lack, LoginError, Message, Whole, beats
 from edge_cl.types import Kind
 
 _log = logging.getLogger(__name__)
@@ -29,7 +31,9 @@ _READERS = {
 }
 _RETRY_SECONDS = (0.25, 1, 2, 4, 8)
 # Hikvision's and Dahua's cameras lock an address out after five to seven refused logins, for half an hour.
-_LOGIN_RETRY_MINUTES = (10, 30)
+_LOGIN_RETRY_SECONDS = (600, 1800)
+# A login that has worked is more likely refused by a busy camera than for having been changed.
+_PROVEN_LOGIN_RETRY_SECONDS = (1, 10, *_LOGIN_RETRY_SECONDS)
 _BUSY_POLL_SECONDS = 0.02
 
 
@@ -44,6 +48,7 @@ class Feed:
         self.thread = threading.Thread(target=self._run, name=f"source {config.type}", daemon=True)
         self._config = config
         self._lock = threading.Lock()
+        self._pause_over = threading.Event()
         # What a watch that joins later must be told, as the source will not say it again.
         self._standing: dict[Kind | None, Item | Outage] = {}
 
@@ -53,7 +58,7 @@ class Feed:
 
     @property
     def kinds(self) -> set[Kind]:
-        return {inbox.kind for inbox in self.inboxes}
+        return {kind for inbox in self.inboxes for kind in inbox.kinds}
 
     def is_due(self) -> bool:
         return any(inbox.is_due for inbox in self.inboxes)
@@ -67,7 +72,8 @@ class Feed:
 
     def join(self, inbox: Inbox) -> None:
         with self._lock:
-            if standing := self._standing.get(None) or self._standing.get(inbox.kind):
+            kind = "picture" if self._config.type == "topic" else inbox.kind
+            if standing := self._standing.get(None) or self._standing.get(kind):
                 inbox.put(standing)
             self.inboxes += (inbox,)
 
@@ -77,6 +83,11 @@ class Feed:
             self.inboxes = tuple(one for one in self.inboxes if one is not inbox)
             if not self.inboxes:
                 self.stop.set()
+                self._pause_over.set()
+
+    def retry(self) -> None:
+        """If the source is being waited for, try it now."""
+        self._pause_over.set()
 
     def _run(self) -> None:
         config, failures, refusals, has_worked = self._config, 0, 0, False
@@ -92,10 +103,7 @@ class Feed:
                 if not (self.stop.is_set() or (config.loop and given)):
                     return self._give(Outage("The file has been played to its end.", is_over=True))
             except LoginError as error:
-                minutes = _LOGIN_RETRY_MINUTES[min(refusals, len(_LOGIN_RETRY_MINUTES) - 1)]
-                wait = f"It is tried again in {minutes} minutes, as cameras lock out a device that keeps trying."
-                self._give(Outage(f"{error} {wait}"))
-                self.stop.wait(60 * minutes)
+                self._wait_out(error, _PROVEN_LOGIN_RETRY_SECONDS if has_worked else _LOGIN_RETRY_SECONDS, refusals)
                 refusals += 1
             except Exception as error:
                 self.failed = is_once
@@ -104,9 +112,24 @@ class Feed:
                     self._give(Outage(describe(error, log=failures <= 1), is_over=is_once))
                 if is_once:
                     return None
-                self.stop.wait(_RETRY_SECONDS[min(failures, len(_RETRY_SECONDS) - 1)])
+                self._pause(_RETRY_SECONDS[min(failures, len(_RETRY_SECONDS) - 1)])
                 failures += 1
         return None
+
+    def _wait_out(self, error: LoginError, schedule: tuple[int, ...], refusals: int) -> None:
+        seconds = schedule[min(refusals, len(schedule) - 1)]
+        if seconds < 60:
+            self._pause(seconds, Outage(str(error)) if refusals else None)
+        else:
+            wait = f"It is tried again in {seconds // 60} minutes, as cameras lock out a device that keeps trying."
+            self._pause(seconds, Outage(f"{error} {wait}", retry_at=time.time() + seconds))
+
+    def _pause(self, seconds: float, outage: Outage | None = None) -> None:
+        self._pause_over.clear()  # before anyone hears of the outage, and asks for a retry
+        if outage:
+            self._give(outage)
+        if not self.stop.is_set():
+            self._pause_over.wait(seconds)
 
     def _open(self) -> Items:
         module, function = _READERS[self._config.type].split(".")
@@ -121,6 +144,8 @@ class Feed:
             is_still = isinstance(item, Whole) and (self._config.type, item.kind) == ("folder", "picture")
             if isinstance(item, Lack) or (isinstance(item, Whole) and is_still):
                 self._standing[item.kind] = item
+            elif isinstance(item, Message) and picture_in(item.payload):
+                self._standing["picture"] = item
             inboxes = self.inboxes
         for inbox in inboxes:
             inbox.put(item)

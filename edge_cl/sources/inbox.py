@@ -8,9 +8,10 @@ from typing import NamedTuple
 
 from edge_cl.errors import InputError
 from edge_cl.sources.config import WatchConfig
+from edge_cl.sources.pictures import picture_in
 from edge_cl.sources.readers.base import Block, Item, Lack, Message, Whole
 from edge_cl.sources.readings import Windows, read_message
-from edge_cl.types import Kind, Sample
+from edge_cl.types import Kind
 
 _BACKLOG = 16
 _FILES = ("folder", "video", "recording")
@@ -22,6 +23,7 @@ class Outage(NamedTuple):
 
     problem: str
     is_over: bool = False
+    retry_at: float | None = None
 
 
 class Inbox:
@@ -29,10 +31,13 @@ class Inbox:
 
     def __init__(self, config: WatchConfig, kind: Kind) -> None:
         self.config, self.kind = config, kind
+        """The watch's kind, which its first sample may change."""
         self._changed = threading.Condition()
-        self._waiting: deque[Sample | Outage] = deque(maxlen=_BACKLOG)
+        self._waiting: deque[Whole | Outage] = deque(maxlen=_BACKLOG)
         self._is_busy = self._is_alive = self._is_woken = self._is_closed = False
+        self._has_own_kind = False
         self._due = 0.0
+        self._last_picture: int | None = None
         self._message_at = time.monotonic()
         self._message_problem: Outage | None = None
         self._windows = Windows(config.window)
@@ -40,6 +45,12 @@ class Inbox:
             from edge_cl.sources.sounds import SoundFinder
 
             self._sounds = SoundFinder(config.loudness)
+
+    @property
+    def kinds(self) -> tuple[Kind, ...]:
+        """What it takes. A folder may turn out to be one of sounds, until it has given a picture."""
+        is_open = self.config.type == "folder" and self.kind == "picture" and not self._has_own_kind
+        return self.config.kinds if is_open else (self.kind,)
 
     @property
     def is_ready(self) -> bool:
@@ -61,7 +72,7 @@ class Inbox:
                 self._is_alive = not isinstance(sample, Outage)
                 self._changed.notify_all()
 
-    def take(self, seconds: float) -> tuple[Sample | Outage | None, bool]:
+    def take(self, seconds: float) -> tuple[Whole | Outage | None, bool]:
         """Wait a while for the next sample. Also say whether the source has shown life since the last call."""
         with self._changed:
             self._is_busy = False
@@ -70,7 +81,9 @@ class Inbox:
             is_alive, self._is_alive, self._is_woken = self._is_alive, False, False
             self._is_busy = taken is not None
             self._changed.notify_all()
-        return taken() if callable(taken) else taken, is_alive
+        if isinstance(taken, Whole) and callable(taken.sample):
+            taken = Whole(taken.kind, taken.sample())
+        return taken, is_alive
 
     def wake(self) -> None:
         with self._changed:
@@ -82,20 +95,26 @@ class Inbox:
             self._is_closed = True
             self._changed.notify_all()
 
-    def _samples(self, item: Item | Outage) -> Iterator[Sample | Outage]:
+    def _samples(self, item: Item | Outage) -> Iterator[Whole | Outage]:
         match item:
-            case Whole(self.kind, sample) if self.config.type in _FILES:
-                yield sample
-            case Whole(self.kind, sample) if self._waiting and not isinstance(self._waiting[-1], Outage):
-                self._waiting[-1] = sample
-            case Whole(self.kind, sample) if self.is_due:
+            case Whole(kind) if self.config.type in _FILES and kind in self.kinds:
+                self._has_own_kind |= kind == self.kind
+                yield item
+            case Whole(self.kind) if self._waiting and not isinstance(self._waiting[-1], Outage):
+                self._waiting[-1] = item
+            case Whole(self.kind) if self.is_due:
                 self._due = max(self._due, time.monotonic()) + 1 / self.config.fps
-                yield sample
+                yield item
             case Block() if self.kind == "sound":
                 self._is_alive = True
-                yield from self._sounds.add(item)
-            case Message(payload):
+                yield from (Whole("sound", sound) for sound in self._sounds.add(item))
+            case Message(payload, is_retained) if picture := picture_in(payload):
+                yield from self._picture(picture, is_retained)
+            case Message(payload, False) if self.kind != "picture":
                 yield from self._readings(payload)
+            case Message(payload, False) if payload:  # an empty one only clears what is retained
+                self._message_problem = Outage("A message is no picture. Publish a JPEG or PNG, as it is or in Base64.")
+                yield self._message_problem
             case Lack(self.kind, problem):
                 yield Outage(problem)
             case Outage():
@@ -106,7 +125,14 @@ class Inbox:
             case None:
                 self._is_alive = True
 
-    def _readings(self, payload: bytes) -> Iterator[Sample | Outage]:
+    def _picture(self, picture: bytes, is_retained: bool) -> Iterator[Whole]:
+        """A retained picture is the latest there is, as in a folder. The broker repeats it at each connection."""
+        if not (is_retained and hash(picture) == self._last_picture):
+            self._message_at, self._message_problem, self._last_picture = time.monotonic(), None, hash(picture)
+            yield Whole("picture", picture)
+
+    def _readings(self, payload: bytes) -> Iterator[Whole | Outage]:
+        """A retained reading never comes here, as it may be of any age."""
         now = time.monotonic()
         if now - self._message_at > self.config.timeout:
             self._windows.clear()
@@ -118,12 +144,15 @@ class Inbox:
             yield self._message_problem
             return
         self._is_alive = True
-        yield from readings if self.kind == "row" else filter(None, [self._windows.add(readings)])
+        samples = readings if self.kind == "row" else filter(None, [self._windows.add(readings)])
+        yield from (Whole(self.kind, sample) for sample in samples)
 
     def _silence(self) -> Iterator[Outage]:
-        """A broker that is well says nothing about the sensor behind it."""
-        limit = _SECONDS_WITHOUT_READINGS if self.config.frozen_after is None else self.config.frozen_after
+        """A broker that is well says nothing about the sensor behind it. Pictures may come only when something happens."""
+        usual = 0 if self.kind == "picture" else _SECONDS_WITHOUT_READINGS
+        limit = usual if self.config.frozen_after is None else self.config.frozen_after
         if self._message_problem is None and 0 < limit < time.monotonic() - self._message_at:
-            self._message_problem = Outage(f"No reading has come for {limit:g} seconds. Check the sensor.")
+            what = "picture" if self.kind == "picture" else "reading"
+            self._message_problem = Outage(f"No {what} has come for {limit:g} seconds. Check the sensor.")
             yield self._message_problem
         self._is_alive = self._message_problem is None

@@ -1,17 +1,60 @@
-"""How watches reach their learners, which differs inside the server and outside."""
+"""How a watch reaches its learner, which is either open in this process or held by a server."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
-from typing import TYPE_CHECKING, Protocol, TypeAlias
+from typing import TYPE_CHECKING, Any, Protocol
 
 from edge_cl.errors import BlankSampleError
-from edge_cl.learner import Learner, Prepared, prepare_parts
+from edge_cl.learner import Learner, Prepared, Waiting
+from edge_cl.regions import Layout
+from edge_cl.results import Status
 from edge_cl.types import Sample
 
 if TYPE_CHECKING:
     from edge_cl.client import Client
 
-AnyLearner: TypeAlias = "Learner | Client"
+
+class WatchedLearner:
+    """A learner's `verbs`, and the little more that a watch needs. This class gets by with the verbs alone."""
+
+    def __init__(self, verbs: "Learner | Client") -> None:
+        self.verbs = verbs
+        self.waiting: Waiting | None = None
+        """Where waiting frames can be stored, if anywhere."""
+
+    def prepare(self, sample: Sample, regions: Sequence[str | None]) -> list[Sample]:
+        """For each region, what `predict` takes in place of the sample, as often as it is asked."""
+        return [sample] * len(regions)
+
+    def for_lesson(self, prepared: Sample, sample: Sample) -> Sample:
+        """What `learn` takes in place of a sample that has been prepared."""
+        return sample
+
+    def taught_layout(self, status: Status) -> Layout:
+        """The crop and regions that its lessons were taught through."""
+        return Layout(status.crop, status.regions)
+
+
+class LocalLearner(WatchedLearner):
+    """One in this process, which embeds a sample only once."""
+
+    def __init__(self, learner: Learner) -> None:
+        super().__init__(learner)
+        self._learner, self.waiting = learner, learner.waiting
+
+    def prepare(self, sample: Sample, regions: Sequence[str | None]) -> list[Sample]:
+        try:
+            parts = self._learner.prepare_parts(sample, regions)
+        except BlankSampleError:  # `predict` has an answer for that
+            return super().prepare(sample, regions)
+        # Or each region would hold on to the large frame in which it last changed.
+        return [part._replace(sample=None) for part in parts]
+
+    def for_lesson(self, prepared: Sample, sample: Sample) -> Sample:
+        return prepared._replace(sample=sample) if isinstance(prepared, Prepared) else sample
+
+    def taught_layout(self, status: Status) -> Layout:
+        return self._learner.taught_layout()
 
 
 class Learners(Protocol):
@@ -19,29 +62,13 @@ class Learners(Protocol):
 
     def exists(self, name: str) -> bool: ...
 
-    def ensure(self, name: str, backbone: str) -> None:
+    def ensure(self, name: str, settings: Mapping[str, Any]) -> None:
         """Create the learner unless it exists."""
 
-    def borrow(self, name: str) -> AbstractContextManager[AnyLearner]:
+    def delete(self, name: str) -> None: ...
+
+    def borrow(self, name: str) -> AbstractContextManager[WatchedLearner]:
         """Lend it for a moment."""
 
     def changed(self, name: str, verb: str, result: object = None) -> None:
         """Hear that a watch has changed it."""
-
-
-def embed_once(learner: AnyLearner, sample: Sample, regions: Sequence[str | None]) -> list[Sample]:
-    """For each region, what `predict` and `learn` take in place of the sample, without holding on to a large frame.
-
-    A server takes no embeddings of pictures, so for its client that is the sample itself.
-    """
-    try:
-        if isinstance(learner, Learner):
-            return [one._replace(sample=None) for one in prepare_parts(learner, sample, regions)]
-    except BlankSampleError:  # `predict` has an answer for that
-        pass
-    return [sample] * len(regions)
-
-
-def with_sample(embedded: Sample, sample: Sample) -> Sample:
-    """Give it back its sample, which a learner may keep."""
-    return embedded._replace(sample=sample) if isinstance(embedded, Prepared) else embedded

@@ -52,6 +52,11 @@ class Post:
     def state(self) -> WatchState:
         return replace(self.watch.state, mqtt=bridge.link if (bridge := self.bridge) else None)
 
+    def retry(self) -> None:
+        """Try a source that has failed now, and not when its turn comes."""
+        if self.feed:
+            self.feed.retry()
+
 
 class Station:
     """`posts` is replaced, never changed, so any thread may read it. One thread at a time may configure the station."""
@@ -146,7 +151,7 @@ class Station:
         with self._joining:
             if post.stop.is_set():
                 return
-            inbox, feed = Inbox(config, post.watch.scene.kind), self._feeds.get(key := config.source_key)
+            inbox, feed = Inbox(config, post.watch.judge.kind), self._feeds.get(key := config.source_key)
             if feed and not feed.stop.is_set() and feed.thread.is_alive():
                 feed.join(inbox)
             else:
@@ -158,10 +163,13 @@ class Station:
 def _step(post: Post, inbox: Inbox) -> None:
     taken, is_alive = inbox.take(_TICK_SECONDS)
     if isinstance(taken, Outage):
-        post.watch.lose(taken.problem)
+        post.watch.lose(taken.problem, taken.retry_at)
         post.is_over = taken.is_over
-    elif taken is not None or is_alive:
-        post.watch.see(taken)
+    elif taken is not None:
+        post.watch.see(taken.sample, taken.kind)
+        inbox.kind = post.watch.judge.kind
+    elif is_alive:
+        post.watch.see(None)
     post.watch.tick()
 
 

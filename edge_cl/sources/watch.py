@@ -4,34 +4,53 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import fields
 from functools import partial
 from pathlib import Path
+from typing import Any
 
-from edge_cl import limits
 from edge_cl.devices import load_profile
 from edge_cl.errors import EdgeCLError, StateError, quote
+from edge_cl.home import Home
 from edge_cl.kinds import kind_named
 from edge_cl.results import Status
+from edge_cl.sources.change import suggest_crop
 from edge_cl.sources.config import WatchConfig
-from edge_cl.sources.history import Entry, History, history_path
-from edge_cl.sources.keeping import Keeper
-from edge_cl.sources.layouts import ConfiguredLayout, effect_of, layout_of, set_layout
-from edge_cl.sources.learners import AnyLearner, Learners
-from edge_cl.sources.looking import suggest_crop
+from edge_cl.sources.history import Entry, History
+from edge_cl.sources.judge import Judge
+from edge_cl.sources.kept import KeptFrames
+from edge_cl.sources.layouts import apply_configured, effect_of, layout_of, set_layout
+from edge_cl.sources.learners import Learners, WatchedLearner
+from edge_cl.sources.parts import Meaning
 from edge_cl.sources.readers.folder import folder_kind
-from edge_cl.sources.scene import Scene
-from edge_cl.sources.state import CONNECTING, RegionState, WatchState
-from edge_cl.sources.unsure import UnsureQueue
+from edge_cl.sources.state import CONNECTING, PartState, RegionState, WatchState
 from edge_cl.types import Kind, Sample
 
 _RETRY_SECONDS = 8
 _CLOSE_SECONDS = 10
+# A needle that never rests must neither wear out the card nor push its own past out of the history within hours.
+_SECONDS_BETWEEN_NUMBERS = 5
 # Each run numbers its frames from its own multiple of this, so that a page that outlives it cannot teach another's.
 _FRAMES_A_RUN = 10**10
+_BLOCKED = (
+    "The picture does not show the scene that was taught. Check the lens, or if the camera was turned on purpose, "
+    "teach the new view."
+)
+_REPLACING = {"create", "delete", "restore"}
+_ERASING = {"forget", "erase"}
+_PART_FIELDS = [field.name for field in fields(PartState)]
+
+
+def _label_ids(status: Status) -> dict[str, str]:
+    return getattr(status, "label_ids", None) or {name: name for name in status.labels}
+
+
+def _region_ids(status: Status) -> dict[str, str]:
+    return getattr(status, "region_ids", None) or {name: name for name in status.regions}
 
 
 class Watch:
-    """Any thread may call it. `state` never waits, and `listeners` hear when availability or any label changes."""
+    """Any thread may call it. `state` never waits, and `listeners` hear when availability or any answer changes."""
 
     def __init__(
         self,
@@ -46,20 +65,22 @@ class Watch:
         self.listeners: list[Callable[[WatchState], None]] = []
         self.frames_seen = 0
         self.status: Status | None = None
-        self.scene = Scene(config, config.kind or config.kinds[0], self.borrow)
-        self.unsure = UnsureQueue()
-        self.history = History(history_path(folder, name))
-        self._configured = ConfiguredLayout(name, config.layout, self.history, folder)
-        self._keeper = Keeper(self.unsure, self.borrow)
+        self.label_keys: dict[str, str] = {}
+        """For each label, a text that its rename does not change: if no other label has it, its first name."""
+        self.judge = Judge(config, config.kind or config.kinds[0], self.borrow)
+        self.kept = KeptFrames(self.borrow)
+        self.history = History(Home(folder).path(name))
         self._run = self.history.recall("runs") or 0
         self.history.note("runs", self._run + 1)
         self._lock = threading.RLock()
         self._heard: set[str] = set()
         self._changes: set[str] = set()
         self._source_problem: str | None = CONNECTING
+        self._source_retry_at: float | None = None
         self._frame_problem: str | None = None
         self._learner_problem: str | None = None
-        self._notice: str | None = None
+        self._learner_notice: str | None = None
+        self._source_notice: str | None = None
         self._bad_frames = 0
         self._closed = False
         self._alive_at = self._retry_at = clock()
@@ -68,33 +89,40 @@ class Watch:
 
     def open(self) -> None:
         """Create the learner if need be, which may take a download, and check that it fits the source."""
-        if self.status is None:
-            self.learners.ensure(self.name, self.config.backbone or load_profile().backbone_for(self._new_kind()))
-            with self.turn():
-                if not self._closed:
-                    self._follow(set())
+        if self.status is not None:
+            return
+        config = self.config
+        if self.learners.exists(self.name):
+            self.learners.ensure(self.name, {})
+            if self._is_wrong_guess(config.kind):
+                self._create(config.kind or self.judge.kind, replacing=True)
+        else:
+            self._create(config.kind or (folder_kind(config.place) if config.type == "folder" else config.kinds[0]))
+        with self.turn():
+            if not self._closed:
+                self._follow(set())
 
     def hear(self, verb: str) -> None:
         """The learner has been changed. This never waits; the next frame or tick follows it."""
         self._heard.add(verb)
 
-    def see(self, sample: Sample | None) -> None:
-        """Take what the source gave: a frame, or None as a sign of life."""
+    def see(self, sample: Sample | None, kind: Kind | None = None) -> None:
+        """Take what the source gave: a frame, by default of the watch's own kind, or None as a sign of life."""
         with self.turn():
             if self._closed:
                 return
             self.catch_up()
-            self._source_problem = None
-            if sample is not None:
+            self._source_problem = self._source_retry_at = None
+            if sample is not None and (kind in (None, self.judge.kind) or self._become(kind)):
                 self.frames_seen += 1
                 self._see(sample)
             self._alive_at = self.clock()
 
-    def lose(self, problem: str) -> None:
+    def lose(self, problem: str, retry_at: float | None = None) -> None:
         """The source has failed."""
         with self.turn():
-            self._source_problem, self._frame_problem = problem, None
-            self.scene.drop()
+            self._source_problem, self._source_retry_at, self._frame_problem = problem, retry_at, None
+            self.judge.drop()
 
     def tick(self) -> None:
         """Notice what no frame tells: a source that hangs, a sound that is over, and lessons from elsewhere."""
@@ -105,15 +133,16 @@ class Watch:
             if not self._source_problem and now - self._alive_at > config.timeout + 2 / config.fps:
                 self.lose(f"The source has given nothing for {config.timeout:g} seconds.")
             self.catch_up()
-            self.scene.tick(now)
-            self.unsure.expire()
+            self.judge.tick(now)
+            self.kept.expire()
 
     def close(self) -> None:
         """Wait for work that has begun, and touch the learner no more."""
         is_ours = self._lock.acquire(timeout=_CLOSE_SECONDS)
         self._closed = True
         if is_ours:
-            self._keeper.save(everything=True)
+            if not self._heard & (_ERASING | _REPLACING):
+                self.kept.save(everything=True)
             self.history.close()
             self._lock.release()
 
@@ -134,9 +163,11 @@ class Watch:
             self._changes.add(verb := self._heard.pop())
             if verb == "delete":
                 self.history.clear()
-        if self.status and (is_news or (self._learner_problem and self.clock() >= self._retry_at)):
+        if (status := self.status) and (is_news or (self._learner_problem and self.clock() >= self._retry_at)):
             try:
-                self.learners.ensure(self.name, self.config.backbone or self.status.backbone)
+                # In place of one that was deleted.
+                backbone = self.config.backbone or status.backbone
+                self.learners.ensure(self.name, _settings(backbone, status.task, status.period))
                 self._follow(self._changes)
                 self._changes, self._learner_problem = set(), None
             except EdgeCLError as error:
@@ -144,118 +175,202 @@ class Watch:
 
     def _see(self, sample: Sample) -> None:
         try:
-            self.scene.see(self._run * _FRAMES_A_RUN + self.frames_seen, sample, self.clock)
-            self.scene.ask(self.unsure, self.clock())
-            self._frame_problem, self._bad_frames = None, 0
+            self.judge.see(self._run * _FRAMES_A_RUN + self.frames_seen, sample, self.clock)
+            self.judge.ask(self.kept, self.clock())
+            self._frame_problem, self._source_notice, self._bad_frames = None, None, 0
         except EdgeCLError as error:
             self._bad_frames += 1
             # One torn frame among many is no outage.
-            if self._bad_frames > 1 or self.state.frame is None or not self.scene.is_camera:
+            if self._bad_frames > 1 or self.state.frame is None or not self.judge.is_camera:
                 self._frame_problem = str(error)
-                self.scene.drop()
+                self.judge.drop()
 
-    def _new_kind(self) -> Kind:
+    def _create(self, kind: Kind, replacing: bool = False) -> None:
         config = self.config
-        if config.kind is None and config.type == "folder" and not self.learners.exists(self.name):
-            return folder_kind(config.place)
-        return config.kind or config.kinds[0]
+        if replacing:
+            self.learners.delete(self.name)
+            self.history.clear()
+        backbone = config.backbone or load_profile().backbone_for(kind)
+        self.learners.ensure(self.name, _settings(backbone, config.task or "classify", config.period))
+        self._heard -= _REPLACING
+        self.history.note("guessed", config.backbone is None)
+
+    def _is_wrong_guess(self, kind: Kind | None) -> bool:
+        """Whether the watch has made a learner of another kind or task than it needs, to which nothing was done."""
+        config = self.config
+        if not self.history.recall("guessed"):
+            return False
+        with self.borrow() as learner:
+            status = learner.verbs.status()
+            fits = kind in (None, status.kind) and config.task in (None, status.task)
+            fits = fits and config.period in (None, status.period)
+            return not (fits or status.lessons or status.keep_samples or learner.verbs.history(1))
+
+    def _become(self, kind: Kind) -> bool:
+        """An empty folder or a silent topic does not tell what it will give, so its first sample may correct that."""
+        if not (self.frames_seen or self.config.kind) and self._is_wrong_guess(kind):
+            self._create(kind, replacing=True)
+            self.status = None
+            self._follow(set())
+            return True
+        given, taken = kind_named(kind).plural, kind_named(self.judge.kind).plural
+        remark = f"The source gives {given}, but this learner takes {taken}. Watch them under another name."
+        if self.config.type == "topic":
+            self._frame_problem = remark
+            self.judge.drop()
+        else:  # another watch may be there for them
+            self._source_notice = remark
+        return False
 
     def _follow(self, verbs: set[str]) -> None:
-        before, is_replaced = self.status, bool(verbs & {"create", "delete", "restore"})
+        is_first, is_replaced = self.status is None, bool(verbs & _REPLACING)
         with self.borrow() as learner:
-            status = learner.status()
+            status = learner.verbs.status()
             self._check_fit(status)
-            if before is None or is_replaced:
+            if is_first or is_replaced:
                 status = self._give_layout(learner, status, verbs)
             layout = layout_of(status)
             fit = effect_of(learner, status, layout)
-            if "forget" in verbs or is_replaced:
-                self.unsure.clear()
-            if "forget" in verbs or before is None:
-                self._erase_forgotten(learner, status)
-            self.unsure.room = limits.UNSURE_SAMPLES + len(layout.regions)
-            if lessons := list(self.unsure.taught):
-                standing = {lesson.id for lesson in learner.lessons(ids=lessons)}
-                self.unsure.put(one for id in lessons if id not in standing for one in self.unsure.taught.pop(id))
-            self.unsure.keep(lambda one: (one.about.region, one.box) in layout.parts.items())
-            if before is None or is_replaced or verbs & {"configure", "forget"}:
-                self._keeper.load(learner, status.keep_samples, layout)
-        if before is None:
-            self.scene = Scene(self.config, status.kind, self.borrow)
-        self.status, self._notice = status, fit.message if fit.stale else None
-        self.scene.follow(layout, is_replaced, self.clock())
+            if is_replaced or verbs & _ERASING:
+                self.kept.clear()
+            self.kept.follow(learner, layout)
+            if is_first or is_replaced or verbs & {"configure", *_ERASING}:
+                self.kept.load(learner, status.kind, status.keep_samples)
+        if is_first:
+            self.judge = Judge(self.config, status.kind, self.borrow)
+        if status.lessons or is_replaced:
+            self.history.note("guessed", None)
+        self._name(status, is_first or is_replaced)
+        meaning = self._meaning(status)
+        self.status, self._learner_notice = status, fit.message if fit.stale else self._about_usual(status, meaning)
+        self.judge.follow(layout, meaning, is_replaced, self.clock())
 
     def _check_fit(self, status: Status) -> None:
-        kinds = (self.scene.kind,) if self.status or self.config.kind else self.config.kinds
-        if status.kind not in kinds or status.task != "classify":
+        config = self.config
+        kinds = (self.judge.kind,) if self.status or config.kind else config.kinds
+        tasks = (config.task,) if config.task else ("classify", "regress")
+        if status.kind not in kinds or status.task not in tasks:
             wanted = " or ".join(kind_named(kind).plural for kind in kinds)
             raise StateError(
-                f"The source needs a learner that classifies {wanted}, but {quote(self.name)} takes "
-                f"{kind_named(status.kind).plural} for the task {status.task}. Give the watch another name."
+                f"The source needs a learner of {wanted} for the task {' or '.join(tasks)}, but {quote(self.name)} "
+                f"takes {kind_named(status.kind).plural} for the task {status.task}. Give the watch another name."
             )
 
-    def _give_layout(self, learner: AnyLearner, status: Status, verbs: set[str]) -> Status:
+    def _give_layout(self, learner: WatchedLearner, status: Status, verbs: set[str]) -> Status:
         """A learner that takes the place of a deleted one goes on with its crop and regions."""
         current = layout_of(status)
         if status.kind != "picture":
             return status
         if self.status is None or "restore" in verbs:
-            is_changed = self._configured.apply(learner, current)
-        elif is_changed := bool(self.scene.layout and not current):
-            set_layout(learner, self.scene.layout)
+            is_changed = apply_configured(learner, current, self.config.layout, self.history)
+        elif is_changed := bool(self.judge.layout and not current):
+            set_layout(learner, self.judge.layout)
         if is_changed:
             self.learners.changed(self.name, "configure")
-        return learner.status() if is_changed else status
+        return learner.verbs.status() if is_changed else status
 
-    def _erase_forgotten(self, learner: AnyLearner, status: Status) -> None:
-        """The learner no longer knows which label it has forgotten, so all that it lacks are erased."""
-        if lacking := self.history.labels() - status.labels.keys():
-            times = [event.time for event in learner.history() if event.kind == "forget"]
-            if times and times[-1] != self.history.recall("forgot"):
-                self.history.forget(lacking)
-                self.history.note("forgot", times[-1])
+    def _name(self, status: Status, is_another_learner: bool) -> None:
+        labels = {id: name for name, id in _label_ids(status).items()}
+        joined = {old: labels[new] for old, new in getattr(status, "joined_ids", {}).items() if new in labels}
+        regions = {id: name for name, id in _region_ids(status).items()}
+        first_names = self.history.name(joined | labels, regions, is_another_learner)
+        owners: dict[str, str] = {}
+        for id, first_name in first_names.items():
+            if id in labels:
+                owners.setdefault(first_name, id)
+        keys = {id: first_name for first_name, id in owners.items()}
+        self.label_keys = {name: keys.get(id, id) for id, name in labels.items()}
+
+    def _meaning(self, status: Status) -> Meaning:
+        if status.task == "regress":
+            return Meaning("number", period=status.period)
+        # The configured label may have been renamed since.
+        by_key = {key: name for name, key in self.label_keys.items()}
+        usual = self.config.usual
+        usual = usual if usual in status.labels else by_key.get(usual or "")
+        if usual is None and len(status.labels) == 1:
+            [usual] = status.labels
+        return Meaning("labels" if usual is None else "inspection", usual)
+
+    def _about_usual(self, status: Status, meaning: Meaning) -> str | None:
+        if self.config.usual and status.labels and meaning.usual is None:
+            return f"The watch is told that {quote(self.config.usual)} is usual, but there is no such label."
+        return None
 
     def _publish(self) -> None:
         self.state = state = self._snapshot()
-        self._keeper.save()
-        labels = {None: state.label} | {region.name: region.label for region in state.regions}
+        if not self._heard & _ERASING:
+            self.kept.save()
+        entries = self._entries(state)
         if self.status and state.problem != CONNECTING:
-            self.history.record({name: self._entry(labels[name], state.problem) for name in self.scene.parts})
-        if (told := (state.problem, state.labels, labels, self.scene.layout)) != self._told:
-            self._told = told
+            is_stream = self.config.type != "folder"
+            self.history.record(entries, _SECONDS_BETWEEN_NUMBERS if is_stream else 0)
+        unusualness = [part.unusualness for part in state.parts.values()]
+        told = state.problem, state.retry_at, state.kind, state.labels, self.judge.layout, self.judge.meaning
+        if (told, entries, unusualness) != self._told:
+            self._told = told, entries, unusualness
             for listener in self.listeners:
                 listener(state)
 
-    def _entry(self, label: str | None, problem: str | None) -> Entry:
-        if problem:
-            return Entry("unavailable", problem=problem)
-        if label is not None:
-            return Entry("label", label)
-        return Entry("quiet" if self.scene.is_quiet(self.clock()) else "unsure")
+    def _entries(self, state: WatchState) -> dict[str, Entry]:
+        label_ids, entries = _label_ids(self.status) if self.status else {}, {}
+        for part in state.parts.values():
+            problem = state.problem or (_BLOCKED if part.blocked else None)
+            label = label_ids.get(part.label or "")
+            id = part.id if isinstance(part, RegionState) else ""
+            entries[id] = Entry(part.state, label, problem, part.value, part.low, part.high)
+        return entries
 
     def _snapshot(self) -> WatchState:
-        scene, problem = self.scene, self._learner_problem or self._source_problem or self._frame_problem
-        layout = scene.layout
-        seen = {
-            name: (part.debouncer.label, part.debouncer.since, part.answer)
-            for name, part in scene.parts.items()
-            if not problem
-        }
-        nothing = None, None, None
+        judge, status, frame = self.judge, self.status, self.judge.frame
+        layout, meaning, is_quiet = judge.layout, judge.meaning, judge.is_quiet(self.clock())
+        problem = self._learner_problem or self._source_problem or self._frame_problem
+        parts = {name: PartState() if problem else one.state(meaning, is_quiet) for name, one in judge.parts.items()}
+        if all(part.blocked for part in parts.values()):
+            problem = _BLOCKED
+        region_ids = _region_ids(status) if status else {}
         return WatchState(
-            self.name,
-            self.config.type,
-            scene.kind,
-            problem is None,
-            problem,
-            *seen.get(None, nothing),
-            frame=scene.frame.number if scene.frame else None,
-            frame_time=scene.frame.time if scene.frame else None,
+            **_fields(parts[None] if None in parts else _together(list(parts.values()))),
+            name=self.name,
+            source=self.config.type,
+            kind=judge.kind,
+            task=status.task if status else "classify",
+            mode=meaning.mode,
+            usual=meaning.usual,
+            unit=self.config.unit,
+            period=meaning.period,
+            available=problem is None,
+            problem=problem,
+            retry_at=self._source_retry_at,
+            frame=frame.number if frame else None,
+            frame_time=frame.time if frame else None,
+            knock=judge.knock,
             crop=layout.crop,
-            regions=[RegionState(name, box, *seen.get(name, nothing)) for name, box in layout.regions.items()],
-            suggested_crop=None if layout else suggest_crop(scene.parts[None].weights),
-            notice=self._notice,
-            unsure=[one.about for one in self.unsure.waiting],
-            keeps_waiting=self._keeper.is_on,
-            labels=list(self.status.labels) if self.status else None,
+            regions=[
+                RegionState(**_fields(parts[name]), id=region_ids.get(name, name), name=name, box=box)
+                for name, box in layout.regions.items()
+            ],
+            suggested_crop=None if layout else suggest_crop(judge.parts[None].weights),
+            notice=self._learner_notice or self._source_notice,
+            unsure=[one.about for one in self.kept.waiting],
+            keeps_waiting=self.kept.is_storing,
+            labels=list(status.labels) if status else None,
         )
+
+
+def _settings(backbone: str, task: str, period: float | None) -> dict[str, Any]:
+    return {"backbone": backbone, "task": task} | ({"period": period} if period else {})
+
+
+def _fields(part: PartState) -> dict[str, Any]:
+    return {name: getattr(part, name) for name in _PART_FIELDS}
+
+
+def _together(regions: list[PartState]) -> PartState:
+    """The state of a watch that has only regions. It is unusual as soon as one of them is."""
+    if all(region.state == "unavailable" for region in regions):
+        return PartState(blocked=all(region.blocked for region in regions))
+    unusual = [region.unusual for region in regions]
+    degrees = [region.unusualness for region in regions if region.unusualness is not None]
+    verdict = True if any(unusual) else None if None in unusual else False
+    return PartState(state="quiet", unusual=verdict, unusualness=max(degrees, default=None))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from io import StringIO
 from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar
 
 from fastapi import APIRouter, Request
@@ -18,8 +19,9 @@ from edge_cl.server.requests import query_arguments, read_arguments
 from edge_cl.server.responses import Json, without_paths
 from edge_cl.server.schemas import Arguments, Done
 from edge_cl.server.service import Service
-from edge_cl.sources.history import Spans, as_csv, history_path, read_spans
-from edge_cl.sources.state import WatchState
+from edge_cl.sources.state import Condition, WatchState
+from edge_cl.sources.timeline import Choice, Overview, StateSpan, reading, write_csv
+from edge_cl.types import Label
 
 if TYPE_CHECKING:
     from edge_cl.sources.station import Post
@@ -44,23 +46,30 @@ class Sides(Arguments):
     angle: float = 0
 
 
-class NewLayout(Arguments):
-    """What is left out stays as it is. An empty object removes the crop, or all regions."""
+class Boxes(Arguments):
+    """A crop and regions."""
 
     crop: Box | list[float] | None = None
     regions: dict[str, Box | list[float]] | None = None
+
+
+class NewLayout(Boxes):
+    """What is left out stays as it is. An empty object removes the crop, or all regions."""
+
+    expect: Boxes | None = Field(None, description="Change nothing unless the learner has just these now.")
+    group: str | None = None
     preview: bool = Field(False, description="Only say what it would mean.")
 
 
 class Labelling(Arguments):
-    """The label of the sample."""
+    """The label of the sample, or its number."""
 
-    label: str | None = None
+    label: str | float | None = None
     unknown: bool = Field(False, description="In place of `label`: it is none of the labels.")
     id: str | None = Field(None, description="With the same id, a repeat counts once.")
     group: str | None = None
 
-    def lesson(self) -> str | None:
+    def lesson(self) -> Label | None:
         if self.unknown == (self.label is not None):
             raise InputError("Give either a 'label', or unknown=true for a sample that is none of the labels.")
         return self.label
@@ -85,8 +94,20 @@ class Period(Arguments):
     since: _Time | None = None
     until: _Time | None = None
     region: str | None = None
-    limit: int = Field(limits.STATES_PER_REGION, ge=1, le=4 * limits.STATES_PER_REGION)
+    state: Condition | None = None
+    label: str | None = None
+    limit: int = Field(limits.STATES_PER_REGION, ge=1, le=4 * limits.STATES_PER_REGION, description="CSV has all.")
+    points: int = Field(500, ge=1, le=limits.STATES_PER_REGION, description="The most of a line of numbers.")
     format: Literal["json", "csv"] = "json"
+
+    def choice(self) -> Choice:
+        return Choice(self.since, self.until, self.region, self.state, self.label)
+
+
+class Enlarging(Arguments):
+    """Which picture of a waiting region."""
+
+    whole: bool = Field(False, description="The whole frame, in place of the part that was judged.")
 
 
 @dataclass(frozen=True, slots=True)
@@ -138,7 +159,9 @@ class _Routes:
             """Set the learner's crop or regions, and say what that means for its lessons."""
             given = await read_arguments(request, NewLayout)
             settings = {"crop": given.crop, "regions": given.regions}
-            return Json(await self._run(name, self._find(name).teacher.set_layout, settings, given.preview))
+            expect = given.expect.model_dump() if given.expect else None
+            set_layout = self._find(name).teacher.set_layout
+            return Json(await self._run(name, set_layout, settings, given.preview, given.group, expect))
 
         @router.put(_ONE + "/crop", response_model=WatchState, openapi_extra=Sides.openapi())
         async def watch_crop(name: Name, request: Request) -> Json:
@@ -155,18 +178,20 @@ class _Routes:
 
         @router.get(
             _ONE + "/history",
-            response_model=Spans,
+            response_model=Overview,
             responses={200: {"content": {"text/csv": {}}}},
             openapi_extra=Period.openapi(in_query=True),
         )
         async def watch_history(name: Name, request: Request) -> Response:
-            """Give the newest spans of labels, doubt and outages that overlap a period."""
-            given, path = query_arguments(request, Period), history_path(self._home, self._find(name).watch.name)
-            found = await self._service.run(read_spans, path, given.since, given.until, given.region, given.limit)
-            spans = [replace(span, problem=self._plain(span.problem)) if span.problem else span for span in found.spans]
-            if given.format == "json":
-                return Json(replace(found, spans=spans))
-            return Response(as_csv(spans), headers={"Content-Disposition": "attachment"}, media_type="text/csv")
+            """Give the spans that overlap a period, their totals by state, and a number's line."""
+            given, watched = query_arguments(request, Period), self._find(name).watch.name
+            return await self._service.run(self._csv if given.format == "csv" else self._overview, watched, given)
+
+        @router.post(_ONE + "/retry", response_model=Done)
+        async def watch_retry(name: Name) -> Json:
+            """Try a source that has failed now, such as a camera that refused its login."""
+            self._find(name).retry()
+            return Json(None)
 
     def add_unsure_routes(self, router: APIRouter) -> None:
         @router.post(_ONE + "/unsure/learn", response_model=Lessons, openapi_extra=ManyLabelling.openapi())
@@ -175,10 +200,11 @@ class _Routes:
             given, teach = await read_arguments(request, ManyLabelling), self._find(name).teacher.teach_unsure
             return Json(Lessons(await self._run(name, teach, given.ids, given.lesson(), given.id, given.group)))
 
-        @router.get(_ONE + "/unsure/{unsure}", response_class=Response, responses=_MEDIA)
-        async def unsure(name: Name, unsure: int) -> Response:
+        @router.get(_ONE + "/unsure/{unsure}", response_class=Response, responses=_MEDIA, openapi_extra=Enlarging.openapi(in_query=True))
+        async def unsure(name: Name, unsure: int, request: Request) -> Response:
             """Give one of them."""
-            file = await self._service.run(self._find(name).teacher.show_unsure, unsure)
+            whole = query_arguments(request, Enlarging).whole
+            file = await self._service.run(self._find(name).teacher.show_unsure, unsure, whole)
             return Response(file.content, headers=_PRIVATE, media_type=file.media_type)
 
         @router.post(_ONE + "/unsure/{unsure}/learn", response_model=Lesson, openapi_extra=Labelling.openapi())
@@ -199,6 +225,20 @@ class _Routes:
         if (post := self._posts().get(check_name(name))) is None:
             raise NotFoundError(f"{quote(name)} is not being watched. That is set on the device: edge-cl add-source.")
         return post
+
+    def _overview(self, name: str, given: Period) -> Json:
+        with reading(self._service.home.path(name), given.choice(), is_running=True) as timeline:
+            found = timeline.overview(given.limit, given.points)
+        return Json(replace(found, spans=list(map(self._public_span, found.spans))))
+
+    def _csv(self, name: str, given: Period) -> Response:
+        limit = given.limit if "limit" in given.model_fields_set else None
+        with reading(self._service.home.path(name), given.choice(), is_running=True) as timeline:
+            write_csv(file := StringIO(), map(self._public_span, timeline.spans(limit)), timeline.has_numbers())
+        return Response(file.getvalue(), headers={"Content-Disposition": "attachment"}, media_type="text/csv")
+
+    def _public_span(self, span: StateSpan) -> StateSpan:
+        return replace(span, problem=self._plain(span.problem)) if span.problem else span
 
     def _public(self, state: WatchState) -> WatchState:
         link = state.mqtt and replace(state.mqtt, problem=self._plain(state.mqtt.problem))

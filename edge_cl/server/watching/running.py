@@ -2,19 +2,19 @@
 
 import logging
 import threading
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, suppress
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
 from edge_cl.errors import EdgeCLError
-from edge_cl.learner import Learner
 from edge_cl.server.service import Service
 from edge_cl.server.watching.routes import make_router
 from edge_cl.sources.added import AddedSources, configuration
+from edge_cl.sources.learners import LocalLearner, WatchedLearner
 from edge_cl.sources.state import CONNECTING, WatchState
 
 if TYPE_CHECKING:
@@ -76,7 +76,7 @@ class Watching(Collector):
         for name, post in self._posts().items():
             up.add_metric([name], post.watch.state.available)
             seen.add_metric([name], post.watch.frames_seen)
-            judged.add_metric([name], post.watch.scene.embedded)
+            judged.add_metric([name], post.watch.judge.embedded)
         yield from (up, seen, judged)
 
     def _posts(self) -> dict[str, "Post"]:
@@ -110,7 +110,7 @@ class Watching(Collector):
         if self._station and self._thread.ident:
             self._station.start()
         for name in before.keys() ^ self._posts().keys():
-            self._service.events.publish("watch", learner=name, available=False, label=None)
+            self._service.events.publish("watch", learner=name, available=False, label=None, value=None, unusual=None)
 
     def _configure(self, is_start: bool) -> None:
         from edge_cl.sources.station import Station, require_libraries
@@ -128,7 +128,8 @@ class Watching(Collector):
             self._station.hear(name, verb)
 
     def _tell(self, state: WatchState) -> None:
-        self._service.events.publish("watch", learner=state.name, available=state.available, label=state.label)
+        verdict = {"label": state.label, "value": state.value, "unusual": state.unusual}
+        self._service.events.publish("watch", learner=state.name, available=state.available, **verdict)
         if state.problem not in (None, CONNECTING, self._problems.get(state.name)):
             _log.warning("%s is unavailable. %s", state.name, state.problem)
         self._problems[state.name] = state.problem
@@ -141,13 +142,19 @@ class _PoolLearners:
     def exists(self, name: str) -> bool:
         return self._service.home.path(name).exists()
 
-    def ensure(self, name: str, backbone: str) -> None:
-        if not self.exists(name) and self._service.pool.create(name, {"backbone": backbone}):
+    def ensure(self, name: str, settings: Mapping[str, Any]) -> None:
+        if not self.exists(name) and self._service.pool.create(name, settings):
             self._service.changed(name, "create")
             self._service.stand_ins.add(name)
 
-    def borrow(self, name: str) -> AbstractContextManager[Learner]:
-        return self._service.pool.borrow(name)
+    def delete(self, name: str) -> None:
+        self._service.pool.delete(name)
+        self._service.changed(name, "delete")
+
+    @contextmanager
+    def borrow(self, name: str) -> Iterator[WatchedLearner]:
+        with self._service.pool.borrow(name) as learner:
+            yield LocalLearner(learner)
 
     def changed(self, name: str, verb: str, result: object = None) -> None:
         self._service.changed(name, verb, result)

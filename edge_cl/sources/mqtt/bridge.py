@@ -11,16 +11,17 @@ from typing import Any
 
 from paho.mqtt.client import Client, MQTTMessage, topic_matches_sub
 
+from edge_cl.arguments import check_label
 from edge_cl.datasets.items import Reading
 from edge_cl.datasets.spelling import Speller
 from edge_cl.errors import EdgeCLError, NotFoundError, quote
-from edge_cl.results import Answer
 from edge_cl.sources.config import MqttConfig
 from edge_cl.sources.mqtt import connection
-from edge_cl.sources.mqtt.discovery import Topics, digest
+from edge_cl.sources.mqtt.discovery import UNUSUAL, Topics, digest, entities
 from edge_cl.sources.mqtt.identity import Installation, usual_topic
-from edge_cl.sources.state import CONNECTING, Link, WatchState
+from edge_cl.sources.state import CONNECTING, Link, PartState, WatchState
 from edge_cl.sources.teaching import Teacher
+from edge_cl.types import Label
 
 _log = logging.getLogger(__name__)
 
@@ -46,7 +47,7 @@ class Bridge:
         self._told: dict[str, object] = {}
         self._announced: object = None
         self._client = connection.make_client(config)  # a wrong certificate is reported at once
-        self._topics = Topics(usual_topic(watch.name), watch.name, config.discovery_prefix)
+        self._topics = Topics(usual_topic(watch.name), config.discovery_prefix)
         self._is_placed = False
         topic = installation.topic(config, watch.name) or self._topics.base
         self.link = Link(False, CONNECTING, topic)
@@ -62,7 +63,7 @@ class Bridge:
         """Go offline. A watch that has been removed `for_good` also leaves Home Assistant."""
         with self._lock:
             self._stop.set()
-            for topic in _entities_first(self._retained.keys() - {self._topics.owner}) if for_good else ():
+            for topic in self._entities_first(self._retained.keys() - {self._topics.owner}) if for_good else ():
                 self._retain(topic, "")
         # Closing a socket that has unread input may lose its output too, so the last word is waited for.
         with suppress(RuntimeError):  # it is not connected
@@ -93,7 +94,7 @@ class Bridge:
         client.on_connect_fail = lambda *_: self._report(connection.UNREACHABLE)
         with self._lock:
             if not self._stop.is_set():
-                self._client, self._topics, self._is_placed = client, Topics(base, name, config.discovery_prefix), True
+                self._client, self._topics, self._is_placed = client, Topics(base, config.discovery_prefix), True
                 self._retain(self._topics.owner, installation.id)
                 self._tell(self._watch.state)
                 client.connect_async(*connection.host_and_port(config), connection.KEEP_ALIVE_SECONDS)
@@ -103,48 +104,59 @@ class Bridge:
         with self._lock:
             if not self._is_placed or self._stop.is_set():
                 return
-            if state.labels is not None:
-                self._announce(state, state.labels)
+            shape = state.mode, state.kind, state.period, state.labels, list(state.parts), self._watch.label_keys
+            is_reshaped = state.labels is not None and shape != self._announced
+            if is_reshaped:
+                self._announce(state)
             # In this order, an available sensor never shows a label from before the outage.
             if not state.available:
                 self._retain(self._topics.availability, "offline")
-            counts = Counter(region.label for region in state.regions if region.label is not None)
-            self._show(None, state.label, state.answer, {"regions": counts} if state.regions else {})
-            for region in state.regions:
-                self._show(region.name, region.label, region.answer, {})
+            shown = self._show(state)
             if state.available:
                 self._retain(self._topics.availability, "online")
+            if is_reshaped:
+                self._clear(topic for topic in self._retained.keys() - shown if _matches(self._topics.changing, topic))
+                if self.link.connected and self._announced is None:
+                    self._ask_for_leftovers()
+                self._announced = shape
 
-    def _show(self, region: str | None, label: str | None, answer: Answer | None, more: dict[str, Any]) -> None:
-        topic = self._topics.state(region)
-        if topic not in self._retained or self._told[topic] != (label, more):
-            self._told[topic] = label, more
-            confidence = round(answer.confidence, 3) if answer and label is not None else None
-            self._retain(topic, _json({"label": label, "confidence": confidence, **more}))
+    def _announce(self, state: WatchState) -> None:
+        wanted = entities(self._topics, state, self._watch.label_keys) if self._config.discovery else {}
+        # First, so that an entity can take over the id of one that it replaces.
+        self._clear(topic for topic in self._retained.keys() - wanted if _matches([self._topics.configs], topic))
+        for topic, entity in wanted.items():
+            self._retain(topic, _json(entity))
 
-    def _announce(self, state: WatchState, labels: list[str]) -> None:
-        parts = list(state.layout.parts)
-        if (labels, parts) == self._announced:
-            return
-        topics = self._topics
-        entities = topics.entities(state.kind, labels, parts) if self._config.discovery else {}
-        wanted = {*entities, *map(topics.state, parts)}
-        for topic in _entities_first(filter(self._is_changing, self._retained.keys() - wanted)):
+    def _show(self, state: WatchState) -> set[str]:
+        """Publish each part's state where it has changed, and return all the topics of such states."""
+        topics = set()
+        parts: dict[str | None, PartState] = {None: state, **{region.name: region for region in state.regions}}
+        for region, part in parts.items():
+            payload = _payload(state, part)
+            topics.add(topic := self._topics.state(region))
+            # A label is told once, with the confidence that it then had.
+            if topic not in self._retained or self._told[topic] != payload:
+                self._told[topic] = payload
+                confidence = round(part.answer.confidence, 3) if part.answer and part.label is not None else None
+                self._retain(topic, _json(payload | ({"confidence": confidence} if "label" in payload else {})))
+            if state.mode == "inspection":
+                topics.add(topic := self._topics.unusualness(region))
+                self._retain(topic, _json(part.unusualness))
+        return topics
+
+    def _clear(self, topics: Iterable[str]) -> None:
+        for topic in list(topics):
             self._retain(topic, "")
             del self._retained[topic]
-        for topic, entity in entities.items():
-            self._retain(topic, _json(entity))
-        if self.link.connected and self._announced is None:
-            self._ask_for_leftovers()
-        self._announced = labels, parts
+
+    def _entities_first(self, topics: Iterable[str]) -> list[str]:
+        """The order in which to clear them: an entity that is still there would complain of its empty state."""
+        return sorted(topics, key=lambda topic: not _matches([self._topics.configs], topic))
 
     def _ask_for_leftovers(self) -> None:
         """The broker answers with what it retains, of which some may be stale."""
-        wanted = self._topics.changing if self._config.discovery else self._topics.changing[1:]
-        self._client.subscribe([(topic, 0) for topic in wanted])
-
-    def _is_changing(self, topic: str) -> bool:
-        return any(topic_matches_sub(pattern, topic) for pattern in self._topics.changing)
+        wanted = [self._topics.configs] if self._config.discovery else []
+        self._client.subscribe([(topic, 0) for topic in wanted + self._topics.changing])
 
     def _retain(self, topic: str, payload: str) -> None:
         if self._retained.get(topic) != payload:
@@ -157,7 +169,7 @@ class Bridge:
             self._report(connection.REFUSES.format(reason))
             return
         with self._lock:
-            client.subscribe([(topic, 0) for topic in self._topics.commands])
+            client.subscribe([(topic, 0) for topic in (*self._topics.commands, self._topics.birth)])
             if self._announced is not None:
                 self._ask_for_leftovers()
             for topic, payload in self._retained.items():
@@ -183,13 +195,24 @@ class Bridge:
         self._on_link()
 
     def _on_message(self, client: Client, _data: Any, message: MQTTMessage) -> None:
-        if self._is_changing(message.topic):
+        topics = self._topics
+        if message.topic == topics.birth:
+            if message.payload == b"online" and not message.retain:
+                self._announce_again()
+        elif _matches([topics.configs, *topics.changing], message.topic):
             with self._lock:
                 if message.retain and message.topic not in self._retained:
                     client.publish(message.topic, "", retain=True)
         # A retained command is an old one that the broker repeats. An empty one only clears that.
         elif message.payload and not message.retain:
             client.publish(self._topics.result, _json(self._obey(message)))
+
+    def _announce_again(self) -> None:
+        """Home Assistant has started. It clears the messages of a device that is deleted there."""
+        with self._lock:
+            for topic, payload in self._retained.items():
+                if payload and _matches([self._topics.configs], topic):
+                    self._client.publish(topic, payload, retain=True)
 
     def _obey(self, message: MQTTMessage) -> dict[str, Any]:
         state = self._watch.state
@@ -199,10 +222,10 @@ class Bridge:
             regions = {self._topics.teach(region): region for region in (None, *state.layout.regions)}
             if message.topic not in regions:
                 raise NotFoundError(f"There is no region {quote(message.topic.split('/')[-2])}.")
-            typed = message.payload.decode(errors="surrogateescape")
-            label = str(Speller(Reading(label=typed, known_labels=state.labels or ())).label(typed))
+            label = _label(message.payload.decode(errors="surrogateescape"), state)
             lesson = self._teacher.teach(label, region=regions[message.topic])
-            return {"label": label, **asdict(lesson), "message": f"Taught {quote(label)}."}
+            told = "Taught as unusual." if label is None else f"Taught {quote(label)}."
+            return {"label": label, **asdict(lesson), "message": told}
         except EdgeCLError as error:
             _log.warning("%s: a command from MQTT was refused. %s", state.name, error)
             return {"error": type(error).__name__, "message": str(error)}
@@ -211,9 +234,28 @@ class Bridge:
             return {"error": "EdgeCLError", "message": "This is a fault in edge-cl. Its log has the details."}
 
 
-def _entities_first(topics: Iterable[str]) -> list[str]:
-    """The order in which to clear them: an entity that is still there would complain of its empty state."""
-    return sorted(topics, key=lambda topic: not topic.endswith("/config"))
+def _payload(state: WatchState, part: PartState) -> dict[str, Any]:
+    payload: dict[str, Any] = {"label": part.label}
+    if state.mode == "number":
+        payload = {"value": part.value, "low": part.low, "high": part.high}
+    if state.mode == "inspection":
+        payload["unusual"] = part.unusual
+    if part is state and state.regions and state.mode != "number":
+        payload["regions"] = dict(Counter(region.label for region in state.regions if region.label is not None))
+    return payload | ({"blocked": True} if part.blocked else {})
+
+
+def _label(typed: str, state: WatchState) -> Label | None:
+    """What a command to teach means. A label is taken in the learner's own spelling."""
+    if state.task == "regress":
+        return check_label(typed, state.task)
+    if typed == UNUSUAL and typed not in (state.labels or ()):
+        return None
+    return Speller(Reading(label=typed, known_labels=state.labels or ())).label(typed)
+
+
+def _matches(patterns: Iterable[str], topic: str) -> bool:
+    return any(topic_matches_sub(pattern, topic) for pattern in patterns)
 
 
 def _json(value: object) -> str:

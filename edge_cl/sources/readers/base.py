@@ -35,9 +35,10 @@ class Block(NamedTuple):
 
 
 class Message(NamedTuple):
-    """One message of an MQTT topic."""
+    """One message of an MQTT topic. One that `is_retained` was published at some time before we came."""
 
     payload: bytes
+    is_retained: bool = False
 
 
 class Lack(NamedTuple):

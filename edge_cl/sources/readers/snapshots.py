@@ -9,12 +9,15 @@ from contextlib import closing
 import httpx
 
 from edge_cl import limits
+from edge_cl.kinds.files import sniff
 from edge_cl.sources.config import WatchConfig
 from edge_cl.sources.readers.base import Demand, Items, LoginError, SourceError, Whole
 
 _BOUNDARY = re.compile(r'multipart/.*boundary="?-*([^";]+)', re.IGNORECASE)
 _LENGTH = re.compile(rb"content-length: *(\d{1,9})\s", re.IGNORECASE)
-_JPEG_START = b"\xff\xd8"
+_JPEG_START, _JPEG_END = b"\xff\xd8", b"\xff\xd9"
+_LOGIN_WORDS = re.compile(rb"log ?in|password|unauthori[sz]ed", re.IGNORECASE)
+_MOST_REDIRECTS = 3
 
 
 def snapshots(config: WatchConfig, demand: Demand) -> Items:
@@ -22,7 +25,7 @@ def snapshots(config: WatchConfig, demand: Demand) -> Items:
     headers = {"Cache-Control": "no-cache"}
     if config.token:
         headers["Authorization"] = f"Bearer {config.token.get_secret_value()}"
-    # No proxy and no redirect: nothing is to be asked but the camera that the user named.
+    # No proxy, and redirects only within the camera: nothing is to be asked but the camera that the user named.
     with httpx.Client(timeout=config.timeout, verify=_tls(config), trust_env=False) as client:
         try:
             request = client.build_request("GET", config.url, headers=headers)
@@ -54,32 +57,61 @@ def _tls(config: WatchConfig) -> ssl.SSLContext | bool:
 
 
 def _send(client: httpx.Client, request: httpx.Request, login: tuple[str, str] | None) -> httpx.Response:
-    response = client.send(request, stream=True)
-    if response.status_code == 401 and login and client.auth is None:
-        digest = "digest" in response.headers.get("WWW-Authenticate", "").lower()
-        client.auth = httpx.DigestAuth(*login) if digest else httpx.BasicAuth(*login)
-        response.close()
+    """Answer the camera's challenge, and follow it to where it has moved its picture."""
+    for _ in range(_MOST_REDIRECTS + 1):
         response = client.send(request, stream=True)
+        if response.status_code == 401 and login and client.auth is None:
+            digest = "digest" in response.headers.get("WWW-Authenticate", "").lower()
+            client.auth = httpx.DigestAuth(*login) if digest else httpx.BasicAuth(*login)
+            response.close()
+            response = client.send(request, stream=True)
+        moved = response.next_request
+        if moved is None or (moved.url.scheme, moved.url.netloc) != (request.url.scheme, request.url.netloc):
+            break
+        response.close()
+        request = moved
     return response
 
 
 def _pictures(response: httpx.Response, timeout: float) -> Iterator[bytes]:
     """The body, or each part of one that never ends."""
-    if response.status_code in (401, 403):
-        raise LoginError
-    if response.status_code != 200:
-        raise SourceError(f"The camera answers with HTTP status {response.status_code}. Check its address.")
+    _check_head(response)
     boundary = _BOUNDARY.match(response.headers.get("Content-Type", ""))
     body, deadline = bytearray(), time.monotonic() + timeout
-    for chunk in response.iter_bytes():
-        body += chunk
-        while boundary and (picture := _take_part(body, b"--" + boundary[1].encode())):
-            yield picture
-            deadline = time.monotonic() + timeout
-        if len(body) > limits.FILE_BYTES or time.monotonic() > deadline:
-            raise SourceError("The camera's answer does not end. Use its address for still pictures.")
+    try:
+        for chunk in response.iter_bytes():
+            body += chunk
+            while boundary and (picture := _take_part(body, b"--" + boundary[1].encode())):
+                yield picture
+                deadline = time.monotonic() + timeout
+            if len(body) > limits.FILE_BYTES or time.monotonic() > deadline:
+                raise SourceError("The camera's answer does not end. Use its address for still pictures.")
+    except httpx.RemoteProtocolError:
+        # Some cameras announce a few bytes more than their picture has.
+        if boundary or not body.rstrip(b"\0\r\n").endswith(_JPEG_END):
+            raise SourceError("The camera's answer breaks off early. Check its connection.") from None
     if not boundary:
-        yield bytes(body)
+        yield _checked(bytes(body))
+
+
+def _check_head(response: httpx.Response) -> None:
+    if response.status_code in (401, 403):
+        raise LoginError
+    if response.has_redirect_location:
+        raise SourceError("The camera redirects to another address, or in a circle. Give the picture's own address.")
+    if response.status_code != 200:
+        raise SourceError(f"The camera answers with HTTP status {response.status_code}. Check its address.")
+    if response.headers.get("X-Frigate-Offline", "").lower() == "true":
+        raise SourceError("Frigate says that this camera is offline.")
+
+
+def _checked(body: bytes) -> bytes:
+    """Some cameras refuse with status 200 and a text. Asking on at full pace would get this device locked out."""
+    if body.startswith(_JPEG_START) or sniff(body) == "picture":
+        return body
+    if _LOGIN_WORDS.search(body):
+        raise LoginError
+    raise SourceError("The camera answers, but with no picture. Check its address and login.")
 
 
 def _take_part(body: bytearray, boundary: bytes) -> bytes | None:

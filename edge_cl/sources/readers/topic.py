@@ -1,4 +1,4 @@
-"""An MQTT topic on which a sensor publishes its readings."""
+"""An MQTT topic on which a sensor publishes its readings, or a camera its pictures."""
 
 from collections import deque
 from typing import Any
@@ -9,7 +9,7 @@ from edge_cl.sources.readers.base import Demand, Items, Message, SourceError
 
 
 def topic(config: WatchConfig, demand: Demand) -> Items:
-    """Give each message. One that the broker has retained may be of any age, and is left out."""
+    """Give each message."""
     messages: deque[Any] = deque()
     granted: list[Any] = []
     with connected(config) as client:
@@ -22,7 +22,7 @@ def topic(config: WatchConfig, demand: Demand) -> Items:
             if any(reason.is_failure for reason in granted):
                 raise SourceError("The MQTT broker does not let this user read the topic.")
             while messages:
-                if not (message := messages.popleft()).retain:
-                    yield Message(message.payload)
+                message = messages.popleft()
+                yield Message(message.payload, bool(message.retain))
             if granted:
                 yield None
