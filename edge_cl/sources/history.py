@@ -73,7 +73,9 @@ class History:
     def record(self, entries: Mapping[str, Entry], number_seconds: float = 0) -> None:
         """Note how every part stands now, by its id. A number is written at most once in `number_seconds`."""
         now = time.time()
-        changed = {region: entry for region, entry in entries.items() if self._is_new(region, entry, now, number_seconds)}
+        changed = {
+            region: entry for region, entry in entries.items() if self._is_new(region, entry, now, number_seconds)
+        }
         has_other_parts = entries.keys() != self._entries.keys()
         if not (changed or has_other_parts) and self._marked_at <= now < self._next_mark:
             return
@@ -86,7 +88,9 @@ class History:
                 _begin(database, region, entry, now, room)
             if has_other_parts:
                 gone = "stop IS NULL AND region NOT IN (SELECT value FROM json_each(?))"
-                database.execute(f"UPDATE spans SET stop = max(start, ?) WHERE {gone}", (now, json.dumps(list(entries))))
+                database.execute(
+                    f"UPDATE spans SET stop = max(start, ?) WHERE {gone}", (now, json.dumps(list(entries)))
+                )
             if abs(now - self._trimmed_at) > _TRIM_SECONDS:
                 oldest_kept = "SELECT start FROM spans ORDER BY start DESC LIMIT 1 OFFSET ?"
                 database.execute(f"DELETE FROM spans WHERE stop AND start <= ({oldest_kept})", (limits.STATES,))

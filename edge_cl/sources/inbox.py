@@ -148,7 +148,7 @@ class Inbox:
         yield from (Whole(self.kind, sample) for sample in samples)
 
     def _silence(self) -> Iterator[Outage]:
-        """A broker that is well says nothing about the sensor behind it. Pictures may come only when something happens."""
+        """A broker that is well says nothing about its sensor. Pictures may come only when something happens."""
         usual = 0 if self.kind == "picture" else _SECONDS_WITHOUT_READINGS
         limit = usual if self.config.frozen_after is None else self.config.frozen_after
         if self._message_problem is None and 0 < limit < time.monotonic() - self._message_at:

@@ -213,7 +213,8 @@ def _least_missed(waiting: list[Question]) -> Question:
     by_region: dict[str | None, list[Question]] = defaultdict(list)
     for one in waiting:
         by_region[one.about.region].append(one)
-    pairs = itertools.combinations(max(by_region.values(), key=len), 2)
+    most = max(by_region.values(), key=len)
+    pairs = itertools.combinations(most, 2)
     closest = min(
         pairs, key=lambda pair: (changed_share(pair[0].thumbnail, pair[1].thumbnail), pair[1].about.id), default=waiting
     )

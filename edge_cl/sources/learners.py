@@ -5,7 +5,8 @@ from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, Any, Protocol
 
 from edge_cl.errors import BlankSampleError
-from edge_cl.learner import Learner, Prepared, Waiting
+from edge_cl.learner import Learner, Prepared
+from edge_cl.learner.waiting import Waiting
 from edge_cl.regions import Layout
 from edge_cl.results import Status
 from edge_cl.types import Sample

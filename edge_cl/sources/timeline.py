@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import TextIO
 
 from edge_cl import watchfile
+from edge_cl.arguments import as_cell
 from edge_cl.errors import StorageError
 from edge_cl.sources.state import Condition
 
@@ -140,7 +141,7 @@ class Timeline:
         for region, moment, value, low, high in rows:
             line, index = lines[region], min(int((moment - begin) / step), points - 1)
             _, _, last_low, last_high = line.get(index, (moment, None, None, None))
-            if None not in (low, high, last_low, last_high):
+            if low is not None and last_low is not None and last_high is not None:
                 low, high = min(low, last_low), max(high, last_high)
             line[index] = moment, value, low, high
         return [Series(region, list(line.values())) for region, line in lines.items()]
@@ -171,20 +172,15 @@ def write_csv(file: TextIO, spans: Iterable[StateSpan], with_numbers: bool) -> N
     for span in spans:
         seconds = "" if span.end is None else round(span.end - span.start, 1)
         times = _moment(span.start), _moment(span.end), seconds
-        words = _text(span.region), span.state, _text(span.label), span.problem
+        words = as_cell(span.region), span.state, as_cell(span.label), span.problem
         writer.writerow([*times, *words, *(getattr(span, name) for name in numbers)])
 
 
 def write_totals(file: TextIO, totals: Iterable[Total]) -> None:
     writer = csv.writer(file, lineterminator="\n")
     writer.writerow(["region", "state", "label", "seconds", "spans"])
-    writer.writerows([_text(one.region), one.state, _text(one.label), one.seconds, one.spans] for one in totals)
+    writer.writerows([as_cell(one.region), one.state, as_cell(one.label), one.seconds, one.spans] for one in totals)
 
 
 def _moment(seconds: float | None) -> str:
     return "" if seconds is None else datetime.fromtimestamp(seconds).astimezone().isoformat(timespec="seconds")
-
-
-def _text(value: str | None) -> str | None:
-    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
-    return f"'{value}" if value and value[0] in "=+-@\t\r" else value

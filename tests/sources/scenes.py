@@ -10,8 +10,9 @@ from edge_cl import Learner
 from edge_cl.backbones.base import Backbone
 from edge_cl.kinds.picture.decoding import read_picture
 from edge_cl.sources.config import WatchConfig
-from edge_cl.sources.history import history_path, read_spans
+from edge_cl.sources.learners import LocalLearner
 from edge_cl.sources.teaching import Teacher
+from edge_cl.sources.timeline import Choice, reading
 from edge_cl.sources.watch import Watch
 
 OPEN, CLOSED, STRANGE, PERSON = 1, 2, 3, 4
@@ -58,16 +59,21 @@ class Lender:
     def exists(self, name):
         return True
 
-    def ensure(self, name, backbone):
+    def ensure(self, name, settings):
         pass
 
     @contextmanager
     def borrow(self, name):
         self.loans += 1
-        yield self.learners[name]
+        yield LocalLearner(self.learners[name])
 
     def changed(self, name, verb, result=None):
         pass
+
+
+def overview(folder, limit=5_000, points=500, **which):
+    with reading(folder / "door.db", Choice(**which)) as timeline:
+        return timeline.overview(limit, points)
 
 
 class Rig:
@@ -103,7 +109,7 @@ class Rig:
         return self.watch.state
 
     def spans(self, **which):
-        return read_spans(history_path(self.folder, "door"), **which).spans
+        return overview(self.folder, **which).spans
 
     def close(self):
         if self.watch:

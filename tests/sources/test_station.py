@@ -9,7 +9,6 @@ import pytest
 import soundfile
 
 from edge_cl import Learner
-from edge_cl.learner import backbone_of
 from edge_cl.sources.config import check_config
 from edge_cl.sources.station import Station
 from tests.servers import wait_for
@@ -73,8 +72,8 @@ def test_watches_share_a_source_each_at_its_own_pace_and_come_and_go(rig, camera
 
 def test_a_snapshot_is_fetched_only_when_a_watch_will_take_it(rig, camera, monkeypatch):
     camera.picture, go = scene(OPEN), threading.Event()
-    embed = backbone_of(rig.learner).embed
-    monkeypatch.setattr(backbone_of(rig.learner), "embed", lambda sample: go.wait() and embed(sample))
+    embed = rig.learner.backbone.embed
+    monkeypatch.setattr(rig.learner.backbone, "embed", lambda sample: go.wait() and embed(sample))
     with running(Lender(door=rig.learner), rig.folder, door={"source": camera.url, "fps": 20}) as station:
         wait_for(lambda: camera.requests, "a fetch")
         time.sleep(0.2)
@@ -103,21 +102,21 @@ def rtsp(tmp_path):
 
 @pytest.mark.slow
 def test_a_slow_judge_sees_a_fresh_rtsp_picture_for_a_minute_while_its_sound_feeds_another(rig, rtsp, monkeypatch):
-    ages, embed = [], backbone_of(rig.learner).embed
+    ages, embed = [], rig.learner.backbone.embed
 
     def slowly(picture):
         time.sleep(0.6)
         ages.append(time.monotonic() - rtsp.taken_at(picture))
         return embed(picture)
 
-    monkeypatch.setattr(backbone_of(rig.learner), "embed", slowly)
+    monkeypatch.setattr(rig.learner.backbone, "embed", slowly)
     watches = {"door": {"source": rtsp.url, "change": 0}, "bell": {"source": rtsp.url}}
     with (
         Learner(backbone="whisper-tiny") as bell,
         running(Lender(door=rig.learner, bell=bell), rig.folder, **watches) as station,
     ):
         wait_for(lambda: len(ages) >= 100, "a minute of judgements")
-        heard = station.posts["bell"].watch.scene.frame.sample
+        heard = station.posts["bell"].watch.judge.frame.sample
         assert station.posts["bell"].watch.frames_seen >= 15
     print(f"The oldest picture was {max(ages):.2f} s old when its judgement ended.")
     assert max(ages) < 2

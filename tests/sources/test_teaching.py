@@ -1,6 +1,5 @@
 """What an owner does to a watch: lessons, waiting samples, the crop and the regions."""
 
-import json
 from io import BytesIO
 
 import numpy as np
@@ -10,7 +9,6 @@ from PIL import Image
 from edge_cl import Learner
 from edge_cl.errors import NotFoundError
 from edge_cl.kinds.sound.decoding import read_sound
-from edge_cl.learner import backbone_of
 from edge_cl.regions import check_box
 from tests.sources.scenes import OPEN, PERSON, STRANGE, scene, side_by_side
 
@@ -107,21 +105,14 @@ def test_a_drawn_crop_outlives_a_restart_but_not_an_edit_of_the_configured_one(r
     assert rig(crop={}).watch.state.crop is None
 
 
-@pytest.mark.parametrize(("then", "crop"), [(LEFT, RIGHT), (None, LEFT)])
-def test_a_crop_that_was_drawn_for_format_1_moves_into_the_learner(rig, then, crop):
-    (rig.folder / ".door.crop").write_text(json.dumps({"version": 1, "configured": then, "drawn": RIGHT}))
-    assert rig(crop=LEFT).watch.state.crop == rig.learner.status().crop == crop
-    assert not (rig.folder / ".door.crop").exists()
-
-
 def test_a_sound_holds_its_label_briefly_and_labelling_it_later_does_not_ring_again(rig, monkeypatch):
     def spectrum(sample):
         values = np.abs(np.fft.rfft(read_sound(sample), 64)).astype(np.float32)
         return values / np.linalg.norm(values)
 
     beep, hum = ((np.sin(np.arange(8_000) * pitch) / 2, 16_000) for pitch in (0.8, 0.1))
-    monkeypatch.setattr(backbone_of(rig.learner), "kind", "sound")
-    monkeypatch.setattr(backbone_of(rig.learner), "embed", spectrum)
+    monkeypatch.setattr(rig.learner.backbone, "kind", "sound")
+    monkeypatch.setattr(rig.learner.backbone, "embed", spectrum)
     rig.learner.close()
     rig.learner = Learner(backbone="embedding", unknown_threshold=0.9, min_confidence=0)
     kitchen = rig("microphone")

@@ -7,11 +7,9 @@ import pytest
 from PIL import Image
 
 from edge_cl.errors import StateError
-from edge_cl.learner import backbone_of
 from edge_cl.regions import Layout
 from edge_cl.results import Answer
-from edge_cl.sources.frames import changed_share, thumbnails
-from edge_cl.sources.looking import change_weights, suggest_crop
+from edge_cl.sources.change import change_weights, changed_share, suggest_crop, thumbnails
 from tests.sources.scenes import CLOSED, OPEN, PERSON, STRANGE, scene, side_by_side
 
 HALVES = {"left": [0, 0, 0.5, 1], "right": [0.5, 0, 1, 1]}
@@ -22,9 +20,9 @@ def test_a_noisy_but_unchanged_scene_is_judged_once_a_minute_and_else_leaves_the
     door.show(OPEN)
     loans = door.lender.loans
     door.show(*[OPEN] * 118)
-    assert (door.watch.scene.embedded, door.lender.loans) == (1, loans)
+    assert (door.watch.judge.embedded, door.lender.loans) == (1, loans)
     door.show(*[OPEN] * 4)
-    assert (door.watch.scene.embedded, door.told) == (2, ["open"])
+    assert (door.watch.judge.embedded, door.told) == (2, ["open"])
 
 
 def test_small_slow_and_dim_changes_are_all_noticed(rig):
@@ -35,7 +33,7 @@ def test_small_slow_and_dim_changes_are_all_noticed(rig):
     ):
         door = rig()
         door.show(*frames)
-        assert door.watch.scene.embedded >= 2
+        assert door.watch.judge.embedded >= 2
 
 
 def test_change_counts_where_the_learner_looks():
@@ -53,7 +51,7 @@ def test_change_counts_where_the_learner_looks():
     assert [changed(*lamp, change_weights(answer)), changed(*tree, change_weights(answer))] == [True, False]
     assert suggest_crop(change_weights(answer)) == {"left": 0.562, "top": 0.188, "right": 0.812, "bottom": 0.438}
     assert suggest_crop(np.ones((8, 8))) is None
-    assert change_weights(Answer(label="usual", scores={"usual": 1}, where=where.tolist())) is None
+    assert change_weights(Answer(doubt="unfamiliar", where=where.tolist())) is None
 
 
 def test_a_label_must_last_to_count_and_is_told_once(rig):
@@ -110,14 +108,14 @@ def test_a_camera_that_hangs_or_freezes_is_unavailable(rig):
 def test_any_change_of_the_learner_counts_at_once_and_embeds_nothing_again(rig):
     door = rig(crop=[0, 0, 0.9, 1])
     door.show(STRANGE)
-    calls = backbone_of(door.learner).calls
     door.teacher.teach("ajar")
+    calls = door.learner.backbone.calls
     assert door.watch.state.label == "ajar"
     assert door.change("rename", "ajar", "half open").label == "half open"
     door.teacher.undo()
     door.teacher.undo()
     assert (door.watch.state.label, door.watch.state.labels) == (None, ["open", "closed"])
-    assert backbone_of(door.learner).calls == calls
+    assert door.learner.backbone.calls == calls
 
 
 def test_regions_share_their_lessons_and_only_those_that_changed_are_judged(rig):
@@ -127,7 +125,7 @@ def test_regions_share_their_lessons_and_only_those_that_changed_are_judged(rig)
     lot = rig(regions=HALVES)
     assert labels(OPEN, CLOSED) == ["open", "closed"]
     assert labels(OPEN, STRANGE) == ["open", None]
-    assert (lot.watch.scene.embedded, lot.watch.state.label) == (3, None)
+    assert (lot.watch.judge.embedded, lot.watch.state.label) == (3, None)
     lot.teacher.teach("van", region="right")
     assert labels(STRANGE, CLOSED) == ["van", "closed"]
     assert lot.learner.predict(side_by_side(CLOSED, STRANGE)).regions["right"].label == "van"
@@ -136,7 +134,7 @@ def test_regions_share_their_lessons_and_only_those_that_changed_are_judged(rig)
 def test_only_the_crop_is_compared_and_taught(rig):
     door = rig(crop=HALVES["right"])
     door.show(scene(OPEN), scene(OPEN, patch=255))
-    assert door.watch.scene.embedded == 1
+    assert door.watch.judge.embedded == 1
     door.teacher.teach("right")
     half = Image.open(BytesIO(scene(OPEN))).crop((96, 0, 192, 144))
     assert door.learner.predict(half, region="whole").label == door.learner.predict(scene(OPEN)).label == "right"
@@ -144,5 +142,5 @@ def test_only_the_crop_is_compared_and_taught(rig):
 
 
 def test_a_learner_of_another_kind_is_refused(rig):
-    with pytest.raises(StateError, match="classifies sounds, but 'door' takes pictures"):
+    with pytest.raises(StateError, match=r"a learner of sounds .* but 'door' takes pictures"):
         rig("microphone")

@@ -200,7 +200,12 @@ class _Routes:
             given, teach = await read_arguments(request, ManyLabelling), self._find(name).teacher.teach_unsure
             return Json(Lessons(await self._run(name, teach, given.ids, given.lesson(), given.id, given.group)))
 
-        @router.get(_ONE + "/unsure/{unsure}", response_class=Response, responses=_MEDIA, openapi_extra=Enlarging.openapi(in_query=True))
+        @router.get(
+            _ONE + "/unsure/{unsure}",
+            response_class=Response,
+            responses=_MEDIA,
+            openapi_extra=Enlarging.openapi(in_query=True),
+        )
         async def unsure(name: Name, unsure: int, request: Request) -> Response:
             """Give one of them."""
             whole = query_arguments(request, Enlarging).whole

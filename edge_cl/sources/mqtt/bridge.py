@@ -104,7 +104,8 @@ class Bridge:
         with self._lock:
             if not self._is_placed or self._stop.is_set():
                 return
-            shape = state.mode, state.kind, state.period, state.labels, list(state.parts), self._watch.label_keys
+            parts = list(state.parts), [region.id for region in state.regions]
+            shape = state.mode, state.kind, state.period, state.labels, self._watch.label_keys, parts
             is_reshaped = state.labels is not None and shape != self._announced
             if is_reshaped:
                 self._announce(state)

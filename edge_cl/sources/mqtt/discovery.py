@@ -66,7 +66,8 @@ def entities(topics: Topics, state: WatchState, label_keys: Mapping[str, str]) -
     """Each discovery message by its topic. An entity's id comes from a region's id or a label's key, not its name."""
     device = _Device(topics, state)
     device.add_commands()
-    for region, suffix in {None: "", **{one.name: f"_{digest(one.id)}" for one in state.regions}}.items():
+    suffixes = [(None, ""), *((one.name, f"_{digest(one.id)}") for one in state.regions)]
+    for region, suffix in suffixes:
         is_judged = region in state.parts
         if state.mode == "number":
             if is_judged:
@@ -129,7 +130,9 @@ class _Device:
         options += [UNUSUAL] if self._state.mode == "inspection" else []
         choice = {"state_topic": self._topics.state(region), "value_template": _OPTION, "command_template": _CHOSEN}
         choice |= self._teaching(region)
-        self._add("select", f"teach{suffix}", name=f"Teach: {region}", options=options, entity_category="config", **choice)
+        self._add(
+            "select", f"teach{suffix}", name=f"Teach: {region}", options=options, entity_category="config", **choice
+        )
 
     def _main(self, region: str | None, template: str) -> dict[str, Any]:
         about = {"json_attributes_topic": self._topics.state(region), "icon": _ICONS[self._state.kind]}
