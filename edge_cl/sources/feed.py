@@ -154,7 +154,7 @@ class Feed:
 def describe(error: Exception, log: bool) -> str:
     """Words for users. A library's own message may hold the address, so of that only its type and place are told."""
     if isinstance(error, EdgeCLError):
-        return str(error)
+        return error.brief
     problem = f"The source failed unexpectedly, with {type(error).__name__}."
     if log:
         _log.error("%s\n%s", problem, "".join(traceback.format_tb(error.__traceback__)))

@@ -171,7 +171,7 @@ class Watch:
                 self._follow(self._changes)
                 self._changes, self._learner_problem = set(), None
             except EdgeCLError as error:
-                self._learner_problem, self._retry_at = str(error), self.clock() + _RETRY_SECONDS
+                self._learner_problem, self._retry_at = error.brief, self.clock() + _RETRY_SECONDS
 
     def _see(self, sample: Sample) -> None:
         try:
@@ -182,7 +182,7 @@ class Watch:
             self._bad_frames += 1
             # One torn frame among many is no outage.
             if self._bad_frames > 1 or self.state.frame is None or not self.judge.is_camera:
-                self._frame_problem = str(error)
+                self._frame_problem = error.brief
                 self.judge.drop()
 
     def _create(self, kind: Kind, replacing: bool = False) -> None:

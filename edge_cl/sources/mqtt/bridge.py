@@ -81,7 +81,7 @@ class Bridge:
                 base = installation.topic(config, name) or installation.take_topic(config, name)
                 break
             except EdgeCLError as error:
-                self._report(str(error))
+                self._report(error.brief)
             if self._stop.wait(pause):
                 return
             pause = min(2 * pause, _LONGEST_RETRY_SECONDS)
@@ -221,15 +221,18 @@ class Bridge:
             if message.topic == self._topics.undo:
                 return {"undone": [asdict(event) for event in self._teacher.undo()], "message": "Undone."}
             regions = {self._topics.teach(region): region for region in (None, *state.layout.regions)}
-            if message.topic not in regions:
+            if message.topic == self._topics.teach_unusual:
+                label = None
+            elif message.topic in regions:
+                label = _label(message.payload.decode(errors="surrogateescape"), state)
+            else:
                 raise NotFoundError(f"There is no region {quote(message.topic.split('/')[-2])}.")
-            label = _label(message.payload.decode(errors="surrogateescape"), state)
-            lesson = self._teacher.teach(label, region=regions[message.topic])
+            lesson = self._teacher.teach(label, region=regions.get(message.topic))
             told = "Taught as unusual." if label is None else f"Taught {quote(label)}."
             return {"label": label, **asdict(lesson), "message": told}
         except EdgeCLError as error:
             _log.warning("%s: a command from MQTT was refused. %s", state.name, error)
-            return {"error": type(error).__name__, "message": str(error)}
+            return {"error": type(error).__name__, "message": error.brief}
         except Exception:  # paho's thread would end with it, and the broker would never hear from us again
             _log.exception("%s: a command from MQTT failed.", state.name)
             return {"error": "EdgeCLError", "message": "This is a fault in edge-cl. Its log has the details."}

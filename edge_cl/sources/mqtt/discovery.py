@@ -11,7 +11,7 @@ from edge_cl import limits
 from edge_cl.sources.state import WatchState
 
 UNUSUAL = "(unusual)"
-"""Sent in place of a label, it teaches that the sample is none of the labels."""
+"""The option of a region's list that teaches that the sample is none of the labels."""
 
 _ICONS = {"picture": "mdi:eye", "sound": "mdi:ear-hearing", "row": "mdi:gauge", "motion": "mdi:vibrate"}
 _LARGEST_NUMBER = 1e12
@@ -37,7 +37,8 @@ class Topics:
         self.base, self._prefix = base, discovery_prefix
         self.status, self.availability, self.owner = f"{base}/status", f"{base}/availability", f"{base}/owner"
         self.undo, self.result = f"{base}/undo", f"{base}/result"
-        self.commands = [self.teach(None), f"{base}/regions/+/teach", self.undo]
+        self.teach_unusual = f"{base}/teach_unusual"
+        self.commands = [self.teach(None), f"{base}/regions/+/teach", self.teach_unusual, self.undo]
         self.birth = f"{discovery_prefix}/status"
         self.node = f"{re.sub('[^a-zA-Z0-9-]+', '_', base)}_{digest(base)}"
         self.configs = self.config("+", "+")
@@ -123,7 +124,8 @@ class _Device:
             key = f"teach_{digest(label_keys.get(label, label))}"
             self._add("button", key, name=f"Teach: {label}", payload_press=label, **teaching)
         if self._state.mode == "inspection":
-            self._add("button", "teach_unusual", name="Teach as unusual", payload_press=UNUSUAL, **teaching)
+            unusual = teaching | {"command_topic": self._topics.teach_unusual}
+            self._add("button", "teach_unusual", name="Teach as unusual", **unusual)
 
     def add_select(self, region: str, suffix: str) -> None:
         options = [f"({label})" if label.lower() == "none" else label for label in self._state.labels or []]
