@@ -90,19 +90,20 @@ def test_only_the_supervisor_is_answered_and_only_a_cameras_entity_is_taken(supe
         assert "Home Assistant does not answer" in refused(http.get("v1/cameras"), 503)
 
 
-def test_a_broker_that_comes_later_is_found_and_brings_the_topics_of_the_options(supervisor, broker):
-    def has_heard_the_plug():
-        broker.send("plugs/Wäsche 1", '{"power": 1800}')
-        return "1800" in http.get("v1/watches/washer/frame").text
-
-    http = supervisor.http
-    with supervisor.running_app(topics=[{"learner": "washer", "topic": "plugs/Wäsche 1", "kind": "row"}]):
+def test_a_broker_that_comes_later_is_found_and_brings_the_topics_of_the_options(supervisor, broker, door):
+    http, topic = supervisor.http, "frigate/Hof 1/cat/snapshot"
+    broker.send(topic, door["open"][0], retain=True)
+    with supervisor.running_app(topics=[{"learner": "cats", "topic": topic, "kind": "picture"}]):
         ok(http.put(f"v1/cameras/{GARAGE}/watches/door"))
         assert "Mosquitto" in ok(http.get("v1/cameras"))["broker_problem"]
         supervisor.broker = broker
         wait_for(lambda: any("door" in topic for topic in broker.entities), "the door's entities")
-        wait_for(has_heard_the_plug, "the topic's reading")
+        wait_for(lambda: http.get("v1/watches/cats/frame").is_success, "the topic's picture")
         assert ok(http.get("v1/cameras"))["broker_problem"] is None
+
+        ok(http.put("v1/learners/tank", json={"backbone": load_profile().picture_backbone, "task": "regress"}))
+        ok(http.put(f"v1/cameras/{GARAGE}/watches/tank", json={"unit": "L"}))
+        wait_for(lambda: "L" in [one.get("unit_of_measurement") for one in broker.entities.values()], "the number")
 
         ok(http.delete(f"v1/cameras/{GARAGE}/watches/door"))
         wait_for(lambda: not any("door" in topic for topic in broker.entities), "the door's entities to go")

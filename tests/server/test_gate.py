@@ -90,7 +90,7 @@ def test_the_app_answers_a_lifespan_and_calls_a_script_a_script_whatever_the_sys
 def test_the_schema_describes_every_verb(http):
     paths = ok(http.get("/openapi.json"))["paths"]
     verbs = {verb for verb in dir(Client) if not verb.startswith("_")}
-    verbs -= {"close", "kind", "task", "status", "delete"}
+    verbs -= {"close", "kind", "task", "status", "delete", "learn_files", "preview_files"}  # the last two are imports/
     assert {path.rpartition("/")[2] for path in paths if path.startswith("/v1/learners/{name}/")} >= verbs
     for operation in (operation for methods in paths.values() for operation in methods.values()):
         assert operation["description"]
