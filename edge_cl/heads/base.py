@@ -1,17 +1,20 @@
 """What every head offers. A head is mathematics only: NumPy, and no files, clock or global randomness."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from edge_cl.errors import StateError
 from edge_cl.types import Arrays, Embedding, Grid, Mask, Matrix, Task, Vector, Views
 
 UNKNOWN = -1
 """In place of a label's number: "none of mine"."""
+COVERAGE = 0.9
+"""The share of true numbers that an answer's range should hold."""
 
 
 @dataclass(frozen=True)
@@ -19,13 +22,15 @@ class Shape:
     """What is fixed about a head when it is made.
 
     Inputs are finite float32 vectors of unit length. With `table` they are finite float64 values of any scale,
-    and scaling them is the head's job. `options` is complete and checked: see `Head.defaults`.
+    and scaling them is the head's job. `options` is complete and checked: see `Head.defaults`. A `period` makes the scale of
+    `regress` round.
     """
 
     dimension: int
     task: Task = "classify"
     table: bool = False
     options: Mapping[str, float] = field(default_factory=dict)
+    period: float | None = None
 
 
 class Prediction(NamedTuple):
@@ -33,7 +38,8 @@ class Prediction(NamedTuple):
 
     A head that can tell strangers gives `familiarity`, from 0 to 1, and the `threshold` under which it calls one. It is
     `rejected` if the sample is most like those taught as unknown. One whose probabilities are calibrated gives the
-    `least_confidence` that deserves a label. `where` is `Answer.where`.
+    `least_confidence` that deserves a label. `where` is `Answer.where`. `value` is within `reach`
+    of the truth about nine times in ten, if the head can tell.
     """
 
     probabilities: Vector
@@ -43,6 +49,38 @@ class Prediction(NamedTuple):
     least_confidence: float = 0.0
     rejected: bool = False
     where: Matrix | None = None
+    reach: float | None = None
+
+
+class LeftOut(NamedTuple):
+    """The slots `rows`, and the chances of each label that the others give them."""
+
+    rows: NDArray[np.integer[Any]]
+    chances: Matrix
+
+
+class Trial(NamedTuple):
+    """Lessons that were each asked about as if they had never been taught.
+
+    Each has an id or "", what it was `taught` as, and its `answers`: the chance of each label, or one number for
+    `regress`. It is `overruled` if later lessons have given it to another label. `distinct` counts the lessons that
+    differ from one another, for each label.
+    """
+
+    ids: list[str]
+    taught: NDArray[Any]
+    answers: Matrix
+    overruled: Mask
+    distinct: Vector
+
+
+class Withdrawn(NamedTuple):
+    """A lesson that is to be taken out."""
+
+    x: Vector
+    views: Views | None
+    label: int
+    id: str | None
 
 
 class Decay(NamedTuple):
@@ -74,6 +112,7 @@ class Head(ABC):
     defaults: ClassVar[Mapping[str, float]] = {}
     """Each option that a user may set, with its default."""
     tells_strangers: ClassVar[bool] = False
+    knows_periods: ClassVar[bool] = False
     keeps_lessons: ClassVar[bool] = False
     """Whether it can learn `UNKNOWN`, `withdraw` a lesson, and be merged with another."""
 
@@ -119,6 +158,10 @@ class Head(ABC):
     def load(self, arrays: Arrays) -> None:
         """Take over what `save` gave, in a new head of the saved head's dimension, and go on bit for bit."""
 
+    def answer(self, x: Vector, views: Views | None) -> Prediction:
+        """The mathematics of `predict`, in a head that has learned. `freeze` traces it: see `heads.arrays`."""
+        raise self._cannot("be traced")
+
     def rank(self, candidates: Matrix) -> Vector:
         """Score each row for showing to the user: higher is sooner. Changes nothing."""
         raise self._cannot("rank")
@@ -146,13 +189,17 @@ class Head(ABC):
         """
         raise self._cannot("forget a label")
 
-    def unlearn(self, samples: Matrix, label: int) -> Unlearning:
-        """Learn that things like these rows are not `label`."""
+    def unlearn(self, samples: Matrix, label: int, views: Sequence[Views | None] = ()) -> Unlearning:
+        """Learn that things like these rows, which may have `views`, are not `label`."""
         raise self._cannot("unlearn")
 
-    def withdraw(self, x: Vector, label: int, lesson_id: str | None) -> None:
-        """Take one lesson out, as well as can be done without going back to before it."""
+    def withdraw(self, lessons: Sequence[Withdrawn]) -> None:
+        """Take lessons out, as well as can be done without going back to before them."""
         raise self._cannot("take a lesson out")
+
+    def leave_one_out(self) -> Trial | None:
+        """Test itself on the lessons that it holds, if any. This changes nothing."""
+        return None
 
     def threshold(self, caution: float) -> float | None:
         """The familiarity that about the share `caution` of samples like the lessons fall under."""

@@ -5,12 +5,12 @@ from collections.abc import Mapping
 from edge_cl.errors import InputError, quote
 from edge_cl.heads.base import Head, Shape
 from edge_cl.heads.fade import Fade, FadeAdam, FadeIdbd
-from edge_cl.heads.memory import FadeMemory
+from edge_cl.heads.memory import FadeMemory, NumberMemory
 from edge_cl.heads.ranker import Ranker
 from edge_cl.heads.ridge import Ridge
-from edge_cl.types import Task
+from edge_cl.types import Kind, Task
 
-VERSION = 2
+VERSION = 3
 """Of how the heads behave. A stored log is replayed through the installed heads, so any change to what a lesson does
 needs a new version, by which the store knows to rebuild."""
 
@@ -19,8 +19,14 @@ DEFAULT_HEADS: dict[Task, str] = {"classify": "fade-memory", "rank": "fade-memor
 HEADS: dict[tuple[str, Task], type[Head]] = {
     ("fade-memory", "classify"): FadeMemory,
     ("fade-memory", "rank"): Ranker,
+    ("fade-memory", "regress"): NumberMemory,
     **{(head.name, task): head for head in (Fade, FadeAdam, FadeIdbd, Ridge) for task in head.tasks},
 }
+
+
+def default_head(task: Task, kind: Kind, period: float | None = None) -> str:
+    """Numbers in pictures and sounds are taught by few lessons, and those in a table by a long, drifting stream."""
+    return NumberMemory.name if task == "regress" and (period or kind in ("picture", "sound")) else DEFAULT_HEADS[task]
 
 
 def head_class(name: str, task: Task) -> type[Head]:
@@ -41,6 +47,6 @@ def complete_options(head: type[Head], given: Mapping[str, float]) -> dict[str, 
     return options
 
 
-def make_head(name: str, dimension: int, task: Task = "classify", table: bool = False, **options: float) -> Head:
+def make_head(name: str, dimension: int, task: Task = "classify", table: bool = False, period: float | None = None, **options: float) -> Head:
     head = head_class(name, task)
-    return head(Shape(dimension, task, table, complete_options(head, options)))
+    return head(Shape(dimension, task, table, complete_options(head, options), period))

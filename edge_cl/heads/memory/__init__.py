@@ -1,6 +1,6 @@
 """The default head, `fade-memory`. docs/fade-memory.md explains it; start at `model.py`, then `head.py`."""
 
 from edge_cl.heads.memory.head import FadeMemory
-from edge_cl.heads.memory.slots import UNKNOWN
+from edge_cl.heads.memory.numbers import NumberMemory
 
-__all__ = ["UNKNOWN", "FadeMemory"]
+__all__ = ["FadeMemory", "NumberMemory"]

@@ -5,11 +5,10 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Constants:
-    """A distance is 1 − cosine. The defaults are for embeddings."""
+    """A distance is 1 − cosine. The defaults are for embeddings of every kind."""
 
     # Slots
-    duplicate: float = 0.008  # A lesson this near a slot of its label repeats it, and is left out together with it,
-    duplicate_layout: float = 0.03  # if their grids are this near too.
+    duplicate: float = 0.008  # A lesson this near a slot of its label repeats it, and is left out together with it.
     max_count: int = 64  # No slot counts for more lessons, so that an old one can still move.
     merged_share: float = 1 / 8  # Of a full pool's slots beyond one a label, in one round.
     held_out: float = 3 / 16  # The share of a full pool that is kept for the newest lessons, unmerged.
@@ -19,7 +18,15 @@ class Constants:
     growth: float = 0.2  # The labels' mean relative growth between refits,
     max_interval: int = 1000  # or this many lessons.
     fitted_slots: int = 1024  # At most this many slots shape a fit,
-    validated_slots: int = 192  # and this many are left out in turn to calibrate it.
+    validated_slots: int = 128  # and this many weigh the views, and are left out in turn to calibrate it.
+    few: float = 5.0  # What this many lessons say is half believed.
+
+    # Views
+    steps: int = 15  # Of the ascent of the marginal likelihood.
+    smoothing: float = 0.5  # How far a cell that says little keeps the weight of the others.
+    noise_floor: float = 0.02  # As a share of the targets' variance.
+    folds: int = 4
+    grid_weight: float = 16.0  # Logits for one unit of the Gaussian process's mean.
 
     # Metric
     shrinkage: float = 1.2  # Added to the scatter's eigenvalues, whose mean is 1,
@@ -46,25 +53,18 @@ class Constants:
     same_sample: float = 0.02  # As a share of the usual distance between lessons: a lesson replaces such a slot,
     near_duplicate: float = 0.15  # and one this near outweighs all other evidence.
 
-    # Grid
-    relevance_power: float = 5.0
-    unseen_variance: float = 0.2  # The share of the variance around a cell that it is taken to have, beyond its own.
-    relevance_decay: float = 1.5  # Times its surprise, what a lesson takes from the earlier lessons' part in relevance.
-    tone_weight: float = 1.5  # The weight of a picture's mean cell against all its cells, where that helps.
-    ridge: float = 0.3
-    grid_weight: float = 16.0  # Logits for one unit of the ridge's output.
-    folds: int = 8
-    fixed_camera: float = 0.3  # Lessons whose layouts are this near show one scene,
-    same_scene: float = 0.55  # and so does a sample whose layout is this near theirs.
-
     # Calibration
     temperature: float = 2.0  # The prior's median,
     temperature_spread: float = 0.5  # and the deviation of its logarithm.
     least_confidence: float = 0.73
+
+    # Familiarity
     margin: float = 1.2  # How many deviations beyond the lessons' mean distance a stranger begins.
-    fits_means: bool = True  # Whether the distance to the nearest label mean counts too.
     least_radius: float = 0.12
-    first_radius: float = 0.35  # While no two lessons say how much samples vary.
+    first_radius: float = 0.6  # While too few lessons say how much samples vary.
+    oddest: int = 2  # A picture is as unusual as this many of its oddest cells.
+    light: float = 2.0  # How much of a change in the mean cell is forgiven, where the cells alone tell the labels.
+    fits_means: bool = True  # Whether the distance to the nearest label mean counts too.
     topics: bool = True  # Whether to unlearn the samples' whole cluster.
 
 
@@ -84,5 +84,6 @@ ROWS = Constants(
     margin=2.5,
     fits_means=False,
     least_radius=0.1,
+    first_radius=0.35,
     topics=False,
 )

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from edge_cl.heads.arrays import surely
 from edge_cl.heads.memory.constants import Constants
 from edge_cl.heads.memory.part import Part, Rate
 from edge_cl.heads.memory.slots import Neighbours
@@ -47,6 +48,6 @@ class Duplicates(Part):
 
     def _votes(self, near: Neighbours) -> Vector | None:
         radius = self._radius(self.reach.value)
-        if near.least > FAINT * radius:
+        if not radius or surely(near.least > FAINT * radius):
             return None
-        return ((radius / near.distances.astype(np.float64)) ** 6).dot(near.values)
+        return (radius / near.distances.astype(np.float64)) ** 6 @ near.values * (near.least <= FAINT * radius)

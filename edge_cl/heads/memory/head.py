@@ -2,21 +2,24 @@
 
 import copy
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from itertools import zip_longest
 from typing import ClassVar, NamedTuple
 
 import numpy as np
 
 from edge_cl.errors import InputError
-from edge_cl.heads.base import Decay, Head, Prediction, Shape, Unlearning
+from edge_cl.heads.arrays import softmax
+from edge_cl.heads.base import UNKNOWN, Decay, Head, Prediction, Shape, Trial, Unlearning, Withdrawn
 from edge_cl.heads.memory.gate import Gate
 from edge_cl.heads.memory.metric import BLOCK
-from edge_cl.heads.memory.model import Evidence, LeftOut, Model
+from edge_cl.heads.memory.model import Evidence, Model
 from edge_cl.heads.memory.part import Part, padded, without
 from edge_cl.heads.memory.prior import LabelPrior
 from edge_cl.heads.memory.protection import Protection, is_within
-from edge_cl.heads.memory.scoring import EMPTY, softmax
-from edge_cl.heads.memory.slots import UNKNOWN, Neighbours
+from edge_cl.heads.memory.relevance import layout_of
+from edge_cl.heads.memory.scoring import EMPTY
+from edge_cl.heads.memory.slots import Neighbours
 from edge_cl.heads.memory.unlearning import unlearn
 from edge_cl.types import Arrays, Embedding, Features, Grid, Mask, Matrix, Vector, Views
 
@@ -36,14 +39,14 @@ class _Asked(NamedTuple):
 class FadeMemory(Head, Part):
     """A `Model` that each lesson adds to, corrects and, as the labels grow, has fitted anew.
 
-    If the first lesson has no grid, later ones are ignored.
+    The first lesson tells which views there are.
     """
 
     name = "fade-memory"
     default_max_decay = 0.9
     defaults: ClassVar[Mapping[str, float]] = {"slots": 512}
     tells_strangers = keeps_lessons = True
-    state = ("model", "gate", "prior", "protection", "growth", "loss", "losses", "peak")
+    state = ("model", "gate", "prior", "protection", "growth", "solved", "loss", "losses", "peak")
 
     def __init__(self, shape: Shape) -> None:
         super().__init__(shape)
@@ -52,7 +55,7 @@ class FadeMemory(Head, Part):
         self.slots, self.constants = self.model.slots, self.model.constants
         self.gate, self.prior, self.protection = Gate(self.constants), LabelPrior(), Protection()
         self.losses: Vector = np.zeros(0)
-        self.growth = self.loss = self.peak = 0.0
+        self.growth = self.solved = self.loss = self.peak = 0.0
         self._asked: _Asked | None = None
 
     @classmethod
@@ -72,53 +75,57 @@ class FadeMemory(Head, Part):
         return len(self.losses)
 
     def predict(self, x: Vector, views: Views | None = None) -> Prediction:
-        grid = views.grid if views else None
         if not self.slots.used:
-            return Prediction(np.ones(self.labels) / max(self.labels, 1), None, 0.0, 1 - self.model.radii.shared())
-        prediction = self._ask(x, grid).prediction
+            return Prediction(np.ones(self.labels) / max(self.labels, 1), None, 0.0, 1 - self.model.radii.radius())
+        prediction = self._ask(*self.model.relevance.inputs(x, views)).prediction
         return Prediction(prediction.probabilities.copy(), *prediction[1:])
+
+    def answer(self, x: Vector, views: Views | None) -> Prediction:
+        return self._read(*self.model.relevance.inputs(x, views))[1]
 
     def learn(self, x: Vector, target: float, views: Views | None = None, lesson_id: str | None = None) -> Prediction:
         """The target `UNKNOWN` says "none of mine"."""
-        label, slots, grid = int(target), self.slots, views.grid if views else None
-        before = self._ask(x, grid).prediction if slots.used else self.predict(x)
+        label, slots, model = int(target), self.slots, self.model
+        if views and not slots.added:
+            model.start(*layout_of(len(x), views))
+        key, grid = model.relevance.inputs(x, views)
+        asked = self._ask(key, grid) if slots.used else None
+        before = asked.prediction if asked else self.predict(x)
         if label == self.labels:
             self.add_label()
-        if grid is not None and grid[..., 0].size > 1 and not slots.used and not self.model.grid.cells:
-            self.model.grid.start(grid, slots)
-        evidence = (self._asked or self._ask(x, grid)).evidence if slots.used else None
-        if evidence:
-            self._correct(evidence, label)
+            asked = asked and self._ask(key, grid)
+        if asked:
+            self._correct(asked.evidence, label)
         if label != UNKNOWN:
             self.prior.observe(label, self.sequential)
         self._asked = None
-        point, group = (evidence.point, self._group(x, evidence, label)) if evidence else (self.model.point(x), 0)
+        point = asked.evidence.point if asked else model.point(key)
+        group = self._group(key, grid, asked.evidence.near, label) if asked else 0
         if slots.used == slots.size:
-            self.model.merge(
-                max(int(self.constants.merged_share * (slots.size - self.labels)), 1), self.protection.labels
-            )
-        slots.add(x, grid if self.model.grid.cells else None, point, label, lesson_id, group)
-        mass = slots.mass.item(label) if label != UNKNOWN else self.constants.max_interval
-        due = self.constants.growth * self.labels
-        self.growth += max(1 / max(mass, 1), due / self.constants.max_interval)
-        if self.growth >= due or not evidence or self.model.scaling.overlooks(x):
-            self.refit()
-        elif self.prior.lessons % 32 == 0:
-            self.model.survey()
+            model.merge(max(int(self.constants.merged_share * (slots.size - self.labels)), 1), self.protection.labels)
+        slots.add(key, grid, point, label, lesson_id, group)
+        self._keep_up(key, label, first=not asked)
         return before
 
     def refit(self) -> None:
-        self._asked, self.growth = None, 0.0
-        self.model.fit(self.constants.validated_slots)
+        """Fit all anew, after the slots were changed by other means than a lesson."""
+        self.model.radii.growth[:] = self.constants.growth
+        self._fit()
 
-    def leave_one_out(self) -> LeftOut:
-        """Ask about each slot without it, as the head stands now. This changes nothing."""
-        shared = {id(array): array for array in (self.slots.keys, self.slots.grids)}  # Large, and only read.
-        return copy.deepcopy(self.model, shared).fit(self.constants.fitted_slots)
+    def leave_one_out(self) -> Trial:
+        slots = self.slots
+        shared = {id(array): array for array in (slots.keys, slots.grids)}  # Large, and only read.
+        # Weighing views costs the cube of the lessons.
+        most = self.constants.fitted_slots if self.model.relevance.is_plain else 2 * self.constants.validated_slots
+        rows, chances = copy.deepcopy(self.model, shared).fit(most)
+        # A lesson is held to the label that it was taught with, even if later ones have overruled it.
+        rows, chances = rows[slots.origins[rows] != UNKNOWN], chances[slots.origins[rows] != UNKNOWN]
+        taught, distinct = slots.origins[rows], slots.holdings()[slots.newest()[0]].sum(axis=0).round()
+        ids = [name or "" for name in slots.ids[rows].tolist()]
+        return Trial(ids, taught, chances, slots.values[rows, taught] < 0.5, distinct)
 
     def vote_as_of(self, x: Vector, views: Views | None, moment: int) -> Vector:
-        """Each label's share among the nearest of the first slots `added`, as they were taught."""
-        near, votes = self._ask(x, views.grid if views else None).evidence.near, np.zeros(self.labels)
+        near, votes = self._ask(*self.model.relevance.inputs(x, views)).evidence.near, np.zeros(self.labels)
         origins = self.slots.origins[near.rows]
         if (old := (self.slots.serials[near.rows] <= moment) & (origins != UNKNOWN)).any():
             distances = near.distances[old].astype(np.float64)
@@ -130,10 +137,10 @@ class FadeMemory(Head, Part):
         return self.slots.added
 
     def threshold(self, caution: float) -> float:
-        return 1 - self.model.radii.shared(caution)
+        return 1 - self.model.radii.radius(caution)
 
     def relevance(self) -> Matrix | None:
-        return self.model.relevance() if self.model.grid.cells and self.labels > 1 else None
+        return self.model.relevance.where() if self.model.relevance.grid_size and self.labels > 1 else None
 
     def recall(self, lesson_id: str) -> Embedding | None:
         if not len(found := (self.slots.ids == lesson_id).nonzero()[0]):
@@ -142,9 +149,8 @@ class FadeMemory(Head, Part):
             key = self.slots.keys[found[0]].astype(np.float32)
         if self.shape.table:
             return Features(key) if np.isfinite(key).all() else None
-        key /= np.linalg.norm(key)
-        grid = self.slots.grids[found[0]]
-        return Views(key, (), grid.reshape(self.model.grid.shape).copy()) if grid.size else key
+        views = self.model.relevance.views(key, self.slots.grids[found[0]])
+        return views.vector if self.model.relevance.is_plain else views
 
     def lesson_ids(self) -> set[str]:
         return set(filter(None, self.slots.ids))
@@ -153,7 +159,7 @@ class FadeMemory(Head, Part):
         return self.slots.keys[: self.slots.used]
 
     def held_grids(self) -> list[tuple[Grid, int, str]]:
-        slots, shape = self.slots, self.model.grid.shape
+        slots, shape = self.slots, self.model.relevance.shape
         rows = slots.serials[: slots.used].argsort(kind="stable") if slots.grids.size else []
         return [(slots.grids[row].reshape(shape), slots.origins.item(row), slots.ids[row] or "") for row in rows]
 
@@ -172,16 +178,16 @@ class FadeMemory(Head, Part):
         self._asked = None
         self.losses = padded(self.losses, self.labels + 1)
         self.slots.grow(max(self.slots.size, self.labels + self.size // 2), self.labels)
-        self.model.layer.grow(*self.slots.sums.shape)
-        for part in (self.model.grid, self.model.radii, self.prior, self.protection):
+        self.model.grow()
+        for part in (self.model.radii, self.prior, self.protection):
             part.grow(self.labels)
 
     def widen(self, dimension: int) -> None:
         self._asked = None
         self.slots.grow(self.slots.size, self.labels, dimension - self.slots.keys.shape[1])
         self.model.scaling.widen(dimension)
-        self.model.metric.widen(self.slots.points.shape[1])
-        self.model.layer.grow(*self.slots.sums.shape)
+        self.model.metric.views[0].widen(self.slots.points.shape[1])
+        self.model.grow()
 
     def save(self) -> Arrays:
         return self.collect()
@@ -197,7 +203,8 @@ class FadeMemory(Head, Part):
     def contradicts(self, x: Vector, label: int, views: Views | None = None) -> int | None:
         if not len(self.protection.labels) or not self.slots.used:
             return None
-        _, evidence, prediction = self._ask(x, views.grid if views else None)
+        x, grid = self.model.relevance.inputs(x, views)
+        _, evidence, prediction = self._ask(x, grid)
         if (prediction.familiarity or 0.0) < (prediction.threshold or 0.0) or self.model.scaling.overlooks(x):
             return None
         victim = self.protection.victim(self.model.duplicates.blend(softmax(evidence.logits), evidence.near), label)
@@ -214,23 +221,10 @@ class FadeMemory(Head, Part):
         self.model.metric.clear()
         self.refit()
 
-    def withdraw(self, x: Vector, label: int, lesson_id: str | None) -> None:
-        """Take one lesson out of its slot or, if that is no longer known, out of its label's nearest."""
-        slots = self.slots
-        distances = self.model.scaling.distances(x, slots.keys[: slots.used])
-        own = slots.ids[: slots.used] == lesson_id
-        candidates = (own if own.any() else slots.origins[: slots.used] == label).nonzero()[0]
-        # The lesson had overruled earlier ones of the same sample, which now hold again.
-        origins = slots.origins[: slots.used]
-        overruled = ((distances < self.constants.duplicate) & (origins != label) & (origins != UNKNOWN)).nonzero()[0]
-        slots.values[overruled] = origins[overruled, None] == np.arange(self.labels)
-        if len(candidates):
-            slot = candidates[distances[candidates].argmin()]
-            slots.counts[slot] -= 1
-            slots.ids[slot] = 0
-            if slots.counts[slot] < 0.5:
-                slots.remove(np.array([slot]))
-        slots.total()
+    def withdraw(self, lessons: Sequence[Withdrawn]) -> None:
+        for x, views, label, lesson_id in lessons:
+            self._take_out(*self.model.relevance.inputs(x, views), label, lesson_id)
+        self.slots.total()
         self.refit()
 
     def rebase(self, erased: Mask, moved: Mask) -> Vector:
@@ -244,28 +238,77 @@ class FadeMemory(Head, Part):
         self.refit()
         return mean
 
-    def unlearn(self, samples: Matrix, label: int) -> Unlearning:
+    def unlearn(self, samples: Matrix, label: int, views: Sequence[Views | None] = ()) -> Unlearning:
         self._asked = None
         if not self.slots.used:
             return Unlearning(0.0, 0.0, 0.0)
-        return unlearn(samples, label, self.model)
+        keys = [self.model.relevance.inputs(*one)[0] for one in zip_longest(samples, views)]
+        outcome = unlearn(np.array(keys), label, self.model)
+        self.model.solve()
+        return outcome
+
+    def _fit(self) -> None:
+        self._asked, self.growth, self.solved = None, 0.0, 0.0
+        self.model.fit(self.constants.validated_slots)
+
+    def _keep_up(self, key: Vector, label: int, first: bool) -> None:
+        """Refit once the labels have grown enough. The Gaussian process alone is solved ten times as often."""
+        constants, model = self.constants, self.model
+        due, growth = constants.growth * self.labels, 0.0
+        if label != UNKNOWN:
+            growth = 1 / max(self.slots.mass.item(label), 1)
+            model.radii.growth[label] += max(growth, constants.growth / constants.max_interval)
+        self.growth += max(growth, due / constants.max_interval)
+        if self.growth >= due or first or model.scaling.overlooks(key):
+            self._fit()
+            return
+        if self.prior.lessons % 32 == 0:
+            model.survey()
+        if model.relevance.grid_size and self.growth - self.solved >= due / 10:
+            self.solved = self.growth
+            model.solve()
+
+    def _take_out(self, key: Vector, grid: Grid | None, label: int, lesson_id: str | None) -> None:
+        """Take one lesson out of its slot or, if that is no longer known, out of its label's nearest."""
+        slots, distances = self.slots, self.model.scaling.distances
+        own = slots.ids[: slots.used] == lesson_id
+        candidates = (own if own.any() else slots.origins[: slots.used] == label).nonzero()[0]
+        if len(candidates):
+            slot = candidates[distances(key, slots.keys[candidates]).argmin()]
+            slots.counts[slot] -= 1
+            slots.ids[slot] = 0
+            if slots.counts[slot] < 0.5:
+                slots.remove(np.array([slot]))
+        # The lesson may have overruled others of the same sample. The latest of those now has the last word.
+        close = (distances(key, slots.keys[: slots.used]) < self.constants.duplicate).nonzero()[0]
+        if same := [slot for slot in close.tolist() if self.model.repeats(key, grid, slot)]:
+            latest = slots.origins.item(max(same, key=slots.serials.item))
+            if latest != label:
+                slots.values[same] = np.arange(self.labels) == latest
 
     def _drop(self, label: int) -> None:
         self.losses = without(self.losses, label)
-        for part in (self.slots, self.model.layer, self.model.grid, self.model.radii, self.prior, self.protection):
+        for part in (self.model, self.prior, self.protection):
             part.forget(label)
 
-    def _ask(self, x: Vector, grid: Grid | None) -> _Asked:
-        grid = grid if self.model.grid.cells else None
-        question = x.tobytes(), None if grid is None else grid.tobytes(), self.sequential
+    def _ask(self, key: Vector, grid: Grid | None) -> _Asked:
+        question = key.tobytes(), None if grid is None else grid.tobytes(), self.sequential
         if self._asked is None or self._asked.question != question:
-            evidence = self.model.read(self.model.point(x), grid)
-            prior: Vector | float = np.log(self.prior.chances(True) + 1e-30) if self.sequential and self.labels else 0.0
-            if len(self.protection.labels):
-                bonus = self.protection.bonus(softmax(evidence.logits), self.slots.mass)
-                prior = prior + bonus * (self.constants.protection_bonus / self.model.temperature)
-            self._asked = _Asked(question, evidence, self.model.predict(x, grid, evidence, prior))
+            evidence, traced = self._read(key, grid)
+            chances, _, familiarity, threshold, least, rejected, where, _ = traced
+            prediction = Prediction(chances, None, float(familiarity or 0), threshold, least, bool(rejected), where)
+            self._asked = _Asked(question, evidence, prediction)
         return self._asked
+
+    def _read(self, key: Vector, grid: Grid | None) -> tuple[Evidence, Prediction]:
+        model = self.model
+        evidence = model.read(model.point(key), key, grid)
+        prior = np.log(self.prior.chances(True) + 1e-30) if self.sequential and self.labels else None
+        if len(self.protection.labels):
+            bonus = self.protection.bonus(softmax(evidence.logits), self.slots.mass)
+            bonus = bonus * (self.constants.protection_bonus / model.temperature)
+            prior = bonus if prior is None else prior + bonus
+        return evidence, model.predict(key, grid, evidence, prior)
 
     def _correct(self, evidence: Evidence, label: int) -> None:
         """Learn from how the evidence fared against the label."""
@@ -301,14 +344,8 @@ class FadeMemory(Head, Part):
         self.gate.logit.ascend(float(traces.dot(model.scorer.learn(evidence.terms, near, error, trust))), trust)
         applied = model.layer.learn(evidence.point, error, trust, self.max_decay, self.protection.labels)
         self.peak = max(self.peak, applied)
-        if evidence.grid:
-            model.grid.learn(evidence.grid, label, trust)
-            # A camera that was moved shows as a run of errors. What was relevant before then gives way.
-            faded = min(self.constants.relevance_decay * surprise, self.max_decay)
-            self.slots.recency[: self.slots.used] = np.maximum(
-                self.slots.recency[: self.slots.used] * (1 - faded), 1e-6
-            )
-            self.growth += faded
+        if model.relevance.grid_size:  # Unlike the slots, the Gaussian process has not heard of this error yet.
+            self.growth += min(surprise, self.max_decay)
         return self.gate.decay(near, belief, surprise)
 
     def _fade(self, near: Neighbours, decay: Vector, label: int) -> None:
@@ -322,13 +359,8 @@ class FadeMemory(Head, Part):
         self.losses += LATELY * lost / mass
         self.peak = max(self.peak, decay.item(decay.argmax()))
 
-    def _group(self, x: Vector, evidence: Evidence, label: int) -> int:
+    def _group(self, key: Vector, grid: Grid | None, near: Neighbours, label: int) -> int:
         """That of the slot which this lesson repeats, or 0."""
-        nearest = int(evidence.near.distances.argmin())
-        slot = evidence.near.rows.item(nearest)
-        repeats = (
-            self.slots.origins.item(slot) == label
-            and not (evidence.grid and evidence.grid.layout[nearest] > self.constants.duplicate_layout)
-            and self.model.scaling.distance(x, self.slots.keys[slot]) < self.constants.duplicate
-        )
+        slot = near.rows.item(near.distances.argmin())
+        repeats = self.slots.origins.item(slot) == label and self.model.repeats(key, grid, slot)
         return self.slots.groups.item(slot) if repeats else 0

@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from edge_cl.heads.base import UNKNOWN
 from edge_cl.heads.memory.head import FadeMemory
-from edge_cl.heads.memory.part import Indices, Rate, lengths
-from edge_cl.heads.memory.slots import FEW, NO_PARTNER, TOUCHING, UNKNOWN
+from edge_cl.heads.memory.part import Indices, Rate
+from edge_cl.heads.memory.slots import NO_PARTNER, TOUCHING
 from edge_cl.types import Grid, Mask, Matrix, Vector, Views
 
 
@@ -41,12 +42,16 @@ class Pool(NamedTuple):
 
 
 class Streamed(NamedTuple):
-    """What a head learns from the stream, and cannot fit to its slots. `rates` are the scorer's, as logarithms."""
+    """What a head learns from the stream, and cannot fit to its slots. `rates` are the scorer's, as logarithms.
+
+    `widths` are those of the plain views in a key, of which `scatter` is the first's.
+    """
 
     scatter: Matrix
     absorbed: Vector
     layer: Matrix
     rates: Vector
+    widths: Indices
 
 
 def owners_of(values: Matrix) -> Indices:
@@ -55,14 +60,14 @@ def owners_of(values: Matrix) -> Indices:
 
 
 def streamed_of(head: FadeMemory) -> Streamed:
-    metric, rates = head.model.metric, np.array([rate.log for rate in _rates(head)])
+    metric, rates = head.model.metric.views[0], np.array([rate.log for rate in _rates(head)])
     scatter = metric.scatter if metric.absorbed else metric.scatter[:0]
-    return Streamed(scatter, np.array(metric.absorbed), head.model.layer.weights, rates)
+    return Streamed(scatter, np.array(metric.absorbed), head.model.layer.weights, rates, _widths(head))
 
 
 def pool_of(head: FadeMemory) -> Pool:
     slots = head.slots
-    grids = slots.grids.reshape(slots.size, *head.model.grid.shape)
+    grids = slots.grids.reshape(slots.size, *head.model.relevance.shape)
     pool = Pool(slots.keys, grids, slots.values, slots.counts, slots.origins, slots.groups)
     return pool.take(slots.serials[: slots.used].argsort())
 
@@ -70,8 +75,8 @@ def pool_of(head: FadeMemory) -> Pool:
 def answers(head: FadeMemory, pool: Pool) -> tuple[Indices, Mask]:
     """The head's best guess for each slot's mean, and whether it is sure of it."""
     best, sure = np.full(len(pool.counts), UNKNOWN), np.zeros(len(pool.counts), bool)
-    for row, (x, grid) in enumerate(_inputs(head, pool) if head.labels else []):
-        answer = head.predict(x, Views(x, (), grid))
+    for row, (x, views) in enumerate(_inputs(head, pool) if head.labels else []):
+        answer = head.predict(x, views)
         familiar = (answer.familiarity or 0.0) >= (answer.threshold or 0.0)
         best[row] = answer.probabilities.argmax()
         sure[row] = familiar and answer.probabilities[best[row]] >= answer.least_confidence
@@ -81,7 +86,7 @@ def answers(head: FadeMemory, pool: Pool) -> tuple[Indices, Mask]:
 def victims(head: FadeMemory, pool: Pool, labels: list[int]) -> Indices:
     """The protected label that each slot would take from as a lesson of its entry in `labels`, or `UNKNOWN`."""
     pairs = zip(_inputs(head, pool), labels, strict=True)
-    found = [head.contradicts(x, label, Views(x, (), grid)) for (x, grid), label in pairs]
+    found = [head.contradicts(x, label, views) for (x, views), label in pairs]
     return np.array([UNKNOWN if victim is None else victim for victim in found], int)
 
 
@@ -125,7 +130,8 @@ def settle_twins(head: FadeMemory, pool: Pool) -> None:
     if head.shape.table or not slots.used:
         return
     own, theirs = owners_of(slots.values[: slots.used]), pool.owners()
-    twins = (pool.keys @ slots.keys[: slots.used].T > 1 - TOUCHING) & (theirs[:, None] != own)
+    cosines = pool.keys @ slots.keys[: slots.used].T / len(_widths(head))
+    twins = (cosines > 1 - TOUCHING) & (theirs[:, None] != own)
     for row in twins.any(axis=1).nonzero()[0]:
         same = twins[row].nonzero()[0]
         same = same[(slots.grids[same] == pool.grids[row].ravel()).all(axis=1)]
@@ -146,39 +152,49 @@ def blend(head: FadeMemory, theirs: Streamed, rows: Mapping[int, tuple[int, floa
     if head.shape.table:  # The rest is in units of the columns' spreads, which differ from learner to learner.
         return
     if theirs.absorbed:
-        model.metric.scatter += share * theirs.scatter
-        model.metric.absorbed += share * float(theirs.absorbed)
+        model.metric.views[0].scatter += share * theirs.scatter
+        model.metric.views[0].absorbed += share * float(theirs.absorbed)
         model.merged = 1
     for label, (own, part) in rows.items():
         if own not in head.protection.labels:
             model.layer.weights[own] += part * (theirs.layer[label] - model.layer.weights[own])
 
 
+def accept_views(head: FadeMemory, widths: Indices, shape: tuple[int, ...]) -> bool:
+    """Whether the head reads plain views of these widths and grids of this shape. A new head does from now on."""
+    if not head.slots.added and (len(widths) > 1 or shape[0]):
+        head.model.start(widths.tolist(), shape)
+    return _widths(head)[1:].tolist() == widths[1:].tolist() and tuple(head.model.relevance.shape) == shape
+
+
 def absorb(head: FadeMemory, pool: Pool) -> None:
     """Add slots, and merge the pool back to its size. The head must be refitted before it is asked."""
     slots, model, count = head.slots, head.model, len(pool.counts)
-    if pool.grids.size and not model.grid.cells:
-        model.grid.start(pool.grids[0], slots)
     size, added = slots.size, slice(slots.used, slots.used + count)
     slots.grow(max(size, added.stop), head.labels)
     slots.keys[added], slots.grids[added] = pool.keys, pool.grids.reshape(count, slots.grids.shape[1])
     slots.values[added], slots.counts[added], slots.origins[added] = pool.values, pool.counts, pool.origins
-    slots.serials[added], slots.recency[added] = slots.added + 1 + np.arange(count), 1
+    slots.serials[added] = slots.added + 1 + np.arange(count)
     slots.groups[added], slots.partners[added] = _groups(head, pool), NO_PARTNER
     slots.used, slots.added = added.stop, slots.added + count
     slots.total()
     if not count:
         return
-    keys, values = slots.keys[: slots.used], slots.values[: slots.used]
-    model.scaling.fit(keys, values @ (1 / (values.sum(axis=0) + FEW)) + 1e-6)
+    model.fit_scaling()
     if slots.used <= size:
         return
     # Which slots are alike depends on the metric, and the old one has not seen the new labels.
-    model.metric.fit(model.scaling.scale(keys), slots, slots.newest()[0][: model.constants.fitted_slots], 0)
+    inputs = model.scaling.scale(slots.keys[: slots.used])
+    model.metric.fit(inputs, slots, slots.newest()[0][: model.constants.fitted_slots], 0)
     while slots.used > size:
         model.merge(min(slots.used - size, max(slots.used // 8, 1)), head.protection.labels)
     for name in (*slots.NUMBERS, "ids"):
         setattr(slots, name, getattr(slots, name)[:size].copy())
+
+
+def _widths(head: FadeMemory) -> Indices:
+    relevance = head.model.relevance
+    return np.array([head.slots.keys.shape[1]], np.int32) if relevance.is_plain else relevance.widths
 
 
 def _rates(head: FadeMemory) -> tuple[Rate, ...]:
@@ -187,21 +203,21 @@ def _rates(head: FadeMemory) -> tuple[Rate, ...]:
 
 def _groups(head: FadeMemory, pool: Pool) -> Indices:
     """A sample that both were taught is one group. Else it would vouch for itself when it is left out."""
-    slots, constants = head.slots, head.constants
+    slots, model = head.slots, head.model
     _, first, group = np.unique(pool.groups, return_index=True, return_inverse=True)
     groups = slots.added + 1 + first
-    for number, (x, grid) in enumerate(_inputs(head, pool.take(first))):
+    for number, (x, views) in enumerate(_inputs(head, pool.take(first))):
+        key, grid = model.relevance.inputs(x, views)
         own = (slots.origins[: slots.used] == pool.origins[first[number]]).nonzero()[0]
-        own = own[head.model.scaling.distances(x, slots.keys[own]) < constants.duplicate]
-        if grid is not None and len(own):
-            own = own[head.model.grid.read(grid, slots.grids[own]).layout <= constants.duplicate_layout]
-        groups[number] = slots.groups[own[0]] if len(own) else groups[number]
+        close = own[model.scaling.distances(key, slots.keys[own]) < head.constants.duplicate].tolist()
+        groups[number] = next((slots.groups[slot] for slot in close if model.repeats(key, grid, slot)), groups[number])
     return groups[group]
 
 
-def _inputs(head: FadeMemory, pool: Pool) -> list[tuple[Vector, Grid | None]]:
-    keys = pool.keys if head.shape.table else pool.keys / lengths(pool.keys)[:, None]
-    return [(key, grid if grid.size else None) for key, grid in zip(keys, pool.grids, strict=True)]
+def _inputs(head: FadeMemory, pool: Pool) -> list[tuple[Vector, Views | None]]:
+    if head.shape.table:
+        return [(key, None) for key in pool.keys]
+    return [(views.vector, views) for views in map(head.model.relevance.views, pool.keys, pool.grids)]
 
 
 def _squared_distances(rows: Matrix, others: Matrix) -> Matrix:

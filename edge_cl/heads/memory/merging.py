@@ -56,7 +56,7 @@ def average(slots: Slots, freed: Indices, into: Indices, max_count: int) -> Indi
     joining = (kept[:, None] == into) * slots.counts[freed]
     counts = slots.counts[kept] + joining.sum(axis=1)
     shares = joining / counts[:, None]
-    for array in (slots.keys, slots.values, slots.traces, slots.recency):
+    for array in (slots.keys, slots.values, slots.traces):
         array[kept] += shares @ (array[freed] - array[into])
     if slots.grids.size:
         moves = shares @ np.subtract(slots.grids[freed], slots.grids[into], dtype=np.float32)

@@ -1,15 +1,18 @@
 """Maps inputs to points on a sphere, where what varies within a label counts for less."""
 
 import math
+from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 
+from edge_cl.heads.arrays import lengths
 from edge_cl.heads.memory.constants import Constants
-from edge_cl.heads.memory.part import Indices, Part, lengths, padded
-from edge_cl.heads.memory.slots import FEW, Slots
-from edge_cl.types import Matrix, Vector
+from edge_cl.heads.memory.part import Indices, Part, padded
+from edge_cl.heads.memory.slots import Slots
+from edge_cl.types import Arrays, Matrix, Vector
 
-BLOCK = 512  # Inputs are whitened in blocks this wide, so that time and memory grow only linearly beyond it.
+BLOCK = 512  # A vector is whitened in blocks this wide, so that time and memory grow only linearly beyond it.
 
 
 def inverse_root(matrix: Matrix) -> Matrix:
@@ -25,7 +28,70 @@ def inverse_root(matrix: Matrix) -> Matrix:
 
 
 class Metric(Part):
-    """`point = unit((x − centre) · whitening)`, which stands still from one `fit` to the next.
+    """A point is each view, whitened and of unit length, times its gain. So its cosine is a weighted mean of theirs."""
+
+    state = ("gains",)
+
+    def __init__(self, widths: Sequence[int], constants: Constants) -> None:
+        # Wider blocks gained nothing on the further views, and cost as much again as the vector.
+        blocks = [BLOCK] + [BLOCK // 4] * (len(widths) - 1)
+        self.views = [Whitener(width, block, constants) for width, block in zip(widths, blocks, strict=True)]
+        starts = np.cumsum([0, *widths[:-1]]).tolist()
+        self.spans = [slice(*ends) for ends in pairwise([*starts, None])]
+        self.gains: Vector = np.full(len(widths), len(widths) ** -0.5, np.float32)
+
+    def collect(self, prefix: str = "") -> Arrays:
+        arrays = super().collect(prefix)
+        for number, view in enumerate(self.views):
+            arrays |= view.collect(f"{prefix}{number}.")
+        return arrays
+
+    def restore(self, arrays: Arrays, prefix: str = "") -> None:
+        super().restore(arrays, prefix)
+        for number, view in enumerate(self.views):
+            view.restore(arrays, f"{prefix}{number}.")
+
+    def weigh(self, shares: Vector) -> None:
+        """A view's share is of variance, so its square root is the view's say."""
+        says = np.sqrt(shares)
+        self.gains = np.sqrt(says / says.sum()).astype(np.float32)
+
+    def project(self, x: Matrix) -> Matrix:
+        """The point of one input, or of each row."""
+        if len(self.views) == 1:
+            return self.views[0].project(x)
+        parts = [gain * view.project(_columns(x, span)) for span, view, gain in self._each()]
+        return np.concatenate(parts, axis=len(x.shape) - 1)
+
+    def absorb(self, residuals: Matrix) -> None:
+        """Keep the differences between slots that are being merged."""
+        for span, view, _ in self._each():
+            view.absorb(residuals[:, span])
+
+    def fit(self, inputs: Matrix, slots: Slots, rows: Indices, left_out: int) -> Matrix:
+        """Fit to the slots `rows`, and move all slots to their new points.
+
+        For each of the first `left_out` rows, return its cosine to every slot as if the metric had never seen it.
+        """
+        points, cosines = [], np.zeros((left_out, len(inputs)), np.float32)
+        for span, view, gain in self._each():
+            own_points, own_cosines = view.fit(inputs[:, span], slots, rows, left_out)
+            points.append(gain * own_points)
+            cosines += gain * gain * own_cosines
+        slots.move(np.concatenate(points, axis=1))
+        return cosines
+
+    def clear(self) -> None:
+        """Drop all that is a sum over lessons, which a few could be worked out from. A `fit` must follow."""
+        for view in self.views:
+            view.centre[:] = view.scatter[:] = view.whitening[:] = view.absorbed = 0.0
+
+    def _each(self) -> list[tuple[slice, "Whitener", float]]:
+        return list(zip(self.spans, self.views, self.gains.tolist(), strict=True))
+
+
+class Whitener(Part):
+    """`unit((x − centre) · whitening)` for one view, which stands still from one `fit` to the next.
 
     It whitens by the scatter within labels: that between the slots, plus the `scatter` that merging averaged away.
     Both matrices are block diagonal, and hold their blocks one under another.
@@ -33,19 +99,17 @@ class Metric(Part):
 
     state = ("centre", "whitening", "scatter", "absorbed")
 
-    def __init__(self, dimension: int, constants: Constants) -> None:
-        self.constants, self.absorbed = constants, 0.0
+    def __init__(self, dimension: int, block: int, constants: Constants) -> None:
+        self.constants, self.block, self.absorbed = constants, block, 0.0
         self.centre: Vector = np.zeros(dimension, np.float32)
-        self.scatter: Matrix = np.zeros((dimension, min(dimension, BLOCK)), np.float32)
+        self.scatter: Matrix = np.zeros((dimension, min(dimension, block)), np.float32)
         self.whitening: Matrix = np.zeros_like(self.scatter)
 
     def project(self, x: Matrix) -> Matrix:
-        """The point of one input, or of each row."""
         z = self._whiten(x - self.centre)
-        return z / (math.sqrt(float(z.dot(z)) + 1e-20) if z.ndim == 1 else lengths(z)[:, None])
+        return z / ((z @ z + np.float32(1e-20)) ** np.float32(0.5) if len(z.shape) == 1 else lengths(z)[:, None])
 
     def absorb(self, residuals: Matrix) -> None:
-        """Keep the differences between slots that are being merged."""
         if horizon := self.constants.scatter_horizon:
             count = float(residuals.any(axis=1).sum())
             self.scatter *= (kept := math.exp(-count / horizon))
@@ -53,16 +117,15 @@ class Metric(Part):
             for span, block in _blocks(self.scatter):
                 block += residuals[:, span].T @ residuals[:, span]
 
-    def fit(self, inputs: Matrix, slots: Slots, rows: Indices, left_out: int) -> Matrix:
-        """Fit to the slots `rows`. For each of the first `left_out`, return its cosine to every slot as if the
-        metric had never seen it.
+    def fit(self, inputs: Matrix, slots: Slots, rows: Indices, left_out: int) -> tuple[Matrix, Matrix]:
+        """As `Metric.fit`, but return the points too.
 
         With residuals R = A X, the scatter is RᵀR. Minimising that over one row of X takes the single direction
         ρ = (AᵀR)ᵢ / ‖A·ᵢ‖ out of it, so Sherman and Morrison's formula gives the whitening without that row.
         """
-        lessons = float(slots.mass.sum())
-        weights = slots.holdings() @ (1 / (slots.mass + 10 * FEW))  # The mean of a few lessons is mostly noise.
-        weights *= self.constants.centring * lessons / (lessons + FEW) / (float(weights.sum()) + 1e-20)
+        lessons, few = float(slots.mass.sum()), self.constants.few
+        weights = slots.holdings() @ (1 / (slots.mass + 10 * few))  # The mean of a few lessons is mostly noise.
+        weights *= self.constants.centring * lessons / (lessons + few) / (float(weights.sum()) + 1e-20)
         self.centre = weights @ inputs
         centred = inputs - self.centre
         contrasts = self._contrasts(centred[rows], slots.values[rows], slots.counts[rows])
@@ -79,7 +142,6 @@ class Metric(Part):
 
         z, asked, columns = self._whiten(centred), rows[:left_out], contrasts[:, :left_out].T
         norms = lengths(z)
-        slots.move(z / norms[:, None])
         directions = self._whiten(columns @ residuals) / (lengths(columns)[:, None] * math.sqrt(usual))
         products, squares = z[asked] @ z.T, np.tile(norms * norms, (len(asked), 1))
         own = np.arange(len(asked)), asked
@@ -91,15 +153,11 @@ class Metric(Part):
         # Without the slot, the centre lies a little farther from it.
         shift, square = (weights[asked] / (1 - weights[asked]))[:, None], squares[own][:, None]
         squares += shift * (2 * products + shift * square)
-        return (products + shift * square) / np.sqrt(np.maximum(square * squares, 1e-30))
-
-    def clear(self) -> None:
-        """Drop all that is a sum over lessons, which a few could be worked out from. A `fit` must follow."""
-        self.centre[:] = self.scatter[:] = self.whitening[:] = self.absorbed = 0.0
+        return z / norms[:, None], (products + shift * square) / np.sqrt(np.maximum(square * squares, 1e-30))
 
     def widen(self, dimension: int) -> None:
         self.centre = padded(self.centre, dimension)
-        self.scatter = padded(self.scatter, dimension, min(dimension, BLOCK))
+        self.scatter = padded(self.scatter, dimension, min(dimension, self.block))
         self.whitening = padded(self.whitening, *self.scatter.shape)
 
     def _contrasts(self, centred: Matrix, values: Matrix, counts: Vector) -> Matrix:
@@ -119,12 +177,18 @@ class Metric(Part):
         return contrasts * (np.sqrt(purity * balance) / lengths(contrasts))[:, None]
 
     def _whiten(self, z: Matrix) -> Matrix:
-        if len(self.whitening) <= BLOCK:
-            return z.dot(self.whitening)
-        return np.concatenate([z[..., span] @ block for span, block in _blocks(self.whitening)], axis=-1)
+        if len(self.whitening) <= self.block:
+            return z @ self.whitening
+        parts = [_columns(z, span) @ block for span, block in _blocks(self.whitening)]
+        return np.concatenate(parts, axis=len(z.shape) - 1)
+
+
+def _columns(x: Matrix, span: slice) -> Matrix:
+    return x[span] if len(x.shape) == 1 else x[:, span]
 
 
 def _blocks(stacked: Matrix) -> list[tuple[slice, Matrix]]:
     """The inputs that each square block covers, and a view of it."""
-    spans = [slice(start, min(start + BLOCK, len(stacked))) for start in range(0, len(stacked), BLOCK)]
+    count, width = stacked.shape
+    spans = [slice(start, min(start + width, count)) for start in range(0, count, max(width, 1))]
     return [(span, stacked[span, : span.stop - span.start]) for span in spans]

@@ -1,114 +1,142 @@
 """The slots, with all that is fitted to them, and how they answer."""
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from edge_cl.heads.base import Prediction
-from edge_cl.heads.memory.calibration import calibrate, mixed
+from edge_cl.heads.arrays import least, most, softmax, squares, surely, take
+from edge_cl.heads.base import LeftOut, Prediction
+from edge_cl.heads.memory.calibration import fit_temperature
 from edge_cl.heads.memory.constants import EMBEDDINGS, ROWS
 from edge_cl.heads.memory.duplicates import Duplicates
-from edge_cl.heads.memory.familiarity import Radii, blend_distance
-from edge_cl.heads.memory.grid import GridReader, GridReading
+from edge_cl.heads.memory.familiarity import Apart, Radii, odd_cells, picture_apart, vectors_apart
 from edge_cl.heads.memory.layer import Layer
 from edge_cl.heads.memory.merging import average, cheapest_merges
 from edge_cl.heads.memory.metric import Metric
-from edge_cl.heads.memory.part import Indices, Part
+from edge_cl.heads.memory.part import Indices, Part, padded, without
+from edge_cl.heads.memory.relevance import HeldOut, Relevance, covariance
 from edge_cl.heads.memory.scaling import Standardised, Unscaled
-from edge_cl.heads.memory.scoring import EMPTY, Scorer, Terms, softmax
-from edge_cl.heads.memory.slots import FEW, UNKNOWN, Neighbours, Slots
-from edge_cl.types import Grid, Mask, Matrix, Vector
-
-ODDEST = 2  # With one label, a picture is as unusual as this many of its oddest cells.
+from edge_cl.heads.memory.scoring import EMPTY, Scorer, Terms
+from edge_cl.heads.memory.slots import Neighbours, Slots
+from edge_cl.types import CELL_LENGTH, Arrays, Grid, Matrix, Vector
 
 
 class Evidence(NamedTuple):
-    """What the memory says of one sample. For a picture, the distances of `near` take in its grid."""
+    """What the memory says of one sample. For a picture, the distances of `near` take in its relevant cells."""
 
     point: Vector
     near: Neighbours
     to_means: Vector
     terms: Terms
-    grid: GridReading | None
     logits: Vector
 
 
-class LeftOut(NamedTuple):
-    """The slots `rows`, and the chances of each label that the others give them."""
-
-    rows: Indices
-    chances: Matrix
-
-
 class Model(Part):
-    """Only `slots` and `layer` change with every lesson. The rest stands still from one `fit` to the next."""
+    """logits = (1 − share) · (label means + vote + layer)  +  share · Gaussian process
+
+    The first term reads the plain views, and the second also the grid; `share` is the grid's, as `relevance` has found
+    it. Only `slots` and `layer` change with every lesson. The rest stands still from one `fit` to the next.
+    """
 
     state = (
-        "slots", "scaling", "metric", "layer", "grid", "duplicates", "radii", "scorer", "temperature", "grid_share",
-        "merged",
+        "slots", "scaling", "relevance", "metric", "layer", "duplicates", "radii", "scorer", "process", "offsets",
+        "temperature", "forgiveness", "merged",
     )  # fmt: skip
 
     def __init__(self, size: int, dimension: int, table: bool) -> None:
         constants = self.constants = ROWS if table else EMBEDDINGS
-        self.scaling = Standardised(dimension) if table else Unscaled()
+        self.scaling = Standardised(dimension) if table else Unscaled([slice(dimension)])
         width = dimension + self.scaling.added
         self.slots = Slots(size, dimension, self.scaling.key_type, width)
-        self.metric, self.layer = Metric(width, constants), Layer(0, width, constants.layer_step)
-        self.grid, self.duplicates, self.radii = GridReader(constants), Duplicates(constants), Radii(constants)
-        self.merged = 0
-        self.scorer = Scorer(constants)
-        self.temperature, self.grid_share = constants.temperature, 0.0
+        self.relevance, self.metric = Relevance([dimension], (0, 0, 0), constants), Metric([width], constants)
+        self.layer, self.scorer = Layer(0, width, constants.layer_step), Scorer(constants)
+        self.duplicates, self.radii = Duplicates(constants), Radii(constants)
+        self.process: Matrix = np.zeros((0, 0), np.float32)
+        self.offsets: Vector = np.zeros(0, np.float32)
+        """The Gaussian process's mean is `process @ features + offsets`."""
+        self.temperature, self.forgiveness, self.merged = constants.temperature, 0.0, 0
 
     @property
     def labels(self) -> int:
         return len(self.slots.mass)
 
+    def start(self, widths: Sequence[int], shape: Sequence[int]) -> None:
+        """Make room, while there is no slot, for plain views of these widths and a grid of this shape."""
+        self.relevance, self.metric = Relevance(widths, shape, self.constants), Metric(widths, self.constants)
+        self.scaling, slots = Unscaled(self.relevance.spans), self.slots
+        slots.grids = np.zeros((slots.size, self.relevance.grid_size), np.int8)
+        slots.grow(slots.size, self.labels, sum(widths) - slots.keys.shape[1])
+        self.grow()
+
+    def restore(self, arrays: Arrays, prefix: str = "") -> None:
+        if len(arrays[prefix + "relevance.shares"]) > 1:
+            self.start(arrays[prefix + "relevance.widths"].tolist(), arrays[prefix + "relevance.shape"].tolist())
+        super().restore(arrays, prefix)
+
+    def grow(self) -> None:
+        """Follow the slots, which have gained a label or inputs."""
+        self.layer.grow(*self.slots.sums.shape)
+        self.process = padded(self.process, self.labels, len(self.relevance.gain) if self.relevance.grid_size else 0)
+        self.offsets = padded(self.offsets, self.labels)
+
+    def forget(self, label: int) -> None:
+        for part in (self.slots, self.layer, self.radii):
+            part.forget(label)
+        self.process, self.offsets = np.zeros_like(without(self.process, label)), without(self.offsets, label)
+        self.relevance.clear()
+
     def point(self, keys: Matrix) -> Matrix:
         return self.metric.project(self.scaling.scale(keys))
 
-    def read(self, point: Vector, grid: Grid | None = None) -> Evidence:
-        slots, reading = self.slots, None
+    def read(self, point: Vector, key: Vector | None = None, grid: Grid | None = None) -> Evidence:
+        slots = self.slots
         near = slots.nearest(point, self.constants.neighbours)
-        to_means = slots.sums.dot(point) / slots.norms
+        to_means = (slots.sums @ point) / slots.norms
         terms = self.scorer.score(near, to_means, slots.mass)
-        logits = terms.by_means + terms.by_vote + self.layer.weights.dot(point)
-        if grid is not None:
-            reading = self.grid.read(grid, slots.grids.take(near.rows, 0))
-            logits = mixed(logits, reading.scores, self.grid_share, self.constants)
-            # Two frames that differ only where it matters are no duplicates.
-            distances = np.maximum(near.distances, reading.relevant * (self.duplicates.spread / self.grid.spread / 2))
-            near = near._replace(distances=distances, least=float(distances.min()))
-        logits[slots.mass < EMPTY] = -1e4
-        return Evidence(point, near, to_means, terms, reading, logits)
+        logits = terms.by_means + terms.by_vote + self.layer.weights @ point
+        if key is not None and grid is not None:
+            means = self.process @ self.relevance.features(key, grid) + self.offsets
+            logits = self._mixed(logits, means, self.relevance.grid_share)
+            near = self._with_cells(near, grid)
+        if least(slots.mass) < EMPTY if self.labels else False:
+            logits = np.where(slots.mass < EMPTY, np.float32(-1e4), logits)
+        return Evidence(point, near, to_means, terms, logits)
 
-    def predict(self, x: Vector, grid: Grid | None, evidence: Evidence, prior: Vector | float) -> Prediction:
+    def predict(self, key: Vector, grid: Grid | None, evidence: Evidence, prior: Vector | None) -> Prediction:
         """`prior` is added to the calibrated logits."""
-        near, reading, logits = evidence.near, evidence.grid, evidence.logits / self.temperature
-        # A log's neighbours are its latest rows, which flatters them: they are never sharpened past the prior.
-        logits += prior / min(self.temperature, 1)
-        chances = self.duplicates.blend(softmax(logits), near) if self.labels else logits
-        labelled = self._labelled(near)
-        distance, label, cells = self._distance(x, grid, near, labelled)
-        radius = self.radii.shared() if label == UNKNOWN else self.radii.labels.item(label)
-        if self.radii.misfit:
-            distance = self.radii.adjusted(distance, 1 - evidence.to_means.item(evidence.to_means.argmax()))
-        if reading is not None and cells is None and self.grid.fixed and label != UNKNOWN:
-            # One day's frames say little about the light of the next, but the layout stays.
-            # In a still scene that alone counts: the vector would not notice that the camera was moved.
-            by_layout = radius * float(reading.layout[labelled].min()) / self.constants.same_scene
-            distance = by_layout if self.grid.still else min(distance, by_layout)
-        lean = 0.0 if labelled.all() else self._lean_to_unknown(x, evidence, labelled)
-        if lean > 1:
-            distance = max(distance, radius * lean)
-        where = None if grid is None else self.relevance() if cells is None else self._unusual(cells, radius)
-        familiarity = min(max(1 - distance, 0.0), 1.0)
-        return Prediction(chances, None, familiarity, 1 - radius, self.constants.least_confidence, lean > 1, where)
+        near, logits, radius = evidence.near, evidence.logits / self.temperature, self.radii.radius()
+        if not self.labels:
+            return Prediction(logits, None, 0.0, 1 - radius, rejected=True)
+        if prior is not None:
+            # A log's neighbours are its latest rows, which flatters them: they are never sharpened past the prior.
+            logits = logits + prior / min(self.temperature, 1)
+        chances = self.duplicates.blend(softmax(logits), near)
+        best = chances.argmax()
+        values = near.values if grid is None else self.slots.values[: self.slots.used]
+        own = self._apart(key, grid, near, take(values.T, best))
+        misfit = 1 - most(evidence.to_means)
+        strangeness = self.radii.strangeness(own.distance, misfit, best, self.forgiveness * own.light)
 
-    def relevance(self) -> Matrix:
-        """How much each cell counts, up to 1. The vector sees all of them."""
-        weights = self.grid.relevance / self.grid.relevance.max()
-        return (1 - self.grid_share + self.grid_share * weights).reshape(self.grid.shape[:2])
+        unknown, rejected = 1 - values.sum(axis=1), False
+        if not surely(most(unknown) <= 0.5):
+            # How many times farther it is from the lessons than from those that are "none of mine".
+            lessons = np.where(least(unknown) > 0.5, 2.0, self._apart(key, grid, near, 1 - unknown).distance)
+            lean = (lessons + 1e-6) / (self._apart(key, grid, near, unknown).distance + 1e-6) * (most(unknown) > 0.5)
+            rejected = lean > 1
+            strangeness = np.maximum(strangeness, lean * rejected)
+
+        where = None
+        if own.cells is not None:
+            odd = odd_cells(own.cells).reshape(*self.relevance.shape[:2].tolist())
+            where = odd if self.labels == 1 else np.where(strangeness > 1, odd, self.relevance.where())
+        familiarity = np.maximum(1 - radius * strangeness, 0.0)
+        return Prediction(chances, None, familiarity, 1 - radius, self.constants.least_confidence, rejected, where)
+
+    def repeats(self, key: Vector, grid: Grid | None, slot: int) -> bool:
+        """Whether a sample is all but that of a slot, as the frames of one press are."""
+        return self.scaling.repeats(key, grid, self.slots.keys[slot], self.slots.grids[slot], self.constants.duplicate)
 
     def merge(self, wanted: int, protected: Indices) -> None:
         """Free up to this many slots."""
@@ -116,13 +144,11 @@ class Model(Part):
         freed, into = cheapest_merges(slots, wanted, protected, self.constants)
         # Ward's weight makes each difference one lesson's worth of scatter. A flood of one label has little say.
         agreement = np.einsum("ij,ij->i", slots.values[freed], slots.values[into]) > 0.5
-        balance = slots.values[freed] @ np.minimum(
-            2 * np.median(slots.mass if self.labels else 0) / (slots.mass + EMPTY), 1
-        )
+        typical = 2 * np.median(slots.mass if self.labels else 0)
+        balance = slots.values[freed] @ np.minimum(typical / (slots.mass + EMPTY), 1)
         weights = agreement * np.sqrt(balance / (1 / slots.counts[freed] + 1 / slots.counts[into]))
-        self.metric.absorb(
-            (self.scaling.scale(slots.keys[freed]) - self.scaling.scale(slots.keys[into])) * weights[:, None]
-        )
+        differences = self.scaling.scale(slots.keys[freed]) - self.scaling.scale(slots.keys[into])
+        self.metric.absorb(differences * weights[:, None])
         self.merged = 1
         kept = average(slots, freed, into, self.constants.max_count)
         slots.points[kept] = self.point(slots.keys[kept])
@@ -131,12 +157,16 @@ class Model(Part):
 
     def survey(self) -> None:
         """Measure how tight the labels are, and the usual distance between lessons. Each label has about one say."""
-        weights = 1 / (self.slots.mass + FEW)
+        weights = 1 / (self.slots.mass + self.constants.few)
         weights /= float(self.slots.mass.dot(weights)) + 1e-9
         middle, length = weights.dot(self.slots.sums), min(float(self.slots.norms.dot(weights)), 0.98)
         self.duplicates.spread = max(1 - float(middle.dot(middle)), 0.0)
         # The constant coordinate of scaled rows puts all of their means close together.
         self.scorer.tightness = length / (1 - length**2) if self.scaling.added else 2 * length**2
+
+    def fit_scaling(self) -> None:
+        keys, values = self.slots.keys[: self.slots.used], self.slots.values[: self.slots.used]
+        self.scaling.fit(keys, values @ (1 / (values.sum(axis=0) + self.constants.few)) + 1e-6)
 
     def fit(self, validated: int) -> LeftOut:
         """Fit all to the slots, and calibrate it by leaving out up to `validated` of them, one at a time."""
@@ -144,80 +174,116 @@ class Model(Part):
         keys, values = slots.keys[: slots.used], slots.values[: slots.used]
         if not slots.used:
             return LeftOut(np.zeros(0, int), values)
-        self.scaling.fit(keys, values @ (1 / (values.sum(axis=0) + FEW)) + 1e-6)
-        distinct, repeats = slots.newest()
+        self.fit_scaling()
+        distinct = slots.newest()[0]
         validated = min(validated, len(distinct), int(constants.held_out * slots.size) if self.merged else slots.size)
+        labelled = values[distinct[:validated]].sum(axis=1) > 0.5
+        rows = distinct[:validated][labelled]
+        held = self._weigh(rows if len(rows) else distinct[:validated])
         cosines = self.metric.fit(self.scaling.scale(keys), slots, distinct[: constants.fitted_slots], validated)
         self.survey()
         self.layer.tidy()
-        labelled = values[distinct[:validated]].sum(axis=1) > 0.5
-        rows, scores = distinct[:validated][labelled], None
+        self.solve()
+        lessons = values[distinct].sum(axis=0)
+        self.radii.widen_few(np.where(self.merged, slots.counts[distinct] @ values[distinct], lessons))
         if not len(rows):
             return LeftOut(rows, values[rows])
-        if self.grid.cells:
-            fitted = np.concatenate([distinct, repeats])[: constants.fitted_slots]
-            scores = self.grid.fit(slots, fitted, validated)[:validated][labelled]
-        answers = [self._leave_out(row, some) for row, some in zip(rows.tolist(), cosines[labelled], strict=True)]
-        logits, distances, misfits = map(np.array, zip(*answers, strict=True))
+
         labels = values[rows].argmax(axis=1)
+        answers = [self._leave_out(*one) for one in zip(rows.tolist(), labels.tolist(), cosines[labelled], strict=True)]
+        logits, distances, misfits = map(np.array, zip(*answers, strict=True))
+        if held:
+            logits = self._mixed(logits, held.means, held.grid_shares[:, None])
         # Nothing is left of a label whose only group is left out.
-        fair = values[distinct].sum(axis=0)[labels] - values[rows, labels] > 0.5
-        self.radii.fit(distances, misfits, labels, fair, np.isin(labels, slots.origins[repeats]))
-        self.temperature, self.grid_share = calibrate(
-            logits[fair], None if scores is None else scores[fair], labels[fair], bool(self.grid.still), constants
-        )
+        fair = lessons[labels] - values[rows, labels] > 0.5
+        self.radii.fit(distances, misfits, labels, fair)
+        self.temperature = fit_temperature(logits[fair], labels[fair], constants)
         if fair.any():  # A label without one of its few lessons fares worse than it will with all of them.
             self.temperature *= math.sqrt(max(1 - self.labels / len(distinct), 0.5))
-        logits = logits if scores is None else mixed(logits, scores, self.grid_share, constants)
+
+        hits = np.bincount(labels, fair & (logits.argmax(axis=1) == labels), self.labels)
+        proven = self.labels > 1 and (hits > 0.9 * np.bincount(labels, minlength=self.labels)).all()
+        self.forgiveness = constants.light * self.relevance.grid_share * bool(proven)
         odds = np.exp((logits - logits.max(axis=1, keepdims=True)).astype(np.float64) / self.temperature)
         return LeftOut(rows[fair], (odds / odds.sum(axis=1, keepdims=True))[fair])
 
-    def _labelled(self, near: Neighbours) -> Mask:
-        return near.values.dot(np.ones(self.labels, np.float32)) > 0.5
+    def solve(self) -> None:
+        """Fit the Gaussian process to the slots, under the weights of the last `fit`.
 
-    def _leave_out(self, row: int, cosines: Vector) -> tuple[Vector, float, float]:
-        """The vector's logits and two distances of a slot without its group. The layer has seen it, so has no part."""
+        A slot that has decayed has a softer target. One of a label with many slots has more noise.
+        """
+        slots, relevance = self.slots, self.relevance
+        rows = np.concatenate(slots.newest()) if relevance.grid_size and self.labels > 1 else np.zeros(0, int)
+        rows = rows[slots.values[rows].sum(axis=1) > 0.5][: self.constants.fitted_slots]
+        if not len(rows):
+            return
+        values, features = slots.values[rows], relevance.features(slots.keys[rows], slots.grids[rows])
+        say = _balanced(values)
+        system = covariance(features @ features.T, relevance.noise / (len(rows) * say), self.constants)
+        dual = np.linalg.solve(system, values - say @ values).astype(np.float32)
+        self.process, self.offsets = dual.T @ features, dual.sum(axis=0)
+
+    def _weigh(self, rows: Indices) -> HeldOut | None:
+        """Weigh the views by these slots. A grid has enough weights to fit them by luck, so those are tested too."""
+        slots, relevance = self.slots, self.relevance
+        if relevance.is_plain:
+            return None
+        values = slots.values[rows].astype(np.float64)
+        say = _balanced(values)
+        targets = values - say @ values
+        scale = math.sqrt(say @ squares(targets) / max(np.count_nonzero(values.sum(axis=0) > 0.5) - 1, 1)) + 1e-3
+        tested = relevance.grid_size and self.labels > 1
+        folds = slots.origins[rows].argsort(kind="stable").argsort() % self.constants.folds if tested else None
+        held = relevance.fit(slots.keys[rows], slots.grids[rows], targets / scale, say, folds)
+        self.metric.weigh(relevance.shares[: len(relevance.spans)])
+        return held._replace(means=held.means * scale) if held else None
+
+    def _mixed(self, logits: Matrix, means: Matrix, share: Vector | float) -> Matrix:
+        return (1 - share) * logits + share * self.constants.grid_weight * means
+
+    def _with_cells(self, near: Neighbours, grid: Grid) -> Neighbours:
+        """Two frames that differ only where it matters are no duplicates."""
+        relevance = self.relevance
+        offsets = take(self.slots.grids[: self.slots.used], near.rows).astype(np.float32) - grid.astype(np.float32)
+        by_cell = squares(offsets.reshape(-1, int(relevance.shape[2]))).reshape(-1, len(relevance.cells))
+        unit = self.duplicates.spread / (4 * relevance.spread * CELL_LENGTH**2)
+        distances = np.maximum(near.distances, by_cell @ (unit * relevance.cells).astype(np.float32))
+        return near._replace(distances=distances, least=least(distances))
+
+    def _apart(self, key: Vector, grid: Grid | None, near: Neighbours, shares: Vector) -> Apart:
+        """From the slots whose share is over a half. There is one for each neighbour, or with a grid for each slot."""
+        slots, among = self.slots, (shares > 0.5).astype(np.float32)
+        if grid is None:
+            return vectors_apart(key, take(slots.keys[: slots.used], near.rows), among, self.scaling)
+        cells = grid.astype(np.float32).reshape(len(self.relevance.cells), -1)
+        keys, grids = slots.keys[: slots.used], slots.grids[: slots.used]
+        return picture_apart(key, cells, keys, grids, among, self.scaling, self.constants)
+
+    def _leave_out(self, row: int, label: int, cosines: Vector) -> tuple[Vector, float, float]:
+        """The logits and two distances of a slot without its group. The layer has seen it, so has no part."""
         slots = self.slots
-        own = (slots.groups == slots.groups[row]).nonzero()[0]
-        held, points, cosines[own] = slots.values[own] * slots.counts[own, None], slots.points[own], 0
+        group = (slots.groups == slots.groups[row]).nonzero()[0]
+        held, points, cosines[group] = slots.values[group] * slots.counts[group, None], slots.points[group], 0
         sums = (cosines * slots.counts[: slots.used]).dot(slots.values[: slots.used])
-        squares = np.square(slots.norms) + (held * (points @ points.T @ held - 2 * points @ slots.sums.T)).sum(axis=0)
-        cosines[own], mass = -1e3, np.maximum(slots.mass - held.sum(axis=0), 0)
+        change = (held * (points @ points.T @ held - 2 * points @ slots.sums.T)).sum(axis=0)
+        cosines[group], mass = -1e3, np.maximum(slots.mass - held.sum(axis=0), 0)
         near = slots.nearest_by(cosines, self.constants.neighbours)
-        to_means = (sums / np.sqrt(np.maximum(squares, 1e-6))).clip(-1, 1)
+        to_means = (sums / np.sqrt(np.maximum(np.square(slots.norms) + change, 1e-6))).clip(-1, 1)
         terms = self.scorer.score(near, to_means, mass)
         logits = terms.by_means + terms.by_vote
         logits[mass < EMPTY] = -30
-        others = self._labelled(near) & (near.distances < 3)
-        distance, *_ = self._distance(slots.keys[row], slots.grids[row] if self.grid.cells else None, near, others)
+
+        shares, key = slots.values[: slots.used, label].copy(), slots.keys[row]
+        shares[group] = 0
+        if self.relevance.grid_size:
+            distance = self._apart(key, slots.grids[row], near, shares).distance
+        else:
+            rows = near.rows[near.distances < 3]  # Not those of its group.
+            distance = self._apart(key, None, near._replace(rows=rows), shares[rows]).distance if len(rows) else 1.0
         return logits, distance, 1 - float(to_means.max())
 
-    def _distance(
-        self, x: Vector, grid: Grid | None, near: Neighbours, among: Mask
-    ) -> tuple[float, int, Vector | None]:
-        """How far a sample is from these of its neighbours, and the nearest label. With one label, by cell too."""
-        rows, values = (near.rows, near.values) if among.all() else (near.rows[among], near.values[among])
-        if not len(rows):
-            return 1.0, UNKNOWN, None
-        if grid is not None and self.labels == 1:
-            cells = self.grid.unusual(grid, self.slots.grids.take(rows, 0))
-            return float(np.sort(cells)[-ODDEST:].mean()), 0, cells
-        distance, nearest = blend_distance(x, self.slots.keys.take(rows, 0), values, self.scaling)
-        return distance, int(values[nearest].argmax()), None
 
-    def _lean_to_unknown(self, x: Vector, evidence: Evidence, labelled: Mask) -> float:
-        """How many times farther a sample is from its labelled neighbours than from those that are "none of mine"."""
-        near, grid = evidence.near, evidence.grid
-        by_grid = grid.layout + grid.relevant if grid else np.zeros(len(labelled))
-
-        def distance(among: Mask, values: Matrix) -> float:
-            blend, _ = blend_distance(x, self.slots.keys[near.rows[among]], values[among], self.scaling)
-            return (1 - self.grid_share) * blend + self.grid_share * float(by_grid[among].min()) + 1e-6
-
-        lessons = distance(labelled, near.values) if labelled.any() else 2.0
-        return lessons / distance(~labelled, np.ones((len(labelled), 1), np.float32))
-
-    def _unusual(self, cells: Vector, radius: float) -> Matrix:
-        """A cell as far out as the radius is at a half."""
-        ratios = (cells / radius) ** 4
-        return (ratios / (1 + ratios)).reshape(self.grid.shape[:2])
+def _balanced(values: Matrix) -> Vector:
+    """A say for each slot, which adds up to 1, and to the same for each label."""
+    say = values @ (1 / np.maximum(values.sum(axis=0), 1)) + 1e-6
+    return say / say.sum()

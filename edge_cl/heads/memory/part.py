@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-from edge_cl.types import Arrays, Matrix, Vector
+from edge_cl.types import Arrays, Matrix
 
 Indices = NDArray[np.integer[Any]]
 
@@ -54,11 +54,6 @@ class Rate(Part):
         self.power += max(1 / self.count, 0.01) * (gradient * gradient - self.power)
         move = trust * self.step * gradient / (math.sqrt(self.power) + self.floor)
         self.log = min(max(self.log + move, self.low), self.high)
-
-
-def lengths(rows: Matrix) -> Vector:
-    """The length of each row, never quite 0."""
-    return np.sqrt(np.einsum("ij,ij->i", rows, rows) + 1e-20)
 
 
 def padded(array: NDArray[Any], *shape: int) -> NDArray[Any]:

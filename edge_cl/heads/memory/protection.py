@@ -32,11 +32,9 @@ class Protection(Part):
 
     def bonus(self, belief: Vector, mass: Vector) -> Vector:
         """The share of the bonus that each label gets."""
-        rivals, bonus = belief.copy(), np.zeros(len(belief), np.float32)
-        rivals[self.labels] = 0
-        newness = (1 - self.settled / (mass + 1e-9)).clip(0, 1)
-        bonus[self.labels] = float(rivals.dot(newness)) / (float(rivals.sum()) + 1e-300)
-        return bonus
+        protected = np.isin(np.arange(len(mass)), self.labels).astype(np.float32)
+        rivals, newness = belief * (1 - protected), (1 - self.settled / (mass + 1e-9)).clip(0, 1)
+        return protected * (rivals @ newness / (rivals.sum() + 1e-37))
 
     def victim(self, belief: Vector, label: int) -> int | None:
         """The protected label that is believed in, if a lesson says otherwise."""

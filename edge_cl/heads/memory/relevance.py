@@ -1,98 +1,182 @@
-"""Which cells of a picture tell its labels apart, and how alike two pictures are in those."""
+"""The one rule by which views and cells are weighed: automatic relevance determination.
 
-from collections.abc import Iterator
+Each plain view, and each cell of a grid, has a linear kernel. A Gaussian process sums them, with the weights that make
+the lessons' targets likeliest (Rasmussen and Williams, Gaussian Processes for Machine Learning, chapter 5).
+"""
+
+import math
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
 from edge_cl.heads.memory.constants import Constants
-from edge_cl.heads.memory.part import Indices
-from edge_cl.types import Grid, Mask, Matrix, Vector
-
-# To bound the memory of a fit, cells are worked on about this many numbers at a time, and kernels this many rows.
-CHUNK, ROWS = 2**18, 64
+from edge_cl.heads.memory.part import Indices, Part
+from edge_cl.types import CELL_LENGTH, Grid, Matrix, Vector, Views
 
 
-def unit_cells(grids: Grid | Matrix, mean: Matrix | float = 0.0) -> Matrix:
-    cells = np.subtract(grids, mean, dtype=np.float32)
-    cells /= np.sqrt(np.einsum("...i,...i->...", cells, cells) + 1e-6)[..., None]
-    return cells
+class HeldOut(NamedTuple):
+    """What is predicted for each lesson from the others, by weights that have not seen it either.
+
+    `means` is (lessons, outputs). `variances` are in units of the targets' variance.
+    """
+
+    means: Matrix
+    variances: Vector
+    grid_shares: Vector
 
 
-def mean_cell(grids: Grid) -> Matrix:
-    """What all cells of a picture share: its light, or its tone."""
-    return grids.mean(axis=-2, keepdims=True, dtype=np.float32)
+class Relevance(Part):
+    """A sample is a `key`, which is its plain views end to end, and a grid of the `shape` (rows, columns, numbers).
 
+    Its `features` are centred and scaled so that their inner product is the weighted sum of the kernels. `shares` has
+    each view's part in the features' variance, with the grid's last, and `cells` has each cell's weight.
+    """
 
-class Cells:
-    """The cells of some `rows` of grids, less each picture's mean and of unit length. It yields a span at a time."""
+    state = ("widths", "shape", "centre", "gain", "shares", "cells", "spread", "noise")
 
-    def __init__(self, grids: Grid, rows: Indices) -> None:
-        self._grids, self._rows, self.means = grids, rows, mean_cell(grids[rows])
+    def __init__(self, widths: Sequence[int], shape: Sequence[int], constants: Constants) -> None:
+        self.constants = constants
+        self.widths: Indices = np.array(widths, np.int32)
+        self.shape: Indices = np.array(shape, np.int32)
+        self.spans = [slice(*ends) for ends in pairwise([0, *np.cumsum(widths).tolist()])]
+        self.grid_size, views = math.prod(map(int, shape)), len(widths) + bool(shape[0])
+        self.centre: Vector = np.zeros(0, np.float32)
+        self.gain: Vector = np.zeros(0, np.float32)
+        self.shares: Vector = np.full(views, 1 / views)
+        self.cells: Vector = np.ones(shape[0] * shape[1])
+        self.spread, self.noise = 1.0, 0.0
+        """The variance of the grid's features, and the noise of the targets."""
+        self.clear()
 
-    def __iter__(self) -> Iterator[tuple[slice, Matrix]]:
-        count, step = self._grids.shape[1], max(CHUNK // self.means.size, 1)
-        for start in range(0, count, step):
-            span = slice(start, min(start + step, count))
-            yield span, unit_cells(self._grids[self._rows, span], self.means)
+    @property
+    def grid_share(self) -> float:
+        return self.shares.item(-1) if self.grid_size else 0.0
 
-    def relevance(self, shares: Matrix, columns: int, constants: Constants) -> Matrix:
-        """(fits, cells), adding up to 1: a power of (variance between labels / variance within them).
+    @property
+    def is_plain(self) -> bool:
+        """Whether a sample is one vector, so that there is nothing to weigh."""
+        return len(self.shares) == 1
 
-        A few lessons cannot show how much a cell varies. So it is taken to vary a little as the whole picture does,
-        and as its neighbours do: light changes wide areas, while a thing that changed stands out from its surroundings.
+    def inputs(self, x: Vector, views: Views | None) -> tuple[Vector, Grid | None]:
+        """The key and the flat grid. Views that the first lesson lacked are ignored, and missing ones are 0."""
+        if self.is_plain:
+            return x, None
+        others = views.others if views and views.others else [np.zeros(w, np.float32) for w in self.widths[1:]]
+        key = np.concatenate([x, *others])
+        if not self.grid_size:
+            return key, None
+        return key, np.zeros(self.grid_size, np.int8) if not views or views.grid is None else views.grid.reshape(-1)
+
+    def views(self, key: Vector, grid: Grid) -> Views:
+        """The way back from a slot, whose views may be means and so shorter than 1."""
+        vector, *others = (key[span] / max(float(np.linalg.norm(key[span])), 1e-20) for span in self.spans)
+        return Views(vector, tuple(others), grid.reshape(self.shape).copy() if self.grid_size else None)
+
+    def features(self, keys: Matrix, grids: Grid | None) -> Matrix:
+        """Of one sample, or of each row."""
+        flat = keys if grids is None else np.concatenate([keys, grids.astype(np.float32)], axis=len(keys.shape) - 1)
+        return (flat - self.centre) * self.gain
+
+    def where(self) -> Matrix:
+        """How much each cell counts, up to 1. The plain views see all of them."""
+        by_cell = self.grid_share * self.cells / self.cells.max()
+        return (1 - self.grid_share + by_cell).reshape(self.shape[:2])
+
+    def clear(self) -> None:
+        """Drop the centre, which is a sum over lessons."""
+        self.centre, self.gain = np.zeros((2, int(self.widths.sum()) + self.grid_size), np.float32)
+
+    def fit(self, keys: Matrix, grids: Grid, targets: Matrix, say: Vector, folds: Indices | None) -> HeldOut | None:
+        """Weigh the views by these lessons, whose `say` adds up to 1. With `folds`, one for each, test that too.
+
+        The `targets` are centred, and their variance is 1 in each direction in which they vary.
         """
-        between, within = np.concatenate([_variances(cells, shares) for _, cells in self], axis=-1)
-        expected = (between + within).mean(axis=1, keepdims=True) + _around(between, columns) / 2
-        ratio = between / (within + constants.unseen_variance * expected + 1e-5) + 1e-3
-        weights = (ratio / ratio.max(axis=1, keepdims=True)) ** constants.relevance_power + 1e-9
-        return weights / weights.sum(axis=1, keepdims=True)
+        self.centre = np.concatenate([say @ keys, say @ grids.astype(np.float32)]).astype(np.float32)
+        centred = np.concatenate([keys, grids], axis=1, dtype=np.float32) - self.centre
+        kernels = [centred[None, :, span] @ centred[:, span].T for span in self.spans]
+        if self.grid_size:
+            cells = centred[:, keys.shape[1] :].reshape(len(keys), len(self.cells), -1).transpose(1, 0, 2) / CELL_LENGTH
+            kernels.append(cells @ cells.transpose(0, 2, 1))
+        view = np.repeat(np.arange(len(kernels)), [len(some) for some in kernels])
+        stacked = np.concatenate(kernels)
+        variances = np.einsum("cii->ci", stacked) @ say + 1e-6
 
-    def kernels(self, weightings: Matrix) -> Iterator[Matrix]:
-        """For each weighting of the cells, the weighted mean cosine between every two grids.
+        def shares(weights: Vector) -> Vector:
+            return np.bincount(view, weights * variances) / (weights @ variances)
 
-        Kernels are symmetric, so only bands of rows from the diagonal on are worked out and held.
-        """
-        count = len(self._rows)
-        bands = {
-            row: np.zeros((len(weightings), min(ROWS, count - row), count - row), np.float32)
-            for row in range(0, count, ROWS)
-        }
-        for span, cells in self:
-            for row, band in bands.items():
-                products = cells[row : row + ROWS].transpose(1, 0, 2) @ cells[row:].transpose(1, 2, 0)
-                band += np.tensordot(weightings[:, span], products, 1)
-        for number in range(len(weightings)):
-            kernel = np.empty((count, count), np.float32)
-            for row, band in bands.items():
-                kernel[row : row + ROWS, row:], kernel[row:, row : row + ROWS] = band[number], band[number].T
-            yield kernel
+        # Two lessons cannot tell the views apart. Then a view counts by how far its most changing part has changed.
+        change = np.array([variances[view == number].max() for number in range(len(kernels))])
+        first = (change / change.sum() / np.bincount(view, variances))[view]
+        noisiness = 1 / (len(say) * say)
+        weights, self.noise = weigh(stacked, view, first, targets, noisiness, self.constants)
+        self.shares, self.cells = shares(weights), weights[len(self.spans) :]
+        self.spread = float(self.cells @ variances[len(self.spans) :])
+        roots = np.sqrt(weights)
+        by_cell = np.repeat(roots[len(self.spans) :], self.shape[2]) / CELL_LENGTH
+        self.gain = np.concatenate([np.repeat(roots[: len(self.spans)], self.widths), by_cell]).astype(np.float32)
+        if folds is None:
+            return None
 
-
-def label_shares(values: Matrix, trained: Mask) -> Matrix:
-    """(fits, labels, slots): each slot's share in each label's mean, if it is `trained` on in that fit."""
-    shares = values.T * trained[:, None]
-    return shares / (shares.sum(axis=2, keepdims=True) + 1e-20)
-
-
-def balanced(values: Matrix, among: Mask) -> Vector:
-    """Weights of these slots that add up to 1, and to the same for each label."""
-    weights = label_shares(values, among[None])[0].sum(axis=0)
-    return weights / (weights.sum() + 1e-20)
-
-
-def _around(cells: Matrix, columns: int) -> Matrix:
-    """(fits, cells): the mean of each cell's four neighbours. At an edge, it stands in for the missing one."""
-    grid = np.pad(cells.reshape(len(cells), -1, columns), ((0, 0), (1, 1), (1, 1)), "edge")
-    return (grid[:, :-2, 1:-1] + grid[:, 2:, 1:-1] + grid[:, 1:-1, :-2] + grid[:, 1:-1, 2:]).reshape(cells.shape) / 4
+        held = HeldOut(np.zeros_like(targets), np.ones(len(say)), np.zeros(len(say)))
+        for fold in np.unique(folds):
+            asked, kept = folds == fold, (folds != fold).nonzero()[0]
+            some = stacked[:, kept[:, None], kept]
+            weights, noise = weigh(some, view, first, targets[kept], noisiness[kept], self.constants)
+            kernel = np.tensordot(weights.astype(np.float32), stacked, 1)
+            inverse = np.linalg.inv(covariance(kernel, noise * noisiness, self.constants))
+            # Leaving one lesson out has a closed form (Rasmussen and Williams, equation 5.12).
+            held.variances[asked] = 1 / inverse.diagonal()[asked]
+            held.means[asked] = targets[asked] - inverse[asked] @ targets * held.variances[asked, None]
+            held.grid_shares[asked] = shares(weights)[-1] if self.grid_size else 0
+        return held
 
 
-def _variances(cells: Matrix, shares: Matrix) -> Matrix:
-    """(2, fits, cells): the variance between the labels' means, and the mean variance within a label."""
-    present = shares.sum(axis=2)
-    present /= present.sum(axis=1, keepdims=True) + 1e-20
-    variances = np.zeros((2, len(shares), cells.shape[1]), np.float32)
-    for fit, (share, weights) in enumerate(zip(shares, present, strict=True)):
-        means = np.tensordot(share, cells, 1)
-        squares = weights @ np.einsum("kcd,kcd->kc", means, means)
-        variances[:, fit] = squares - np.square(np.tensordot(weights, means, 1)).sum(axis=1), 1 - squares
-    return np.maximum(variances, 0)
+def covariance(kernel: Matrix, noise: Vector, constants: Constants) -> Matrix:
+    """That of the lessons' targets, in float64: the kernel, 1 for an unknown offset, and each lesson's noise."""
+    matrix = kernel.astype(np.float64) + 1
+    matrix.flat[:: len(matrix) + 1] += noise + constants.noise_floor
+    return matrix
+
+
+def weigh(
+    kernels: Matrix, view: Indices, weights: Vector, targets: Matrix, noisiness: Vector, constants: Constants
+) -> tuple[Vector, float]:
+    """Climb the marginal likelihood from these `weights`, one for each kernel. Return them, and the noise.
+
+    With the covariance C = Σ w K + 1 + noise and the dual α = C⁻¹ targets, the likelihood's slope by a weight is half of
+
+        fit − cost = trace(αᵀ K α) − outputs · trace(C⁻¹ K)
+
+    So multiplying each weight by √(fit / cost) climbs, and keeps it positive. Among 49 cells one will fit a few lessons
+    by luck. So the cells of a view only share its weight out among themselves, and then the view as a whole grows or
+    shrinks by its summed fit and cost.
+    """
+    count, noise = len(targets), constants.noise_floor
+    outputs = int(np.linalg.matrix_rank(targets - targets.mean(axis=0), tol=0.1)) if count else 0
+    flat = kernels.reshape(len(kernels), count * count)
+
+    def by_view(values: Vector) -> Vector:
+        return np.bincount(view, values)[view]
+
+    for _ in range(constants.steps if outputs else 0):
+        kernel = (weights.astype(np.float32) @ flat).reshape(count, count)
+        inverse = np.linalg.inv(covariance(kernel, noise * noisiness, constants))
+        dual = inverse @ targets
+        fit = np.maximum(flat @ (dual @ dual.T).astype(np.float32).ravel(), 1e-12)
+        cost = np.maximum(outputs * (flat @ inverse.astype(np.float32).ravel()), 1e-12)
+        view_fit, view_cost = by_view(weights * fit), by_view(weights * cost)
+        shares = weights * np.sqrt(fit / (cost + constants.smoothing * view_cost / by_view(weights))) + 1e-20
+        growth = np.sqrt((view_fit + 0.1) / (view_cost + 0.1))  # A view that has all but vanished stays as it is.
+        weights = shares * view_cost / by_view(shares * cost) * growth
+        noise *= math.sqrt(noisiness @ np.square(dual).sum(axis=1) / (outputs * noisiness @ inverse.diagonal()))
+    return weights, noise
+
+
+def layout_of(dimension: int, views: Views | None) -> tuple[list[int], tuple[int, ...]]:
+    """The widths of a sample's plain views, and the shape of its grid. A single cell differs from nothing."""
+    if views is None:
+        return [dimension], (0, 0, 0)
+    has_cells = views.grid is not None and views.grid[..., 0].size > 1
+    return [dimension, *map(len, views.others)], views.grid.shape if has_cells else (0, 0, 0)  # type: ignore[union-attr]

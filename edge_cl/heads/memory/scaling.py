@@ -1,12 +1,14 @@
 """What comes before the head: rows are standardised, and embeddings pass as they are."""
 
 import math
+from collections.abc import Sequence
 from typing import ClassVar
 
 import numpy as np
 
+from edge_cl.heads.arrays import squares
 from edge_cl.heads.memory.part import Part, padded
-from edge_cl.types import Matrix, Vector
+from edge_cl.types import CELL_LENGTH, Grid, Matrix, Vector
 
 CLIP = 6.0  # In standard deviations.
 GLITCH = 30.0  # In usual deviations from the median. Such a value counts as `CLIP` of them.
@@ -15,12 +17,15 @@ HALF_FAMILIAR = 4.0  # The mean square difference between two rows whose distanc
 
 
 class Unscaled(Part):
-    """Embeddings have unit length already."""
+    """Embeddings have unit length already. A key is one for each view, end to end, at these `spans`."""
 
     state: ClassVar[tuple[str, ...]] = ()
     key_type: ClassVar[type] = np.float32
     added: ClassVar[int] = 0
     """How many coordinates `scale` adds."""
+
+    def __init__(self, spans: Sequence[slice]) -> None:
+        self.spans = spans
 
     def fit(self, keys: Matrix, weights: Vector) -> None:
         pass
@@ -30,11 +35,21 @@ class Unscaled(Part):
 
     def distances(self, x: Vector, keys: Matrix) -> Vector:
         """To each key's lessons, on average. Not centred: that would blow up the noise between frames of one scene."""
-        return np.abs(1 - keys.dot(x))
+        return abs(1 - (keys @ x if len(self.spans) == 1 else keys @ x / len(self.spans)))
 
-    def distance(self, x: Vector, key: Vector) -> float:
-        """To the key itself."""
-        return abs(1 - float(key.dot(x)) / math.sqrt(float(key.dot(key)) + 1e-20))
+    def by_view(self, x: Vector, key: Vector) -> list[float]:
+        """Each view's distance to the key itself."""
+        pairs = [(x, key)] if len(self.spans) == 1 else [(x[span], key[span]) for span in self.spans]
+        return [abs(1 - (own @ other) / (other @ other + 1e-20) ** 0.5) for own, other in pairs]
+
+    def repeats(self, x: Vector, grid: Grid | None, key: Vector, other: Grid, within: float) -> bool:
+        """Whether two samples are all but the same. A single cell is noisier than a view of the whole picture."""
+        if not within or self.by_view(x, key)[0] >= within:
+            return False
+        if grid is None:
+            return True
+        offsets = np.subtract(grid, other, dtype=np.float32) / CELL_LENGTH
+        return bool(offsets @ offsets / 2 <= 4 * within * np.square(grid / CELL_LENGTH).sum())
 
     def overlooks(self, x: Vector) -> bool:
         """Whether the input differs from every lesson in a way that `scale` hides."""
@@ -80,20 +95,17 @@ class Standardised(Unscaled):
         self.constant = 2 * math.sqrt(max(varies.sum(), 1))
 
     def scale(self, keys: Matrix) -> Matrix:
-        scaled = np.full((*keys.shape[:-1], keys.shape[-1] + 1), self.constant, np.float32)
-        with np.errstate(over="ignore"):
-            scaled[..., 1:] = ((keys - self.centre) / self.spread).clip(-CLIP, CLIP)
-        return scaled
+        rows = len(keys.shape) - 1
+        standard = np.minimum(np.maximum((keys - self.centre) * (1 / self.spread), -CLIP), CLIP)
+        return np.concatenate([np.full((*keys.shape[:rows], 1), self.constant), standard], axis=rows).astype(np.float32)
 
     def distances(self, x: Vector, keys: Matrix) -> Vector:
-        """From the mean square of the standardised differences. Nothing is clipped, so one wild value shows."""
-        with np.errstate(over="ignore"):
-            differences = ((keys - x) / self.unit).clip(-1e9, 1e9)
-        squares = np.einsum("ij,ij->i", differences, differences)
-        return squares / (squares + HALF_FAMILIAR)
+        """From the mean square of the standardised differences. One wild value is enough to make it 1."""
+        summed = squares(np.minimum(abs(keys - x) * (1 / self.unit), 1e9))
+        return summed / (summed + HALF_FAMILIAR)
 
-    def distance(self, x: Vector, key: Vector) -> float:
-        return self.distances(x, key[None]).item()
+    def by_view(self, x: Vector, key: Vector) -> list[float]:
+        return [self.distances(x, key.reshape(1, -1)).sum()]
 
     def overlooks(self, x: Vector) -> bool:
         return bool(((self.spread == CONSTANT) & (np.abs(x - self.centre) > 1e-12 * np.abs(x))).any())

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from edge_cl.heads.arrays import least
 from edge_cl.heads.memory.constants import Constants
 from edge_cl.heads.memory.part import Part, Rate
 from edge_cl.heads.memory.slots import Neighbours
@@ -44,12 +45,13 @@ class Scorer(Part):
         constants = self.constants
         closeness = np.log(near.least / near.distances)
         attention = np.exp(np.maximum(self.power.value * closeness, -40))
-        if len(attention) == constants.neighbours:  # The farthest gets next to none: no answer jumps as it is replaced.
-            attention -= 0.9999 * attention.item(attention.argmin())
-        attention *= np.cbrt(near.counts)  # Or the latest labels would win, as their slots are not merged yet.
-        attention /= attention.sum()
-        heard, balance = attention.dot(near.values), 1 / (mass + 1)
-        balance *= float(heard.sum()) / (float(heard.dot(balance)) + 1e-30)
+        # The farthest gets next to none, so that no answer jumps as it is replaced.
+        if attention.shape[0] == constants.neighbours:
+            attention = attention - 0.9999 * least(attention)
+        attention = attention * near.counts ** (1 / 3)  # Or the latest labels would win, whose slots are not merged yet.
+        attention = attention / attention.sum()
+        heard, balance = attention @ near.values, 1 / (mass + 1)
+        balance = balance * (heard.sum() / (heard @ balance + np.float32(1e-30)))
         vote = heard * balance + constants.vote_floor
         by_means = to_means * (self.means.value * self.tightness)
         return Terms(by_means, self.vote.value * np.log(vote), closeness, attention, balance, vote)
@@ -63,8 +65,3 @@ class Scorer(Part):
         self.means.ascend(float(terms.by_means.dot(error)), trust)
         self.vote.ascend(float(terms.by_vote.dot(error)), trust)
         return slope
-
-
-def softmax(logits: Vector) -> Vector:
-    odds = np.exp(logits - logits.item(logits.argmax()), dtype=np.float64)
-    return odds / odds.sum()

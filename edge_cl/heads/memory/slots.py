@@ -6,13 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edge_cl.heads.memory.part import Indices, Part, flush, lengths, padded, without
+from edge_cl.heads.arrays import largest, least, lengths, most, squares, surely, take
+from edge_cl.heads.base import UNKNOWN
+from edge_cl.heads.memory.part import Indices, Part, flush, padded, without
 from edge_cl.types import Arrays, Grid, Matrix, Vector
 
 TOUCHING = 1e-5  # Added to every distance, which is divided by.
 TIED = 2e-6  # Cosines this close differ by rounding alone.
-FEW = 5  # What this many lessons say is half believed.
-NO_PARTNER = UNKNOWN = -1
+NO_PARTNER = -1
 
 
 class Neighbours(NamedTuple):
@@ -28,7 +29,7 @@ class Neighbours(NamedTuple):
 class Slots(Part):
     """The first `used` rows of each of these arrays are in use, and the rest are 0:
 
-    keys      the mean input of the slot's lessons
+    keys      the mean input of the slot's lessons, with their plain views end to end
     grids     their mean grid, flattened; it has no columns unless they are pictures
     points    the key under the metric
     values    its share of each label. What they lack to add up to 1 is "none of mine"
@@ -37,7 +38,6 @@ class Slots(Part):
     origins   the label that most of those were taught with, whatever the values have become, or `UNKNOWN`
     serials   how many slots had been `added` when its oldest lesson was
     groups    the same for slots that repeat one sample, as a burst of frames does
-    recency   its part in the cells' relevance, which starts at 1 and decays
     partners  the slot that it would best merge with, if that is known
     ids       its lesson's id, until it is merged
 
@@ -54,7 +54,6 @@ class Slots(Part):
         "origins",
         "serials",
         "groups",
-        "recency",
         "partners",
     )
     state = (*NUMBERS, "used", "added", "mass", "sums", "norms")
@@ -72,7 +71,6 @@ class Slots(Part):
         self.origins: Indices = np.zeros(size, np.int32)
         self.serials: Indices = np.zeros(size, np.int64)
         self.groups: Indices = np.zeros(size, np.int64)
-        self.recency: Vector = np.zeros(size, np.float32)
         self.partners: Indices = np.zeros(size, np.int32)
         self.ids = np.zeros(size, object)
         self.used = self.added = 0
@@ -103,25 +101,21 @@ class Slots(Part):
         return self._in_turns(order[leads]), self._in_turns(order[~leads])
 
     def nearest(self, point: Vector, count: int) -> Neighbours:
-        cosines = self.points[: self.used].dot(point)
+        points = self.points[: self.used]
+        cosines = points @ point
         near = self.nearest_by(cosines, count)
-        if self.used > count and near.distances.item(0) - near.least <= TIED:  # The first is the farthest.
+        if self.used > count and not surely(most(near.distances) - near.least > TIED):
             # Of more equal slots than are heard, as a table of categories has, the newest are. Else rounding chooses.
-            tied = (cosines >= cosines.max() - TIED).nonzero()[0]
-            cosines[tied[self.serials[tied].argsort(kind="stable")[:-count]]] = -1
-            near = self.nearest_by(cosines, count)
-        if near.least > 0.02:
+            ranks = self.serials[: self.used].argsort(kind="stable").argsort().astype(np.float32)
+            near = self._at(largest(cosines + (cosines >= most(cosines) - TIED) * (1 + ranks), count), cosines)
+        if surely(near.least > 0.02):
             return near
         # For close points 1 − cosine is mostly rounding, which differs between machines. This is the same, but exact.
-        offsets = self.points.take(near.rows, 0) - point
-        distances = 0.5 * np.einsum("ij,ij->i", offsets, offsets) + TOUCHING
-        return near._replace(distances=distances, least=distances.item(distances.argmin()))
+        distances = 0.5 * squares(take(points, near.rows) - point) + TOUCHING
+        return Neighbours(near.rows, near.values, near.counts, distances, least(distances))
 
     def nearest_by(self, cosines: Vector, count: int) -> Neighbours:
-        rows = cosines.argpartition(-count)[-count:] if self.used > count else np.arange(self.used)
-        distances = np.maximum((1 + TOUCHING) - cosines.take(rows), TOUCHING)
-        least = distances.item(distances.argmin())
-        return Neighbours(rows, self.values.take(rows, 0), self.counts.take(rows), distances, least)
+        return self._at(largest(cosines, count), cosines)
 
     def add(
         self, key: Vector, grid: Grid | None, point: Vector, label: int, lesson_id: str | None, group: int = 0
@@ -130,7 +124,7 @@ class Slots(Part):
         self.used, self.added = slot + 1, self.added + 1
         self.serials[slot], self.groups[slot] = self.added, group or self.added
         self.keys[slot], self.points[slot], self.ids[slot] = key, point, lesson_id or 0
-        self.counts[slot], self.origins[slot], self.recency[slot], self.partners[slot] = 1, label, 1, NO_PARTNER
+        self.counts[slot], self.origins[slot], self.partners[slot] = 1, label, NO_PARTNER
         if grid is not None:
             self.grids[slot] = grid.ravel()
         if label != UNKNOWN:
@@ -202,7 +196,7 @@ class Slots(Part):
         self.keys, self.points = padded(self.keys, size, self.keys.shape[1] + columns), padded(self.points, size, width)
         self.values, self.traces = padded(self.values, size, labels), padded(self.traces, size, labels)
         self.grids = padded(self.grids, size, self.grids.shape[1])
-        for name in ("counts", "origins", "serials", "groups", "recency", "partners", "ids"):
+        for name in ("counts", "origins", "serials", "groups", "partners", "ids"):
             setattr(self, name, padded(getattr(self, name), size))
         self.mass, self.sums = padded(self.mass, labels), padded(self.sums, labels, width)
         self.norms = np.maximum(padded(self.norms, labels), 1e-10)
@@ -223,6 +217,11 @@ class Slots(Part):
         self.values, self.traces = without(self.values, label, 1), without(self.traces, label, 1)
         self.remove(own.nonzero()[0])
         self.total()
+
+    def _at(self, rows: Indices, cosines: Vector) -> Neighbours:
+        distances = np.maximum((1 + TOUCHING) - take(cosines, rows), TOUCHING)
+        values, counts = take(self.values[: self.used], rows), take(self.counts[: self.used], rows)
+        return Neighbours(rows, values, counts, distances, least(distances))
 
     def _in_turns(self, slots: Indices) -> Indices:
         by_origin = self.origins[slots].argsort(kind="stable")

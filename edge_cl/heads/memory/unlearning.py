@@ -2,9 +2,10 @@
 
 import numpy as np
 
+from edge_cl.heads.arrays import lengths
 from edge_cl.heads.base import Unlearning
 from edge_cl.heads.memory.model import Model
-from edge_cl.heads.memory.part import Indices, lengths
+from edge_cl.heads.memory.part import Indices
 from edge_cl.heads.memory.slots import TOUCHING, Slots
 from edge_cl.types import Matrix, Vector
 
@@ -58,7 +59,7 @@ def rows_to_take(rows: Matrix, label: int, model: Model) -> Vector:
     shares = np.zeros(model.slots.used, np.float32)
     for row in rows:
         distances = model.scaling.distances(row, model.slots.keys[: model.slots.used])
-        shares[distances <= min(distances.min() + TOUCHING, model.radii.labels[label])] = 1
+        shares[distances <= min(distances.min() + TOUCHING, model.radii.scales[label])] = 1
     return shares
 
 

@@ -1,0 +1,50 @@
+"""Array arithmetic that works on NumPy's arrays, and also on the tensors with which `freeze` traces an answer.
+
+Code that answers never branches on the sample, but for shortcuts behind `surely`. So it is written once, for both.
+"""
+
+from typing import Any
+
+import numpy as np
+
+
+def surely(condition: Any) -> bool:
+    """Whether a condition is known to hold. While tracing it never is, so the long way is what gets frozen."""
+    return condition is True or condition is np.True_
+
+
+def least(values: Any) -> Any:
+    """A vector's smallest entry. For a short array, this is several times faster than `min`."""
+    return values.item(values.argmin()) if type(values) is np.ndarray else values.min()
+
+
+def most(values: Any) -> Any:
+    """A vector's largest entry."""
+    return values.item(values.argmax()) if type(values) is np.ndarray else values.max()
+
+
+def largest(values: Any, count: int) -> Any:
+    """The places of a vector's `count` largest entries, in no order."""
+    if type(values) is not np.ndarray:
+        return values.places_of_largest(count)
+    return values.argpartition(-count)[-count:] if len(values) > count else np.arange(len(values))
+
+
+def take(rows: Any, places: Any) -> Any:
+    """The rows at these places."""
+    return rows.take(places, 0) if isinstance(places, np.ndarray | np.integer) else np.take(rows, places, axis=0)
+
+
+def squares(rows: Any) -> Any:
+    """The squared length of each row."""
+    return np.einsum("ij,ij->i", rows, rows) if type(rows) is np.ndarray else (rows * rows).sum(axis=1)
+
+
+def lengths(rows: Any) -> Any:
+    """The length of each row, never quite 0."""
+    return np.sqrt(squares(rows) + 1e-20)
+
+
+def softmax(logits: Any) -> Any:
+    odds = np.exp((logits - most(logits)).astype(np.float64))
+    return odds / odds.sum()
