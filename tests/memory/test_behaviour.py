@@ -198,7 +198,7 @@ def test_forget_leaves_nothing_in_the_directions_that_only_its_label_had():
     head.unlearn(unit(x[1:2]), 1)  # Emptied slots still hold their keys.
     head.forget(1)
     for name, array in head.save().items():
-        if array.shape[-1:] == (WIDTH,) and name != "model.metric.whitening":
+        if array.shape[-1:] == (WIDTH,) and name != "model.metric.0.whitening":
             assert not array[..., -8:].any(), name
     assert answers(head, unit(x[y != 1])).tolist() == (y[y != 1] // 2).tolist()
 

@@ -4,26 +4,28 @@ import numpy as np
 import pytest
 
 from benchmarks.scenarios import unit
-from edge_cl.heads.memory import UNKNOWN
+from edge_cl.heads.base import UNKNOWN
 from edge_cl.heads.registry import make_head
+from edge_cl.views import picture_views
 
 SCENE, LIGHT, DOORS = (np.random.default_rng(0).normal(size=shape) for shape in ((4, 4, 32), (4, 4, 32), (3, 32)))
+TONE, NIGHT = np.random.default_rng(1).normal(size=(2, 32))
 
 
 def frame(rng, state, light=0.0, door=(2, 1), scene=SCENE):
     """The vector knows the light and not the door. The light changes every cell, and the door one."""
-    cells = scene + light * LIGHT + 0.3 * rng.normal(size=scene.shape)
-    cells[door] = scene[door] + DOORS[state] + 0.3 * rng.normal(size=32)
-    vector = np.r_[scene[0, 0], 6 * light, rng.normal(size=7)]
-    grid = np.rint(127 * cells / np.linalg.norm(cells, axis=2, keepdims=True)).astype(np.int8)
-    return unit(vector[None])[0].astype(np.float32), grid
+    cells = scene + 0.5 * light * LIGHT + (TONE + 1.5 * light * NIGHT) + 0.3 * rng.normal(size=scene.shape)
+    cells[door] = cells[door] + 1.5 * DOORS[state]
+    vector = np.r_[scene[0, 0], 6 * light, 0.3 * rng.normal(size=7)]
+    views = picture_views(unit(vector[None])[0].astype(np.float32), cells)
+    return views.vector, views
 
 
 def taught(rng, states, head=None, **view):
     head = head or make_head("fade-memory", 40)
     for state in states:
-        x, grid = frame(rng, state, **view)
-        head.learn(x, state, grid)
+        x, views = frame(rng, state, **view)
+        head.learn(x, state, views)
     return head
 
 
@@ -48,32 +50,50 @@ def test_daylight_lessons_carry_over_to_the_night_and_no_other_scene(order):
     assert labels(head, rng, [0, 1], scene=rng.normal(size=SCENE.shape)) == [None, None]
 
 
-def test_from_one_lesson_each_a_thing_that_changed_outweighs_a_patch_of_sun():
-    rng, head = np.random.default_rng(0), make_head("fade-memory", 40)
-    scene, sunny = rng.normal(size=(2, 8, 8, 32))
-    other = scene.copy()
-    other[:3, 4:], other[6, 1] = sunny[:3, 4:], DOORS[0]
-    for label, cells in enumerate([scene, other]):
-        head.learn(frame(rng, label)[0], label, (30 * cells).clip(-127, 127).astype(np.int8))
-    head.refit()
-    assert head.model.grid.relevance.reshape(8, 8)[6, 1] > 0.3  # By the change alone it would be one cell of 13.
+def test_from_one_lesson_each_it_looks_where_most_has_changed():
+    rng = np.random.default_rng(0)
+    head = taught(rng, [0, 1])
+    assert peak(head.predict(*frame(rng, 0))) == (2, 1)
+    assert labels(head, rng, [0, 1] * 5) == [0, 1] * 5
 
 
 def test_a_grid_that_says_nothing_is_not_trusted():
     rng, head = np.random.default_rng(0), make_head("fade-memory", 8)
     for label in np.arange(80) % 4:
         x = unit(np.eye(8)[label] + 0.35 * rng.normal(size=(1, 8)))[0].astype(np.float32)
-        head.learn(x, label, rng.integers(-40, 40, (4, 4, 32), dtype=np.int8))
-    assert head.model.grid_share < 0.4
+        head.learn(x, label, picture_views(x, rng.normal(size=(4, 4, 32))))
+    assert head.model.relevance.grid_share < 0.4
 
 
-@pytest.mark.parametrize(("cap", "follows"), [(0.9, True), (0.0, False)])
-def test_relevance_follows_a_moved_door_unless_nothing_may_decay(cap, follows):
-    rng, head = np.random.default_rng(2), make_head("fade-memory", 40)
-    head.max_decay = cap
-    taught(rng, [0, 1] * 30, head)
-    taught(rng, [0, 1] * 6, head, door=(0, 3))
-    assert (peak(head.predict(*frame(rng, 0))) == (0, 3)) == follows
+def test_relevance_follows_a_door_that_was_taught_elsewhere():
+    rng = np.random.default_rng(2)
+    head = taught(rng, [0, 1] * 6, taught(rng, [0, 1] * 30), door=(0, 3))
+    assert head.relevance()[0, 3] > 0.3
+    assert labels(head, rng, [0, 1] * 5, door=(0, 3)) == [0, 1] * 5
+
+
+@pytest.mark.parametrize("shown", [1, 3, 30])
+@pytest.mark.parametrize("taught_as", [1, UNKNOWN], ids=["label", "unknown"])
+def test_showing_faults_lets_no_more_pass(shown, taught_as):
+    def fault(rng):
+        cells = SCENE + TONE + 0.3 * rng.normal(size=SCENE.shape)
+        cells[tuple(rng.integers(4, size=2))] += rng.random() * rng.normal(size=32)
+        x = frame(rng, 0)[0]
+        cells[2, 1] += 1.5 * DOORS[0]
+        return x, picture_views(x, cells)
+
+    def passed():
+        answers = [head.predict(*one) for one in faults]
+        return {n for n, p in enumerate(answers) if p.familiarity >= p.threshold and p.probabilities.argmax() == 0}
+
+    rng = np.random.default_rng(shown)
+    head, faults = taught(rng, [0] * 40), [fault(rng) for _ in range(60)]
+    before = passed()
+    for _ in range(shown):
+        x, views = fault(rng)
+        head.learn(x, taught_as, views)
+    assert 0 < len(before) < 50
+    assert passed() <= before
 
 
 def test_with_one_label_an_odd_cell_is_found():
@@ -90,8 +110,8 @@ def test_a_third_state_of_the_scene_can_be_taught_as_unknown():
     rng = np.random.default_rng(4)
     head = taught(rng, [0, 1] * 4)
     for _ in range(4):
-        x, grid = frame(rng, 2)
-        head.learn(x, UNKNOWN, grid)
+        x, views = frame(rng, 2)
+        head.learn(x, UNKNOWN, views)
     assert labels(head, rng, [2] * 20).count(None) >= 18
     assert labels(head, rng, [0, 1] * 10).count(None) <= 2
 
@@ -99,11 +119,11 @@ def test_a_third_state_of_the_scene_can_be_taught_as_unknown():
 def test_a_head_that_began_without_grids_ignores_them():
     rng, plain, offered = np.random.default_rng(5), make_head("fade-memory", 40), make_head("fade-memory", 40)
     for step in range(8):
-        x, grid = frame(rng, step % 2)
+        x, views = frame(rng, step % 2)
         plain.learn(x, step % 2)
-        offered.learn(x, step % 2, grid if step else None)
-    assert offered.predict(x, grid).where is None
-    assert offered.predict(x, grid).probabilities.tolist() == plain.predict(x).probabilities.tolist()
+        offered.learn(x, step % 2, views if step else None)
+    assert offered.predict(x, views).where is None
+    assert offered.predict(x, views).probabilities.tolist() == plain.predict(x).probabilities.tolist()
 
 
 def test_a_loaded_head_with_merged_grids_goes_on_bit_for_bit():

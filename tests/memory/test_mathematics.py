@@ -6,12 +6,14 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from edge_cl.heads.arrays import softmax
 from edge_cl.heads.memory import metric
-from edge_cl.heads.memory.calibration import calibrate, mixed
+from edge_cl.heads.memory.calibration import fit_temperature
 from edge_cl.heads.memory.constants import EMBEDDINGS
 from edge_cl.heads.memory.layer import Layer
-from edge_cl.heads.memory.scoring import softmax
+from edge_cl.heads.memory.relevance import Relevance, covariance, weigh
 from edge_cl.heads.registry import make_head
+from edge_cl.views import picture_views
 from tests.support import clusters
 
 NOBODY = np.zeros(0, int)
@@ -42,7 +44,7 @@ def test_the_cosines_of_a_slot_left_out_are_those_of_a_metric_that_never_saw_it(
     head.max_decay = 0
     for sample, label in zip(x, y, strict=True):
         head.learn(sample, label)
-    cosines = metric.Metric(16, constants).fit(x, head.slots, np.arange(24), 24)
+    cosines = metric.Metric([16], constants).fit(x, head.slots, np.arange(24), 24)
 
     def scatter(rows):
         residuals = np.concatenate([x[rows][y[rows] == k] - x[rows][y[rows] == k].mean(axis=0) for k in range(3)])
@@ -56,36 +58,59 @@ def test_the_cosines_of_a_slot_left_out_are_those_of_a_metric_that_never_saw_it(
         )
 
 
-def test_the_grid_reader_is_ridge_regression_on_the_weighted_cells():
-    ridge = pytest.importorskip("sklearn.linear_model").Ridge
-    rng, head, y = np.random.default_rng(0), make_head("fade-memory", 16), np.arange(12) % 3
-    grids = rng.integers(-40, 40, (13, 3, 4, 8), dtype=np.int8)
+def pictures(count, seed=0):
+    rng = np.random.default_rng(seed)
+    return [picture_views(x, rng.normal(size=(3, 4, 8)) + 1) for x in clusters(count, 3, 16)[0]]
+
+
+def test_the_process_is_scikit_learns_on_the_weighted_features():
+    gp = pytest.importorskip("sklearn.gaussian_process")
+    head, (asked, *lessons) = make_head("fade-memory", 16, "regress"), pictures(21)
+    values = np.array([3 + views.grid[1, 2, 0] / 50 for views in lessons])
     head.max_decay = 0
-    for x, grid, label in zip(clusters(12, 3, 16)[0], grids, y, strict=False):
-        head.learn(x, label, grid)
-    head.model.grid.constants = replace(EMBEDDINGS, tone_weight=0.0)
-    head.refit()
-    cells = grids.reshape(13, 12, 8) - grids.mean(axis=(1, 2))[:, None]
-    cells /= np.linalg.norm(cells, axis=2, keepdims=True)
-    means = np.array([cells[:12][y == k].mean(axis=0) for k in range(3)])
-    within = np.square(cells[:12] - means[y]).sum(axis=2).mean(axis=0)
-    between = means.var(axis=0).sum(axis=1)
-    cross = np.array([[0, 1, 0], [1, 0, 1], [0, 1, 0]]) / 4
-    around = pytest.importorskip("scipy.ndimage").convolve(between.reshape(3, 4), cross, mode="nearest").ravel()
-    relevance = (between / (within + 0.2 * (between.mean() + within.mean() + around / 2)) + 1e-3) ** 5
-    assert head.model.grid.relevance == pytest.approx(relevance / relevance.sum(), rel=0.005)
-    features = (cells * np.sqrt(head.model.grid.relevance)[:, None]).reshape(13, -1)
-    features /= np.sqrt(features[:12].var(axis=0).sum())
-    expected = ridge(EMBEDDINGS.ridge).fit(features[:12], np.eye(3)[y] - 1 / 3).predict(features[12:])[0]
-    assert head.model.grid.read(grids[12], head.slots.grids[:1]).scores == pytest.approx(expected, abs=1e-3)
+    for views, value in zip(lessons, values, strict=True):
+        head.learn(views.vector, value, views)
+    features = [head.weights.features(*head.weights.inputs(views.vector, views)) for views in (asked, *lessons)]
+    kernel = gp.kernels.DotProduct(1.0) + gp.kernels.WhiteKernel(head.weights.noise + EMBEDDINGS.noise_floor)
+    peer = gp.GaussianProcessRegressor(kernel, optimizer=None, normalize_y=True).fit(features[1:], values)
+    (mean,), (deviation,) = peer.predict(features[:1], return_std=True)
+    answer = head.predict(asked.vector, asked)
+    assert (answer.value, answer.reach) == pytest.approx((mean, 1.645 * head.widening * deviation), rel=1e-3)
+
+
+def test_weighing_ends_where_the_marginal_likelihood_is_highest():
+    minimize = pytest.importorskip("scipy.optimize").minimize
+    rng = np.random.default_rng(0)
+    views = rng.normal(size=(3, 80, 10))
+    kernels = (views @ views.transpose(0, 2, 1) / 10).astype(np.float32)
+    targets = sum(size * view @ rng.normal(size=(10, 2)) for size, view in zip((0.3, 0.1, 0.2), views, strict=True))
+    targets += 0.4 * rng.normal(size=targets.shape)
+
+    def cost(logs):
+        matrix = covariance(np.tensordot(np.exp(logs[:3]), kernels, 1), np.exp(logs[3]), EMBEDDINGS)
+        return np.linalg.slogdet(matrix)[1] + (targets * np.linalg.solve(matrix, targets)).sum() / 2
+
+    weights, noise = weigh(kernels, np.arange(3), np.ones(3) / 3, targets, np.ones(80), EMBEDDINGS)
+    assert [*weights, noise] == pytest.approx(np.exp(minimize(cost, np.zeros(4)).x), rel=0.02)
+
+
+def test_a_lesson_that_is_left_out_has_no_part_in_its_own_answer():
+    relevance, lessons = Relevance([16, 8], (3, 4, 8), EMBEDDINGS), pictures(12)
+    keys, grids = map(np.array, zip(*(relevance.inputs(views.vector, views) for views in lessons), strict=True))
+    targets, say, folds = np.random.default_rng(0).normal(size=(12, 1)), np.full(12, 1 / 12), np.arange(12) % 4
+    first = relevance.fit(keys, grids, targets, say, folds).means
+    targets[5] += 3
+    second = relevance.fit(keys, grids, targets, say, folds).means
+    assert second[5] == pytest.approx(first[5])
+    assert second[4] != pytest.approx(first[4])
 
 
 @pytest.mark.parametrize("temperature", [1.0, 4.0])
-def test_calibration_finds_the_temperature_and_the_share_that_drew_the_labels(temperature):
+def test_calibration_finds_the_temperature_that_drew_the_labels(temperature):
     rng = np.random.default_rng(0)
-    logits, scores = rng.normal(0, 8, (3000, 4)), rng.normal(0, 0.6, (3000, 4))
-    labels = (mixed(logits, scores, 0.3, EMBEDDINGS) / temperature + rng.gumbel(size=(3000, 4))).argmax(axis=1)
-    assert calibrate(logits, scores, labels, False, EMBEDDINGS) == pytest.approx((temperature, 0.3), rel=0.16)
+    logits = rng.normal(0, 6, (3000, 4))
+    labels = (logits / temperature + rng.gumbel(size=(3000, 4))).argmax(axis=1)
+    assert fit_temperature(logits, labels, EMBEDDINGS) == pytest.approx(temperature, rel=0.16)
 
 
 def test_running_label_sums_agree_with_the_slots_through_fading_and_merging():
