@@ -32,7 +32,7 @@ def largest(values: Any, count: int) -> Any:
 
 def take(rows: Any, places: Any) -> Any:
     """The rows at these places."""
-    return rows.take(places, 0) if isinstance(places, np.ndarray | np.integer) else np.take(rows, places, axis=0)
+    return rows.take(places, 0) if isinstance(places, np.ndarray | np.integer) else places.take_from(rows)
 
 
 def squares(rows: Any) -> Any:

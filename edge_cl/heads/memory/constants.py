@@ -59,8 +59,8 @@ class Constants:
     least_confidence: float = 0.73
 
     # Familiarity
-    margin: float = 1.2  # How many deviations beyond the lessons' mean distance a stranger begins.
-    least_radius: float = 0.12
+    margin: float = 1.35  # How many deviations beyond the lessons' mean distance a stranger begins.
+    least_radius: float = 0.08
     first_radius: float = 0.6  # While too few lessons say how much samples vary.
     oddest: int = 2  # A picture is as unusual as this many of its oddest cells.
     light: float = 2.0  # How much of a change in the mean cell is forgiven, where the cells alone tell the labels.

@@ -73,7 +73,7 @@ class Radii(Part):
     its own `scales`, and heeds how well the sample fits any label's mean in the learned metric.
     """
 
-    state = ("own", "scales", "floors", "growth", "mean", "deviation", "misfit")
+    state = ("own", "scales", "floors", "floor", "growth", "mean", "deviation", "misfit")
 
     def __init__(self, constants: Constants) -> None:
         self.constants = constants
@@ -83,7 +83,7 @@ class Radii(Part):
         self.growth: Vector = np.zeros(0)
         """How much each label has grown since its own radius was measured."""
         self.mean, self.deviation = constants.first_radius, 0.0
-        self.misfit = 0.0
+        self.floor, self.misfit = constants.first_radius, 0.0
         """The lessons' usual distance to the nearest label mean, or 0 if that says nothing."""
 
     def radius(self, caution: float | None = None) -> float:
@@ -97,11 +97,11 @@ class Radii(Part):
 
     def strangeness(self, distance: float, misfit: float, label: int, forgiven: float) -> float:
         """The distance in units of the label's radius, by the test that it fares worse in. Radii grow by `forgiven`."""
-        own, shared, floor = take(self.own, label), take(self.scales, label), take(self.floors, label)
-        widest = np.maximum(np.minimum(floor + forgiven, self.constants.first_radius), floor)
-        by_own = distance / np.maximum(own, widest)
-        by_shared = np.minimum(self._adjusted(distance, misfit) / shared, distance / widest)
-        return np.maximum(by_own, by_shared)
+        own = np.maximum(take(self.own, label), self._widened(take(self.floors, label), forgiven))
+        if len(self.own) == 1:
+            return distance / own
+        by_shared = self._adjusted(distance, misfit) / take(self.scales, label)
+        return np.maximum(distance / own, np.minimum(by_shared, distance / self._widened(self.floor, forgiven)))
 
     def fit(self, distances: Vector, misfits: Vector, labels: Indices, paired: Mask) -> None:
         """Take the leave-one-out distances of some slots. Only one that is `paired` has another of its label."""
@@ -118,7 +118,7 @@ class Radii(Part):
             rows = labels == label
             if stale[label]:
                 mean, deviation = _moments(self._tamed(distances[rows]), None)
-                self.own[label] = min(mean + (constants.margin + X.get("om", 6) / sizes[label]) * deviation, FARTHEST)
+                self.own[label] = min(mean + constants.margin * deviation, FARTHEST)
             adjusted[rows] = some = self._tamed(adjusted[rows])
             if sizes[label] > 2:
                 scales[label], least[label] = math.cbrt(np.median(some) + 1e-3), some.mean() + some.std()
@@ -131,8 +131,9 @@ class Radii(Part):
     def widen_few(self, lessons: Vector) -> None:
         """A few lessons cannot show how much a label varies, however alike they are."""
         constants = self.constants
-        unproven = 1 / (1 + (lessons / constants.few) ** 4)
-        self.floors = constants.least_radius + (constants.first_radius - constants.least_radius) * unproven
+        unproven = 1 / (1 + (np.append(lessons, lessons.sum() / min(len(lessons), 2)) / constants.few) ** 3)
+        floors = constants.least_radius + (constants.first_radius - constants.least_radius) * unproven
+        self.floors, self.floor = floors[:-1], floors.item(-1)
 
     def grow(self, labels: int) -> None:
         self.own, self.growth = padded(self.own, labels), padded(self.growth, labels)
@@ -143,6 +144,9 @@ class Radii(Part):
         self.own, self.scales = without(self.own, label), without(self.scales, label)
         self.floors, self.growth = without(self.floors, label), without(self.growth, label)
 
+    def _widened(self, floor: float, forgiven: float) -> float:
+        return np.minimum(floor + forgiven, self.constants.first_radius)
+
     def _adjusted(self, distance: Vector, misfit: Vector) -> Vector:
         return distance * (misfit / self.misfit) ** 2 if self.misfit else distance
 
@@ -151,11 +155,8 @@ class Radii(Part):
         return np.minimum(distances, 5 * np.median(distances) + self.constants.least_radius)
 
 
-X = {}
-
-
 def _moments(distances: Vector, weights: Vector | None) -> tuple[float, float]:
     """The mean and the deviation, both taken to be larger the fewer distances there are."""
     count, mean = len(distances), float(np.average(distances, weights=weights))
     deviation = math.sqrt(np.average((distances - mean) ** 2, weights=weights))
-    return mean * (1 + 1 / count**2), deviation * (1 + 4 / count)
+    return mean * (1 + 1 / count**2), deviation * (1 + 2 / count)
