@@ -10,7 +10,7 @@ from edge_cl.backbones import open_backbone
 from edge_cl.backbones.base import Backbone
 from edge_cl.devices import load_profile
 from edge_cl.errors import InputError, StateError, StorageError, quote
-from edge_cl.heads.registry import DEFAULT_HEADS, VERSION, complete_options, head_class
+from edge_cl.heads.registry import VERSION, complete_options, default_head, head_class
 from edge_cl.kinds import kind_named
 from edge_cl.regions import Layout, effect
 from edge_cl.settings import FIXED, Settings
@@ -101,11 +101,17 @@ def _plan(path: Path | None, given: dict[str, Any]) -> tuple[Settings, Backbone]
         )
     profile = load_profile(given.get("device", "auto"))
     task = given.get("task", "classify")
-    head = head_class(given.get("head", DEFAULT_HEADS[task]), task)
+    backbone, period = open_backbone(given["backbone"], profile), given.get("period")
+    head = head_class(given.get("head", default_head(task, backbone.kind, period)), task)
+    if period and not head.knows_periods:
+        raise InputError(
+            f"A period is for the task 'regress' with its default head, not for {task!r} with {head.name!r}. "
+            "Leave it out, or change those."
+        )
     sized = {"slots": profile.slots} if "slots" in head.defaults else {}
-    backbone = open_backbone(given["backbone"], profile)
     options = complete_options(head, sized | given.get("head_options", {}))
-    settings = _changed(Settings(backbone.name, task, head.name, head.default_max_decay, options), given, backbone)
+    fixed = Settings(backbone.name, task, head.name, head.default_max_decay, options, period=period)
+    settings = _changed(fixed, given, backbone)
     backbone.load()
     if options != head.defaults and backbone.kind in ("picture", "sound", "text"):  # Of others, only a lesson tells.
         require_memory_for_new(settings, backbone.embed(kind_named(backbone.kind).example(0)), profile)
@@ -138,7 +144,7 @@ def _reopen(database: Database, given: dict[str, Any]) -> tuple[Timeline, Backbo
 
 
 def _settle(database: Database, stored: Settings, given: dict[str, Any]) -> tuple[Settings, Backbone]:
-    wanted = {name: given[name] for name in ("task", "head") if name in given} | given.get("head_options", {})
+    wanted = {name: given[name] for name in ("task", "head", "period") if name in given} | given.get("head_options", {})
     had = asdict(stored) | stored.head_options
     for name, value in wanted.items():
         if had.get(name) != value:

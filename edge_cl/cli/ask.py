@@ -150,6 +150,8 @@ def _shown(item: "Item") -> str:
 def _describe(answer: "Answer") -> str:
     if answer.value is not None:
         verdict = f"{answer.value:.6g}"
+        verdict += f" ({answer.low:.4g} to {answer.high:.4g})" if answer.low is not None else ""
+        verdict += f", not sure. {answer.reason}" if answer.doubt else ""
     elif answer.label is not None:
         verdict = f"{answer.label} ({answer.confidence:.0%})"
     else:

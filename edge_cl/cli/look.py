@@ -120,7 +120,7 @@ def snapshots(name: str, home: Path | None, as_json: bool) -> None:
 
 def _look_at(learner: AnyLearner) -> tuple[Status, Check | None]:
     found = learner.status()
-    return found, learner.check() if found.task == "classify" and found.lessons else None
+    return found, learner.check() if found.task != "rank" and found.lessons else None
 
 
 def _doing(found: Status, checked: Check | None) -> str:
@@ -131,6 +131,8 @@ def _doing(found: Status, checked: Check | None) -> str:
         return "warning: see check"
     if checked and checked.accuracy is not None:
         return f"{checked.accuracy:.0%} right"
+    if checked and checked.error is not None:
+        return f"off by {checked.error:.4g}"
     return _score(found) or "-"
 
 

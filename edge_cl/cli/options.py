@@ -93,6 +93,7 @@ DEVICE = Option(["--device"], help="A board's profile, by name or file; else it 
 MAX_DECAY = Option(["--max-decay"], type=float, help="The most that one lesson may erase, from 0 to 1.")
 SEQUENTIAL = Option(["--sequential/--no-sequential"], default=None, help="Take the last label as evidence.")
 HEAD = (
+    Option(["--period"], type=float, help="For regress: the scale is round, from 0 to this. Fixed at creation."),
     Option(["--head"], help="The learning rule, fixed at creation."),
     Option(
         ["--head-option", "head_options"],

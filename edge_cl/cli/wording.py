@@ -25,9 +25,13 @@ def describe_check(check: Check) -> str:
     """Say how good a learner is now, or else why it should not be relied on."""
     if check.warning:
         return f"Warning: {check.warning}"
+    if check.error is not None:
+        error = f"{check.error:.3g} ({check.low:.3g} to {check.high:.3g})"
+        return f"It would be off by about {error}, on samples like its lessons."
     if check.accuracy is None:
         return "Too few different lessons to tell how often it would be right."
-    return f"It would be right about {check.accuracy:.0%} of the time, on samples like its lessons."
+    accuracy = f"{check.accuracy:.0%} of the time ({check.low:.0%} to {check.high:.0%})"
+    return f"It would be right about {accuracy}, on samples like its lessons."
 
 
 def settings_of(status: Status) -> list[tuple[str, str]]:
@@ -36,6 +40,7 @@ def settings_of(status: Status) -> list[tuple[str, str]]:
     return [
         ("Backbone", f"{status.backbone} ({status.kind})"),
         ("Task", status.task + (", sequential" if status.sequential else "")),
+        *([("Period", f"{status.period:g}")] if status.period else []),
         ("Head", status.head + options),
         ("Max decay", f"{status.max_decay:g}"),
         ("Unknown threshold", _or_auto(status.unknown_threshold)),

@@ -22,8 +22,8 @@ class Shape:
     """What is fixed about a head when it is made.
 
     Inputs are finite float32 vectors of unit length. With `table` they are finite float64 values of any scale,
-    and scaling them is the head's job. `options` is complete and checked: see `Head.defaults`. A `period` makes the scale of
-    `regress` round.
+    and scaling them is the head's job. `options` is complete and checked: see `Head.defaults`.
+    A `period` makes the scale of `regress` round.
     """
 
     dimension: int

@@ -47,6 +47,13 @@ def complete_options(head: type[Head], given: Mapping[str, float]) -> dict[str, 
     return options
 
 
-def make_head(name: str, dimension: int, task: Task = "classify", table: bool = False, period: float | None = None, **options: float) -> Head:
+def make_head(
+    name: str,
+    dimension: int,
+    task: Task = "classify",
+    table: bool = False,
+    period: float | None = None,
+    **options: float,
+) -> Head:
     head = head_class(name, task)
     return head(Shape(dimension, task, table, complete_options(head, options), period))

@@ -334,6 +334,7 @@ class Learner:
                 samples={_name(label): len(samples) for label, samples in kept.items() if label is not None},
                 advice=list(self._about_pictures(timeline)),
                 window=reading.window(state),
+                span=state.tally.span and list(state.tally.span),
                 lengths=taught_lengths(state),
             )
 

@@ -124,7 +124,11 @@ def _of_labels(trial: Trial, names: list[str]) -> Check:
     else:
         poor = [name for name, n in zip(names, totals, strict=True) if n >= ENOUGH and (recalls[name] or 0) < POOR]
         vague = low is None or high is None or high - low > VAGUE
-        advice = [*_advise_on_thin(_thin(names, trial)), *_advise_on_few(vague), *_advise(confusions, recalls, len(odd))]
+        advice = [
+            *_advise_on_thin(_thin(names, trial)),
+            *_advise_on_few(vague),
+            *_advise(confusions, recalls, len(odd)),
+        ]
         warning = _warning(accuracy, poor)
     return Check(accuracy, recalls, confusions, list(resembles), advice, warning, low, high, None, resembles)
 

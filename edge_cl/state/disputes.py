@@ -5,8 +5,9 @@ from typing import NamedTuple, cast
 
 import numpy as np
 
-from edge_cl.heads.memory import UNKNOWN, FadeMemory
-from edge_cl.heads.memory.joining import Pool, absorb, answers, follow_corrections, pool_of, victims
+from edge_cl.heads.base import UNKNOWN
+from edge_cl.heads.memory import FadeMemory
+from edge_cl.heads.memory.joining import Pool, absorb, accept_views, answers, follow_corrections, pool_of, victims
 from edge_cl.results import Disagreement
 from edge_cl.state.knowledge import Knowledge, numbers_in
 from edge_cl.state.state import State
@@ -98,6 +99,7 @@ def _harmful(state: State, theirs: Knowledge, offer: Pool, corrected: Pool) -> s
     numbers = known | {label: head.labels + place for place, label in enumerate(new)}
 
     trial, labels = cast(FadeMemory, state.new_head(state.dimension, head.shape.table)), head.labels + len(new)
+    accept_views(trial, theirs.streamed.widths, own.grids.shape[1:])
     for _ in range(labels):
         trial.add_label()
     same = {label: label for label in range(UNKNOWN, head.labels)}

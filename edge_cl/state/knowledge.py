@@ -11,14 +11,16 @@ import numpy as np
 from edge_cl import limits
 from edge_cl.arguments import check_label_name
 from edge_cl.errors import InputError, StateError
-from edge_cl.heads.memory import UNKNOWN, FadeMemory
+from edge_cl.heads.base import UNKNOWN
+from edge_cl.heads.memory import FadeMemory
 from edge_cl.heads.memory.head import FEWEST_SLOTS, MOST_SLOTS
 from edge_cl.heads.memory.joining import Pool, Streamed, pool_of, streamed_of
 from edge_cl.heads.memory.metric import BLOCK
+from edge_cl.heads.upgrading import upgrade_shared
 from edge_cl.state.provenance import Provenance
 from edge_cl.state.state import State
 
-FORMAT = 1
+FORMAT = 2
 
 
 class SharedColumn(NamedTuple):
@@ -108,9 +110,9 @@ def _unpack(packed: bytes) -> Knowledge:
         if any(entry.compress_type != ZIP_STORED for entry in archive.zip.infolist()):  # type: ignore[union-attr]
             raise ValueError("A compressed array can be of any size.")
         record = json.loads(archive["knowledge"].tobytes())
-        if record["format"] != FORMAT:
+        if record["format"] not in (1, FORMAT):
             raise InputError("This file was shared by a later edge-cl. Upgrade this one to merge it.")
-        arrays = dict(archive)
+        arrays = dict(archive) if record["format"] == FORMAT else upgrade_shared(dict(archive))
     provenance = Provenance()
     provenance.load(arrays)
     return Knowledge(
@@ -128,7 +130,7 @@ def _unpack(packed: bytes) -> Knowledge:
 def _is_sound(knowledge: Knowledge) -> bool:
     """Whether it can be merged without a fault. Comparisons with NaN are false, so they refuse it too."""
     keys, grids, values, counts, origins, groups = knowledge.pool
-    scatter, absorbed, layer, rates = knowledge.streamed
+    scatter, absorbed, layer, rates, widths = knowledge.streamed
     (slots, dimension), labels, table = keys.shape, len(knowledge.labels), keys.dtype == np.float64
     places = [place for column in knowledge.columns for place in (column.coordinate, *column.categories.values())]
     bounded = (
@@ -141,10 +143,12 @@ def _is_sound(knowledge: Knowledge) -> bool:
     shaped = (
         (len(grids), grids.ndim, grids.dtype.name, origins.dtype.kind, groups.dtype.kind)
         == (slots, 4, "int8", "i", "i")
+        and (widths.ndim, widths.dtype.kind, widths.sum()) == (1, "i", dimension)
+        and (not slots or (widths.min() > 0 and not (table and (len(widths) > 1 or grids.size))))
         and counts.shape == origins.shape == groups.shape == (slots,)
         and (values.shape, layer.shape, absorbed.shape, rates.shape)
         == ((slots, labels), (labels, dimension + table), (), (3,))
-        and (not absorbed or scatter.shape == (dimension, min(dimension, BLOCK)))
+        and (not absorbed or scatter.shape == (widths[0], min(widths[0], BLOCK)))
         and all(len(knowledge.provenance[label].hashes) for label, lessons in knowledge.lessons.items() if lessons)
         and all(isinstance(column.name, str) for column in knowledge.columns)
         and all(place is None or (table and isinstance(place, int) and 0 <= place < dimension) for place in places)

@@ -13,8 +13,18 @@ import numpy as np
 
 from edge_cl.backbones.base import without_grid
 from edge_cl.errors import StateError, quote
-from edge_cl.heads.memory import UNKNOWN, FadeMemory
-from edge_cl.heads.memory.joining import Pool, absorb, blend, follow_corrections, least_known, settle_twins, victims
+from edge_cl.heads.base import UNKNOWN
+from edge_cl.heads.memory import FadeMemory
+from edge_cl.heads.memory.joining import (
+    Pool,
+    absorb,
+    accept_views,
+    blend,
+    follow_corrections,
+    least_known,
+    settle_twins,
+    victims,
+)
 from edge_cl.heads.memory.part import Indices
 from edge_cl.results import Merged
 from edge_cl.state.aligning import align, credit
@@ -143,7 +153,8 @@ class Merging:
         state, table = self.state, pool.keys.dtype == np.float64
         if self._theirs.columns:
             pool = pool._replace(keys=align(state.columns, self._theirs.columns, pool))
-        dimension = pool.keys.shape[1]
+        widths = self._theirs.streamed.widths
+        dimension = pool.keys.shape[1] if table else int(widths[0])
         if state.head is None:
             state.head = state.new_head(dimension, table)
         elif self._theirs.columns and dimension > state.dimension:
@@ -153,9 +164,8 @@ class Merging:
                 f"This learner's embeddings have {state.dimension:,} numbers, and the other's {dimension:,}. "
                 "Both must be taught with the same encoder, or the same channels."
             )
-        grid = cast(FadeMemory, state.head).model.grid
-        if self._known and tuple(grid.shape) != pool.grids.shape[1:]:
-            raise StateError("The learners' pictures have different grids. Teach both with the same backbone.")
+        if not accept_views(cast(FadeMemory, state.head), widths, pool.grids.shape[1:]):
+            raise StateError("The learners read different views of their samples. Teach both with the same backbone.")
         state.dimension = dimension
         return pool
 

@@ -10,10 +10,11 @@ import numpy as np
 from edge_cl.errors import StorageError
 from edge_cl.guard.drift import DriftDetector, Pair
 from edge_cl.heads.registry import VERSION
+from edge_cl.heads.upgrading import upgrade
 from edge_cl.results import Progress
 from edge_cl.scene import Scene
 from edge_cl.settings import Settings
-from edge_cl.state.format_1 import load_format_1
+from edge_cl.state.format_1 import invent_provenance
 from edge_cl.state.labels import LabelRecord, Labels
 from edge_cl.state.state import State
 from edge_cl.state.tally import Tally
@@ -72,14 +73,16 @@ def _unpack(packed: bytes | memoryview, settings: Settings) -> State:
     state.detector.pairs = [Pair(**pair) for pair in record["detector"].get("pairs", ())]
     if state.dimension:
         state.head = state.new_head(state.dimension, record["table"])
+    if state.head and record.get("version") == VERSION:
+        state.head.load(arrays)
+    elif state.head:
+        upgrade(state.head, arrays, record.get("version", 1), state.lessons)
     if "version" not in record:
-        load_format_1(state, arrays)
+        invent_provenance(state)
         return state
     state.unknowns = record["unknowns"]
     state.provenance.load(stamps)
     state.scene = Scene.load(stamps)
-    if state.head:
-        state.head.load(arrays)
     return state
 
 

@@ -26,9 +26,7 @@ def answer(state: State, embedding: Embedding, answer_id: str | None) -> Answer:
     with np.errstate(all="ignore"):
         prediction = head.predict(x, views_of(embedding))
     if state.settings.task == "regress":
-        value = float(prediction.value or 0.0)
-        _require_finite(value)
-        return Answer(value=value, reason=BLANK if blank else None, id=answer_id, doubt="blank" if blank else None)
+        return _number(state, head, prediction, blank, answer_id)
 
     ranks = state.settings.task == "rank"
     labels: list[str] | list[bool] = [False, True] if ranks else state.labels.names
@@ -37,10 +35,15 @@ def answer(state: State, embedding: Embedding, answer_id: str | None) -> Answer:
     chances = prediction.probabilities[order].tolist()
     _require_finite(sum(chances))
     doubt, reason = ("blank", BLANK) if blank else _doubt(state, head, prediction, chances[0])
+    confidence = chances[0]
+    if doubt == "unfamiliar" and (prediction.where is not None or len(labels) == 1):
+        # Here "unusual" is an answer too, and the scores, which only compare the labels, know nothing of it.
+        threshold = least_familiarity(state.settings, head, prediction.threshold)
+        confidence = min(confidence, prediction.least_confidence * min((prediction.familiarity or 0.0) / threshold, 1))
     return Answer(
         label=None if doubt else ordered[0],
         best=ordered[0],
-        confidence=chances[0],
+        confidence=confidence,
         scores=dict(zip(ordered, chances, strict=True)),
         runner_up=ordered[1] if len(ordered) > 1 else None,
         reason=reason,
@@ -49,7 +52,7 @@ def answer(state: State, embedding: Embedding, answer_id: str | None) -> Answer:
         familiarity=prediction.familiarity,
         doubt=doubt,
         rejected=doubt == "unfamiliar" and prediction.rejected,
-        where=None if prediction.where is None else prediction.where.astype(float).round(3).tolist(),
+        where=_where(prediction),
     )
 
 
@@ -95,8 +98,9 @@ def size(state: State) -> int:
 def full_size(state: State, change: Change) -> int:
     """About how many bytes the head would come to hold, with the inputs and the label of this lesson."""
     embedding, settings = change.embeddings[0], state.settings
-    table, grid = isinstance(embedding, dict | list | Features), grid_of(embedding)
+    table, grid, views = isinstance(embedding, dict | list | Features), grid_of(embedding), views_of(embedding)
     dimension = max(state.dimension, len(embedding[0] if isinstance(embedding, tuple) else embedding))
+    dimension += sum(map(len, views.others)) if views else 0
     labels = len(state.labels) + (change.label not in state.labels) if settings.task == "classify" else 2
     options = settings.head_options
     return head_class(settings.head, settings.task).full_size(
@@ -123,6 +127,27 @@ def forgetting(state: State) -> Forgetting:
     decay = head.decay()
     by_label = dict(zip(state.labels.names, decay.by_label.tolist(), strict=False))
     return Forgetting(float(decay.rate), float(decay.peak), by_label)
+
+
+def _number(state: State, head: Head, prediction: Prediction, blank: bool, answer_id: str | None) -> Answer:
+    value = float(prediction.value or 0.0)
+    reach = state.tally.reach() if prediction.reach is None else prediction.reach
+    _require_finite(abs(value) + reach)
+    doubt, reason = ("blank", BLANK) if blank else _doubt(state, head, prediction, 1.0)
+    return Answer(
+        value=value,
+        low=value - reach,
+        high=value + reach,
+        reason=reason,
+        id=answer_id,
+        familiarity=prediction.familiarity,
+        doubt=doubt,
+        where=_where(prediction),
+    )
+
+
+def _where(prediction: Prediction) -> list[list[float]] | None:
+    return None if prediction.where is None else prediction.where.astype(float).round(3).tolist()
 
 
 def _is_blank(state: State, embedding: Embedding) -> bool:

@@ -9,7 +9,7 @@ from edge_cl.backbones.motion import PER_CHANNEL
 from edge_cl.errors import InputError, StateError, quote
 from edge_cl.guard.drift import SETTLED_LESSONS, SURPRISE, Drift, DriftDetector
 from edge_cl.guard.faults import learn_soundly
-from edge_cl.heads.base import UNKNOWN, Head, Prediction
+from edge_cl.heads.base import UNKNOWN, Head, Prediction, Withdrawn
 from edge_cl.heads.columns import Columns
 from edge_cl.heads.registry import DEFAULT_HEADS, head_class, make_head
 from edge_cl.results import Unlearned
@@ -18,7 +18,7 @@ from edge_cl.settings import Settings
 from edge_cl.state.changes import Change
 from edge_cl.state.labels import LabelRecord, Labels
 from edge_cl.state.provenance import Provenance
-from edge_cl.state.tally import Tally
+from edge_cl.state.tally import Tally, difference
 from edge_cl.types import Embedding, Features, Grid, GridEmbedding, Label, Matrix, Vector, Views
 from edge_cl.views import picture_views
 
@@ -54,7 +54,8 @@ class State:
         return self.tally.lessons if self.settings.task == "regress" else sum(label.lessons for label in self.labels)
 
     def new_head(self, dimension: int, table: bool) -> Head:
-        return make_head(self.settings.head, dimension, self.settings.task, table, **self.settings.head_options)
+        settings = self.settings
+        return make_head(settings.head, dimension, settings.task, table, settings.period, **settings.head_options)
 
     def vector(self, embedding: Embedding) -> Vector:
         """What the head reads for an embedding."""
@@ -117,7 +118,8 @@ class State:
                 self._withdraw(change)
             case "unlearn":
                 number = self._unprotected(change, "unlearn from it")
-                outcome = self._tuned(change).unlearn(self.matrix(change.embeddings), number)
+                views = list(map(views_of, change.embeddings))
+                outcome = self._tuned(change).unlearn(self.matrix(change.embeddings), number, views)
                 return Outcome(unlearned=Unlearned(self.labels[number].name, *map(float, outcome)))
             case "rename":
                 self.labels.rename(_name(change.label), cast(str, change.new))
@@ -173,7 +175,8 @@ class State:
         """Take a lesson out as well as can be done without going back to before it."""
         self._require_memory("take out a lesson that is beyond the undo depth")
         number = UNKNOWN if change.label is None else self._unprotected(change, "take a lesson from it")
-        self._tuned(change).withdraw(self.vector(change.embeddings[0]), number, change.id)
+        embedding = change.embeddings[0]
+        self._tuned(change).withdraw([Withdrawn(self.vector(embedding), views_of(embedding), number, change.id)])
         self.scene = self.scene.without_lessons([change.id])
         if number == UNKNOWN:
             self.unknowns = max(self.unknowns - 1, 0)
@@ -215,8 +218,8 @@ class State:
         return x
 
     def _judge_value(self, before: Prediction, target: float) -> Drift | None:
-        error, usual = abs(target - (before.value or 0.0)), self.tally.error
-        self.tally.count(cast(Head, self.head), error=error)
+        error, usual = abs(difference(target, before.value or 0.0, self.settings.period)), self.tally.error
+        self.tally.count_value(cast(Head, self.head), target, error)
         return None if usual is None else self.detector.observe(float(error > SURPRISE * usual))
 
     def _unprotected(self, change: Change, purpose: str) -> int:

@@ -236,11 +236,12 @@ def test_a_damaged_file_is_refused(tmp_path):
     taught(lessons("ab")).share(path)
     whole, arrays, damaged = path.read_bytes(), dict(np.load(path)), [b"", b"text"]
     damaged += [whole[: len(whole) // 2], whole.replace(arrays["keys"][3].tobytes(), bytes(64))]
-    for name in arrays.keys() - {"scatter"}:
+    for name in arrays.keys() - {"scatter", "widths"}:
         for wrong in (np.atleast_1d(arrays[name])[:1], np.full(arrays[name].shape, np.nan)):
             np.savez(packed := io.BytesIO(), **arrays | {name: wrong})
             damaged.append(packed.getvalue())
-    for content in damaged:
+    np.savez(packed := io.BytesIO(), **arrays | {"widths": arrays["widths"] + 1})
+    for content in [*damaged, packed.getvalue()]:
         path.write_bytes(content)
         with pytest.raises(InputError, match="damaged"):
             taught(lessons("c")).merge(path)

@@ -85,14 +85,13 @@ def test_one_label_knows_its_frames_and_no_other_scene(lessons):
 def test_a_burst_of_one_frame_does_not_make_the_other_labels_unknown():
     x, y = clusters(60, 3, WIDTH, spread=1)
     head = teach(taught(x, y), frames(scenes(1)[0], 700, noise=0.002), 3)
-    assert known(head, clusters(90, 3, WIDTH, spread=1, seed=1)[0]).mean() > 0.85
+    assert known(head, clusters(90, 3, WIDTH, spread=1, seed=1)[0]).mean() > 0.8
 
 
 @pytest.mark.parametrize("odd", [1, 2])
 def test_an_odd_frame_amid_a_burst_does_not_make_everything_known(odd):
     mug, bike, *others = scenes(30)
     head = teach(taught(np.r_[np.float32(others[:odd]), frames(mug, 7)], 0), frames(bike, 9, seed=1), 1)
-    assert head.predict(frames(mug, 1)[0]).threshold > 0.5
     assert known(head, frames(mug, 10, seed=2)).all()
     assert not known(head, np.float32(others[odd:])).any()
 

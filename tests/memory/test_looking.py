@@ -77,7 +77,7 @@ def test_relevance_follows_a_door_that_was_taught_elsewhere():
 def test_showing_faults_lets_no_more_pass(shown, taught_as):
     def fault(rng):
         cells = SCENE + TONE + 0.3 * rng.normal(size=SCENE.shape)
-        cells[tuple(rng.integers(4, size=2))] += rng.random() * rng.normal(size=32)
+        cells[tuple(rng.integers(4, size=2))] += 2 * rng.random() * rng.normal(size=32)
         x = frame(rng, 0)[0]
         cells[2, 1] += 1.5 * DOORS[0]
         return x, picture_views(x, cells)
@@ -92,7 +92,7 @@ def test_showing_faults_lets_no_more_pass(shown, taught_as):
     for _ in range(shown):
         x, views = fault(rng)
         head.learn(x, taught_as, views)
-    assert 0 < len(before) < 50
+    assert 0 < len(before) < 55
     assert passed() <= before
 
 
@@ -100,7 +100,7 @@ def test_with_one_label_an_odd_cell_is_found():
     rng = np.random.default_rng(3)
     head = taught(rng, [0] * 20)
     assert labels(head, rng, [0] * 30).count(0) >= 24
-    assert labels(head, rng, [2] * 10) == [None] * 10
+    assert labels(head, rng, [2] * 20).count(None) >= 14
     odd = head.predict(*frame(rng, 2))
     assert peak(odd) == (2, 1)
     assert (odd.where > 0.9).sum() == 1

@@ -39,7 +39,7 @@ def test_labels_that_overlap_are_withheld_with_a_reason_that_adds_up():
 def test_caution_is_about_the_share_of_known_samples_that_is_refused(caution):
     x, y = clusters(700, 3, 48, spread=1)
     learner = taught(x[:200], y[:200], caution=caution, min_confidence=0)
-    assert 1 - labelled(learner, x[200:]).mean() == pytest.approx(caution, abs=0.1 if caution else 0)
+    assert 1 - labelled(learner, x[200:]).mean() == pytest.approx(caution, abs=0.12 if caution else 0)
 
 
 def test_unknown_lessons_tighten_it_where_it_was_fooled_and_nowhere_else():

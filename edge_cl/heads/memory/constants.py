@@ -71,8 +71,10 @@ class Constants:
 EMBEDDINGS = Constants()
 
 # Equal rows are no repeats and may well differ in label, and in a log the nearest rows are merely the latest.
+# Rows that follow one another are alike, so it takes more of them to show how a label varies.
 ROWS = Constants(
     duplicate=0.0,
+    few=10.0,
     shrinkage=2.0,
     locality=0.0,
     purity=0.0,
@@ -83,7 +85,5 @@ ROWS = Constants(
     near_duplicate=0.0,
     margin=2.5,
     fits_means=False,
-    least_radius=0.1,
-    first_radius=0.35,
     topics=False,
 )

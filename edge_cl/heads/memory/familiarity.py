@@ -6,13 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edge_cl.heads.arrays import largest, lengths, take
+from edge_cl.heads.arrays import largest, lengths, surely, take
 from edge_cl.heads.memory.constants import Constants
 from edge_cl.heads.memory.part import Indices, Part, padded, without
 from edge_cl.heads.memory.scaling import Unscaled
-from edge_cl.types import Grid, Mask, Matrix, Vector
-
-FARTHEST = 0.95  # No radius takes in everything.
+from edge_cl.types import Grid, Matrix, Vector
 
 
 class Apart(NamedTuple):
@@ -56,96 +54,109 @@ def picture_apart(
     cosines = ((grid / lengths(grid)[:, None]) @ bank.T) * scales
     cells = np.maximum(1 - cosines.max(axis=1), 0)
     oddest = take(cells, largest(cells, constants.oddest)).mean()
-    return Apart((vector * oddest) ** 0.5, sum(others), cells)
+    # A small fault hardly moves the vector, which must not hide it.
+    return Apart(((vector + constants.least_radius / 2) * oddest) ** 0.5, sum(others), cells)
 
 
 def odd_cells(cells: Vector) -> Vector:
-    """For `where`: near 1 for the oddest cell, and a half for one that is half as far from a typical one."""
+    """For `where`: 1 for the oddest cell, and 0 for one that is no odder than the mean."""
     beyond = np.maximum(cells - cells.mean(), 0)
     return beyond / (beyond.max() + 1e-9)
+
+
+def radius_for(caution: float, usual: float, deviation: float) -> float:
+    """That which about the share `caution` of distances with this mean and deviation lie beyond."""
+    if not 0 < caution < 1:
+        return 1 - caution
+    return min(max(usual - NormalDist().inv_cdf(caution) * deviation, 0.0), 1.0)
 
 
 class Radii(Part):
     """How far from a label's lessons a sample may lie, judged by how far each lesson lies from the others.
 
-    A sample must pass two tests. Its label's `own` radius is measured on that label's lessons alone, so showing faults
-    never widens what counts as good. The shared test can only be stricter: it pools all labels, each with one say and
-    its own `scales`, and heeds how well the sample fits any label's mean in the learned metric.
+    A radius is mean + margin · deviation, which for few lessons is far steadier than a quantile. A sample must pass two
+    tests. Its label's `own` radius is measured on that label's lessons alone, so showing faults never widens what is
+    good. The `shared` radii pool all labels, and heed how well the sample fits a label's mean in the learned metric.
+
+    A few lessons cannot show how much a label varies. So the fewer there are, the closer its radius is held to
+    `first_radius`, between a floor and a ceiling.
     """
 
-    state = ("own", "scales", "floors", "floor", "growth", "mean", "deviation", "misfit")
+    state = ("own", "shared", "floors", "growth", "floor", "radius", "misfit", "usual", "deviation")
 
     def __init__(self, constants: Constants) -> None:
         self.constants = constants
         self.own: Vector = np.zeros(0)
-        self.scales: Vector = np.zeros(0)
+        self.shared: Vector = np.zeros(0)
         self.floors: Vector = np.zeros(0)
         self.growth: Vector = np.zeros(0)
         """How much each label has grown since its own radius was measured."""
-        self.mean, self.deviation = constants.first_radius, 0.0
-        self.floor, self.misfit = constants.first_radius, 0.0
+        self.floor = self.radius = constants.first_radius
+        """Of the shared test, for a typical label."""
+        self.misfit = 0.0
         """The lessons' usual distance to the nearest label mean, or 0 if that says nothing."""
-
-    def radius(self, caution: float | None = None) -> float:
-        """That which about the share `caution` of samples like the lessons lie beyond."""
-        if caution is None:
-            radius = self.mean + self.constants.margin * self.deviation
-            return min(max(radius, self.constants.least_radius), FARTHEST)
-        if not 0 < caution < 1:
-            return 1 - caution
-        return min(max(self.mean - NormalDist().inv_cdf(caution) * self.deviation, 0.0), 1.0)
+        self.usual, self.deviation = constants.first_radius, 0.0
+        """Of the lessons' `radius` times their `strangeness`."""
 
     def strangeness(self, distance: float, misfit: float, label: int, forgiven: float) -> float:
-        """The distance in units of the label's radius, by the test that it fares worse in. Radii grow by `forgiven`."""
-        own = np.maximum(take(self.own, label), self._widened(take(self.floors, label), forgiven))
+        """The distance in units of the label's radius, by the stricter test. Floors rise by `forgiven`."""
+        by_own = distance / np.maximum(take(self.own, label), self._raised(take(self.floors, label), forgiven))
         if len(self.own) == 1:
-            return distance / own
-        by_shared = self._adjusted(distance, misfit) / take(self.scales, label)
-        return np.maximum(distance / own, np.minimum(by_shared, distance / self._widened(self.floor, forgiven)))
+            return by_own
+        by_shared = self._adjusted(distance, misfit) / take(self.shared, label)
+        return np.maximum(by_own, np.minimum(by_shared, distance / self._raised(self.floor, forgiven)))
 
-    def fit(self, distances: Vector, misfits: Vector, labels: Indices, paired: Mask) -> None:
-        """Take the leave-one-out distances of some slots. Only one that is `paired` has another of its label."""
-        constants = self.constants
-        distances, misfits, labels = distances[paired].astype(np.float64), misfits[paired], labels[paired]
-        sizes = np.bincount(labels, minlength=len(self.own))
-        stale = self.growth >= constants.growth
-        self.growth[stale] = 0
-        scales, least = np.ones(len(sizes)), np.zeros(len(sizes))
+    def fit(self, distances: Vector, misfits: Vector, labels: Indices, lessons: Vector) -> None:
+        """Take the leave-one-out distances of some slots, and how many different `lessons` each label has."""
+        constants, sizes = self.constants, np.bincount(labels, minlength=len(self.own))
+        self.floors, ceilings = self._bounds(lessons)
+        self.floor, ceiling = map(float, self._bounds(lessons.sum() / 2))
+        stale, say = self.growth >= constants.growth, 1 / sizes[labels]
+        self.growth[stale] = self.own[stale] = 0
         fits = constants.fits_means and np.count_nonzero(sizes) > 1
-        self.misfit = max(float(np.average(misfits, weights=1 / sizes[labels])), 1e-3) if fits else 0.0
-        adjusted = self._adjusted(distances, misfits).copy()
+        self.misfit = max(float(np.average(misfits, weights=say)), 1e-3) if fits else 0.0
+
+        adjusted = self._adjusted(distances, misfits).astype(np.float64)
+        scales, least = np.ones(len(sizes)), np.where(lessons < 1.5, constants.first_radius, 0.0)
         for label in sizes.nonzero()[0]:
             rows = labels == label
             if stale[label]:
-                mean, deviation = _moments(self._tamed(distances[rows]), None)
-                self.own[label] = min(mean + constants.margin * deviation, FARTHEST)
+                self.own[label] = min(self._reach(self._tamed(distances[rows]), None), ceilings[label])
             adjusted[rows] = some = self._tamed(adjusted[rows])
-            if sizes[label] > 2:
+            if sizes[label] > 2:  # Its radius grows with the cube root of its distances, and takes in most of them.
                 scales[label], least[label] = math.cbrt(np.median(some) + 1e-3), some.mean() + some.std()
-        self.mean, self.deviation = constants.first_radius, 0.0
-        if len(labels):
-            scales[sizes > 2] /= scales[sizes > 2].mean() if sizes.max() > 2 else 1
-            self.mean, self.deviation = _moments(adjusted / scales[labels], 1 / sizes[labels])
-        self.scales = np.maximum(scales * self.radius(), least).clip(constants.least_radius, FARTHEST)
-
-    def widen_few(self, lessons: Vector) -> None:
-        """A few lessons cannot show how much a label varies, however alike they are."""
-        constants = self.constants
-        unproven = 1 / (1 + (np.append(lessons, lessons.sum() / min(len(lessons), 2)) / constants.few) ** 3)
-        floors = constants.least_radius + (constants.first_radius - constants.least_radius) * unproven
-        self.floors, self.floor = floors[:-1], floors.item(-1)
+        self.own[stale & (sizes < 3)] = ceilings[stale & (sizes < 3)]
+        if not len(labels):
+            self.shared[:] = self.radius = self.usual = constants.first_radius
+            return
+        scales[sizes > 2] /= scales[sizes > 2].mean() if sizes.max() > 2 else 1
+        radius = max(self._reach(adjusted / scales[labels], say), constants.least_radius)
+        self.shared = np.maximum(scales * radius, least).clip(constants.least_radius, None)
+        self.radius = min(radius, ceiling, 0.95)  # Or no sample would be unfamiliar.
+        scaled = self.radius * self.strangeness(distances, misfits, labels, 0.0)  # type: ignore[arg-type]
+        self.usual, self.deviation = _moments(np.asarray(scaled), say)
 
     def grow(self, labels: int) -> None:
         self.own, self.growth = padded(self.own, labels), padded(self.growth, labels)
-        self.scales = np.append(self.scales, self.radius())
+        self.shared = np.append(self.shared, self.radius)
         self.floors = np.append(self.floors, self.constants.first_radius)
 
     def forget(self, label: int) -> None:
-        self.own, self.scales = without(self.own, label), without(self.scales, label)
+        self.own, self.shared = without(self.own, label), without(self.shared, label)
         self.floors, self.growth = without(self.floors, label), without(self.growth, label)
 
-    def _widened(self, floor: float, forgiven: float) -> float:
-        return np.minimum(floor + forgiven, self.constants.first_radius)
+    def _bounds(self, lessons: Vector) -> tuple[Vector, Vector]:
+        constants = self.constants
+        proven = 1 - 1 / (1 + (lessons / constants.few) ** 3)
+        first = (1 - proven) * constants.first_radius
+        return first + proven * constants.least_radius, first + proven
+
+    def _reach(self, distances: Vector, say: Vector | None) -> float:
+        mean, deviation = _moments(distances, say)
+        return mean + self.constants.margin * deviation
+
+    def _raised(self, floor: float, forgiven: float) -> float:
+        return floor if surely(forgiven == 0) else np.minimum(floor + forgiven, self.constants.first_radius)
 
     def _adjusted(self, distance: Vector, misfit: Vector) -> Vector:
         return distance * (misfit / self.misfit) ** 2 if self.misfit else distance
@@ -155,8 +166,8 @@ class Radii(Part):
         return np.minimum(distances, 5 * np.median(distances) + self.constants.least_radius)
 
 
-def _moments(distances: Vector, weights: Vector | None) -> tuple[float, float]:
+def _moments(distances: Vector, say: Vector | None) -> tuple[float, float]:
     """The mean and the deviation, both taken to be larger the fewer distances there are."""
-    count, mean = len(distances), float(np.average(distances, weights=weights))
-    deviation = math.sqrt(np.average((distances - mean) ** 2, weights=weights))
+    count, mean = len(distances), float(np.average(distances, weights=say))
+    deviation = math.sqrt(np.average((distances - mean) ** 2, weights=say))
     return mean * (1 + 1 / count**2), deviation * (1 + 2 / count)

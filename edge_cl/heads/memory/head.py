@@ -11,6 +11,7 @@ import numpy as np
 from edge_cl.errors import InputError
 from edge_cl.heads.arrays import softmax
 from edge_cl.heads.base import UNKNOWN, Decay, Head, Prediction, Shape, Trial, Unlearning, Withdrawn
+from edge_cl.heads.memory.familiarity import radius_for
 from edge_cl.heads.memory.gate import Gate
 from edge_cl.heads.memory.metric import BLOCK
 from edge_cl.heads.memory.model import Evidence, Model
@@ -76,7 +77,7 @@ class FadeMemory(Head, Part):
 
     def predict(self, x: Vector, views: Views | None = None) -> Prediction:
         if not self.slots.used:
-            return Prediction(np.ones(self.labels) / max(self.labels, 1), None, 0.0, 1 - self.model.radii.radius())
+            return Prediction(np.ones(self.labels) / max(self.labels, 1), None, 0.0, 1 - self.model.radii.radius)
         prediction = self._ask(*self.model.relevance.inputs(x, views)).prediction
         return Prediction(prediction.probabilities.copy(), *prediction[1:])
 
@@ -137,7 +138,7 @@ class FadeMemory(Head, Part):
         return self.slots.added
 
     def threshold(self, caution: float) -> float:
-        return 1 - self.model.radii.radius(caution)
+        return 1 - radius_for(caution, self.model.radii.usual, self.model.radii.deviation)
 
     def relevance(self) -> Matrix | None:
         return self.model.relevance.where() if self.model.relevance.grid_size and self.labels > 1 else None

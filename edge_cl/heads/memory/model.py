@@ -106,7 +106,7 @@ class Model(Part):
 
     def predict(self, key: Vector, grid: Grid | None, evidence: Evidence, prior: Vector | None) -> Prediction:
         """`prior` is added to the calibrated logits."""
-        near, logits, radius = evidence.near, evidence.logits / self.temperature, self.radii.radius()
+        near, logits, radius = evidence.near, evidence.logits / self.temperature, self.radii.radius
         if not self.labels:
             return Prediction(logits, None, 0.0, 1 - radius, rejected=True)
         if prior is not None:
@@ -185,7 +185,6 @@ class Model(Part):
         self.layer.tidy()
         self.solve()
         lessons = values[distinct].sum(axis=0)
-        self.radii.widen_few(np.where(self.merged, slots.counts[distinct] @ values[distinct], lessons))
         if not len(rows):
             return LeftOut(rows, values[rows])
 
@@ -196,7 +195,8 @@ class Model(Part):
             logits = self._mixed(logits, held.means, held.grid_shares[:, None])
         # Nothing is left of a label whose only group is left out.
         fair = lessons[labels] - values[rows, labels] > 0.5
-        self.radii.fit(distances, misfits, labels, fair)
+        different = slots.counts[distinct] @ values[distinct] if self.merged else lessons
+        self.radii.fit(distances[fair], misfits[fair], labels[fair], different.astype(np.float64))
         self.temperature = fit_temperature(logits[fair], labels[fair], constants)
         if fair.any():  # A label without one of its few lessons fares worse than it will with all of them.
             self.temperature *= math.sqrt(max(1 - self.labels / len(distinct), 0.5))

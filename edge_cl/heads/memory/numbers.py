@@ -11,7 +11,7 @@ import numpy as np
 from edge_cl.heads.arrays import squares
 from edge_cl.heads.base import COVERAGE, Decay, Head, Prediction, Shape, Trial
 from edge_cl.heads.memory.constants import EMBEDDINGS, ROWS
-from edge_cl.heads.memory.familiarity import FARTHEST, Apart, picture_apart, vectors_apart
+from edge_cl.heads.memory.familiarity import Apart, picture_apart, radius_for, vectors_apart
 from edge_cl.heads.memory.head import FadeMemory
 from edge_cl.heads.memory.part import Part, Rate, padded, without
 from edge_cl.heads.memory.relevance import HeldOut, Relevance, covariance, layout_of
@@ -94,7 +94,7 @@ class NumberMemory(Head, Part):
             reach = np.minimum(reach / ((means @ means) ** 0.5 + 1e-9), math.pi) * (period / math.tau)
         distance = self._apart(key, grid, np.ones(len(self.keys), np.float32)).distance
         # The numbers that matter most are those that no lesson has shown, so only what is far off is unfamiliar.
-        radius = min(max(self.usual + 2 * self.deviation, self.constants.first_radius), FARTHEST)
+        radius = min(max(self.usual + 2 * self.deviation, self.constants.first_radius), 1.0)
         familiarity = np.maximum(1 - distance, 0.0)
         return Prediction(np.zeros(0), value, familiarity, 1 - radius, where=self._where(), reach=reach)
 
@@ -125,9 +125,7 @@ class NumberMemory(Head, Part):
         return Trial([self.ids[row] for row in rows], taught, answers, np.zeros(len(rows), bool), np.array([len(rows)]))
 
     def threshold(self, caution: float) -> float:
-        if not 0 < caution < 1:
-            return caution
-        return 1 - min(max(self.usual - NormalDist().inv_cdf(caution) * self.deviation, 0.0), 1.0)
+        return 1 - radius_for(caution, self.usual, self.deviation)
 
     def relevance(self) -> Matrix | None:
         return self._where()

@@ -145,7 +145,7 @@ def weigh(
 ) -> tuple[Vector, float]:
     """Climb the marginal likelihood from these `weights`, one for each kernel. Return them, and the noise.
 
-    With the covariance C = Σ w K + 1 + noise and the dual α = C⁻¹ targets, the likelihood's slope by a weight is half of
+    With the covariance C = Σ w K + 1 + noise and the dual α = C⁻¹ targets, its logarithm's slope by w is half of
 
         fit − cost = trace(αᵀ K α) − outputs · trace(C⁻¹ K)
 

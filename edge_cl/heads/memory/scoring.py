@@ -48,7 +48,8 @@ class Scorer(Part):
         # The farthest gets next to none, so that no answer jumps as it is replaced.
         if attention.shape[0] == constants.neighbours:
             attention = attention - 0.9999 * least(attention)
-        attention = attention * near.counts ** (1 / 3)  # Or the latest labels would win, whose slots are not merged yet.
+        # Or the latest labels would win, whose slots are not merged yet.
+        attention = attention * near.counts ** (1 / 3)
         attention = attention / attention.sum()
         heard, balance = attention @ near.values, 1 / (mass + 1)
         balance = balance * (heard.sum() / (heard @ balance + np.float32(1e-30)))

@@ -59,7 +59,7 @@ def rows_to_take(rows: Matrix, label: int, model: Model) -> Vector:
     shares = np.zeros(model.slots.used, np.float32)
     for row in rows:
         distances = model.scaling.distances(row, model.slots.keys[: model.slots.used])
-        shares[distances <= min(distances.min() + TOUCHING, model.radii.scales[label])] = 1
+        shares[distances <= min(distances.min() + TOUCHING, model.radii.shared[label])] = 1
     return shares
 
 
