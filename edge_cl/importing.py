@@ -117,6 +117,8 @@ def reading_for(parameters: Mapping[str, Any], status: Status | None, **chosen: 
         options["known_labels"] = list(status.labels) if status.task == "classify" else []
         options["known_window"] = status.window
     options |= chosen
+    if options.get("decimal", ".") not in (".", ","):
+        raise InputError(f"--decimal is {quote(options['decimal'])}. Give '.' or ','.")
     if "window" in options or "stride" in options:
         if (kind := options.get("kind") or "motion") != "motion":
             raise InputError(

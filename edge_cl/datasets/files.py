@@ -76,7 +76,8 @@ def read_files(items: Iterator[Item], kind: Kind, reading: Reading) -> Iterator[
         most = limits.FILE_BYTES if kind in FILE_KINDS else 4 * (limits.TEXT_CHARACTERS + 1)
         if len(content := stream.read(most + 1)) > most:
             raise InputError(f"The file is larger than {most:,} bytes, which is too much for one sample.")
-        return iter([Item(str(file), content if kind in FILE_KINDS else _text(content, reading))])
+        text = None if kind in FILE_KINDS else re.sub(r"\r\n?", "\n", decode_text(content, encoding=reading.encoding))
+        return iter([Item(str(file), content if text is None else text.strip())])
 
     for item in items:
         if item.problem or (kind in FILE_KINDS and isinstance(item.sample, Path)):
@@ -91,18 +92,12 @@ def read_files(items: Iterator[Item], kind: Kind, reading: Reading) -> Iterator[
             yield Item(item.origin, problem=str(error))
 
 
-def _text(content: bytes, reading: Reading) -> str:
-    return re.sub(r"\r\n?", "\n", decode_text(content, encoding=reading.encoding)).strip()
-
-
 def folder_of(names: list[str], beside: File) -> File | None:
     """Where the files are that a table names: beside it, or all in one folder near it, such as images/."""
-    if not (names := [name for name in names if re.fullmatch(r"[^\n\0]{1,250}\.[^\W\d]\w{2,3}", name)]):
-        return None
-    if any(file_kind(named_file(beside, name)) for name in names):
-        return beside
-    found = [near for near in _nearby(beside) if any(file_kind(named_file(near, name)) for name in names)]
-    if len(found) > 1:
+    names = [name for name in names if re.fullmatch(r"[^\n\0]{1,250}\.[^\W\d]\w{2,3}", name)]
+    folders = [beside, *_nearby(beside)] if names else []
+    found = [folder for folder in folders if any(file_kind(named_file(folder, name)) for name in names)]
+    if len(found) > 1 and found[0] is not beside:
         raise InputError(
             f"{quote(names[0])} is in both {found[0]} and {found[1]}. Put the table in the right folder, or write "
             "the folder before each name."
@@ -122,6 +117,6 @@ def named_file(folder: File, name: str) -> File:
     written = PureWindowsPath(name)
     parts = written.parts[bool(written.anchor) :]
     places = [folder.joinpath(*parts[start:]) for start in range(len(parts) if written.anchor else 1)]
-    with suppress(OSError, ValueError):
-        return next((file for file in (folder.joinpath(name), *places) if file.is_file()), folder.joinpath(name))
+    with suppress(OSError, ValueError, StopIteration):
+        return next(file for file in (folder.joinpath(name), *places) if file.is_file())
     return folder.joinpath(name)

@@ -6,12 +6,13 @@ from contextlib import ExitStack
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, cast
 
 from edge_cl import limits
 from edge_cl.datasets.bundles import File, open_archive, opened
 from edge_cl.datasets.items import Data, Findings, Item, Reading
-from edge_cl.errors import InputError, quote
+from edge_cl.datasets.spelling import Speller
+from edge_cl.errors import InputError
 from edge_cl.kinds import kind_named
 from edge_cl.kinds.files import FILE_KINDS, VIDEO_REMEDY, VIDEO_SUFFIXES, sniff
 from edge_cl.tables.records import TABLE_SUFFIXES, UnclearError
@@ -22,8 +23,6 @@ STANDARD_INPUT = Path("-")
 
 def read_data(files: Sequence[File], reading: Reading) -> Data:
     """Read them in order. What makes all of a table or folder unusable raises `InputError` before any item."""
-    if reading.decimal not in (None, ".", ","):
-        raise InputError(f"The decimal mark is {quote(reading.decimal)}. Give '.' or ','.")
     # A shell's * also names stray files, which must neither decide the kind nor stop the rest.
     kinds = (sniff(file) for file in files if isinstance(file, Path))
     reading = replace(reading, kind=reading.kind or next(filter(None, kinds), None), findings=Findings())
@@ -41,21 +40,18 @@ def read_data(files: Sequence[File], reading: Reading) -> Data:
 
 
 def _join(parts: list[Data | Item], reading: Reading, held: ExitStack) -> Data:
-    if reading.kind is None or all(isinstance(part, Item) for part in parts):
-        raise InputError(next((part.problem for part in parts if isinstance(part, Item)), "There are no files."))
+    if reading.kind is None or Data not in map(type, parts):
+        raise InputError(cast(Item, parts[0]).problem)
     sources = [part if isinstance(part, Data) else Data(reading.kind, iter([part]), 1) for part in parts]
     totals = [source.total for source in sources]
     total = None if None in totals else sum(filter(None, totals))
-    live, single = any(source.live for source in sources), len(sources) == 1 and sources[0].single
+    live, single = any(source.live for source in sources), sources[0].single and len(sources) == 1
     return Data(reading.kind, _items(sources, reading, held.pop_all()), total, (), live, single, reading.findings)
 
 
 def _items(sources: list[Data], reading: Reading, held: ExitStack) -> Iterator[Item]:
     with held:
-        if reading.labelled:
-            from edge_cl.datasets.spelling import Speller
-
-            speller = Speller(reading, chain.from_iterable(source.first_labels for source in sources))
+        speller = Speller(reading, chain.from_iterable(source.first_labels for source in sources))
         yield from map(speller.labelled, chain(*sources)) if reading.labelled else chain(*sources)
 
 
@@ -108,7 +104,12 @@ def _read(file: File, reading: Reading, held: ExitStack, several: bool) -> Data:
 def _read_stream(stream: BinaryIO, start: bytes, file: File, reading: Reading) -> Data:
     name, on_disk = _name(file), isinstance(file, Path) and file.is_file()
     if kind := sniff(start, file.suffix):
-        return _single(kind, Item(name, file if on_disk else _all_of(stream, start)), reading)
+        if reading.needs_labels and reading.kind in (None, kind):
+            raise UnclearError(f"{name} needs a label.", "Give --label, or a folder with a sub-folder for each label.")
+        content = bytearray(start)
+        while not on_disk and len(content) <= limits.FILE_BYTES and (more := stream.read(1 << 20)):
+            content += more
+        return Data(kind, iter([Item(name, file if on_disk else bytes(content))]), 1, single=True)
     _refuse_what_is_no_text(start, file, reading.kind)
 
     from edge_cl.datasets.tables import read_text_file
@@ -118,19 +119,6 @@ def _read_stream(stream: BinaryIO, start: bytes, file: File, reading: Reading) -
     size = file.stat().st_size if isinstance(file, Path) and on_disk else getattr(stream, "size", 0)
     total = round(start.count(b"\n") * size / len(start)) if size and data.kind != "motion" else None
     return replace(data, total=total, live=lines.live)
-
-
-def _all_of(stream: BinaryIO, start: bytes) -> bytes:
-    content = bytearray(start)
-    while len(content) <= limits.FILE_BYTES and (more := stream.read(1 << 20)):
-        content += more
-    return bytes(content)
-
-
-def _single(kind: Kind, item: Item, reading: Reading) -> Data:
-    if reading.needs_labels and reading.kind in (None, kind):
-        raise UnclearError(f"{item.origin} needs a label.", "Give --label, or a folder with a sub-folder for each.")
-    return Data(kind, iter([item]), 1, single=True)
 
 
 def _refuse_what_is_no_text(start: bytes, file: File, kind: Kind | None) -> None:

@@ -1,93 +1,166 @@
 """A table's schema: which columns are the labels, which make the sample, and of what kind that is."""
 
+import re
 from collections import defaultdict
-from dataclasses import dataclass
+from itertools import takewhile
+from os.path import commonprefix
 
 from edge_cl.datasets.bundles import File
 from edge_cl.datasets.files import file_kind, folder_of, named_file
 from edge_cl.datasets.items import Reading
-from edge_cl.datasets.labels import label_choices, label_columns
 from edge_cl.errors import InputError, quote
 from edge_cl.kinds.files import FILE_KINDS, sniff
+from edge_cl.naming import words
 from edge_cl.results import Choice
-from edge_cl.tables.cells import is_date, is_value, mostly
+from edge_cl.tables.cells import as_text, mostly, read_number
 from edge_cl.tables.clocks import counts_steadily, numbers_in
-from edge_cl.tables.columns import ASIDE, Column, describe, holding, names_of, number_formats
+from edge_cl.tables.columns import (
+    ASIDE,
+    LABEL_NAMES,
+    LIKELY_LABEL_NAMES,
+    SPLITS,
+    TEXT_NAMES,
+    Column,
+    called,
+    describe,
+    holding,
+    names_of,
+    number_formats,
+    suggests_labels,
+    varied,
+)
 from edge_cl.tables.logs import hide_readings
-from edge_cl.tables.names import TEXT_NAMES, words
-from edge_cl.tables.numbers import NumberFormat
 from edge_cl.tables.records import Table, UnclearError
 from edge_cl.types import Kind
 
 _KIND_OF_KEY: dict[str, Kind] = {"row": "row", "vector": "vector", "embedding": "vector", "motion": "motion"}
 _FEW_READINGS = 16  # a longer list by itself is an encoder's vector
+_PROVENANCE = {"source", "device", "host", "user", "language", "lang", "locale", "take"}
 
 
-@dataclass(frozen=True, slots=True)
 class Schema:
-    """The sample is in the one column `whole`, or else is the row of those `used`. Files are named from `folder`."""
+    """Judges a table by its first rows, or raises `InputError` if that would be a guess.
 
-    table: Table
-    kind: Kind
-    labels: list[Column]
-    whole: Column | None
-    used: list[Column]
-    left_out: list[Column]
-    formats: dict[str, NumberFormat]
-    folder: File | None
+    The sample is in the one column `whole`, or else is the row of those `used`. Files are named from the `folder`.
+    """
+
+    def __init__(self, table: Table, reading: Reading, beside: File) -> None:
+        self.table, self._reading, self._columns = table, reading, describe(table, reading)
+        self.folder = self._find_files(beside)
+        text = self._named(reading.text_column)
+        self.labels = self._named(reading.label_column) or _Labels(table, self._without(text), reading).columns
+        self.kind, self.whole = ("text", text[0]) if text else self._sample(self._without(self.labels))
+        self.used = [] if self.whole else self._row()
+        self.left_out = [column for column in self._without(self.labels + self.used) if column is not self.whole]
+        self.formats = number_formats(table, self._columns, self._written_numbers(), reading.decimal)
+        self.choices = _label_choices(self._without(self.labels)) if reading.needs_labels else []
 
     def summary(self) -> list[str]:
         parts = defaultdict(list, Labels=names_of(self.labels))
         parts[self.kind.capitalize()] += [self.whole.name] if self.whole else []
         for column in self.used:
-            unit = self.formats.get(column.name, NumberFormat()).unit
-            part = "Empty so far" if column.content == "nothing" else column.content.capitalize()
-            parts[part].append(column.name + f" ({unit})" * bool(unit))
+            unit = self.formats[column.name].unit if column.name in self.formats else ""
+            parts[column.content.capitalize()].append(column.name + f" ({unit})" * bool(unit))
         parts["Left out"] = [one.name + f" ({one.content})" * (one.content in ASIDE) for one in self.left_out]
         form = self.table.form + ", with decimal commas" * any(one.mark == "," for one in self.formats.values())
-        return [f"Read as {form}", *(f"{part}: {listed(names)}" for part, names in parts.items() if names)]
+        listed = {part: ", ".join(names[:20]) + ", …" * bool(names[20:]) for part, names in parts.items() if names}
+        return [f"Read as {form}", *map(": ".join, listed.items())]
+
+    def _named(self, option: str | None) -> list[Column]:
+        name = option and self.table.find(option)
+        return [column for column in self._columns if column.name == name]
+
+    def _without(self, taken: list[Column]) -> list[Column]:
+        names = set(names_of(taken))
+        return [column for column in self._columns if column.name not in names]
+
+    def _find_files(self, beside: File) -> File | None:
+        for column in holding(self._columns, "categories", "ids", "sentences"):
+            if not (column.taught or self._reading.text_column) and (folder := folder_of(column.texts[:20], beside)):
+                column.content = "files"
+                return folder
+        return None
+
+    def _sample(self, rest: list[Column]) -> tuple[Kind, Column | None]:
+        """The kind of sample, and the column that holds it unless it is the whole row."""
+        wanted, useful = self._reading.kind, [column for column in rest if column.content not in ASIDE]
+        if found := self._in_files(useful) or _in_list(useful, wanted):
+            return found
+        self.folder = None
+        if self._reading.labelled and wanted != "text" and not called(rest, *TEXT_NAMES):
+            _refuse_hidden_samples(self.table, rest)
+        if wanted in ("row", "vector", "motion"):
+            return wanted, None
+        text = self._text(useful or [one for one in holding(rest, "remarks", "ids") if not one.is_id])
+        return ("text", text) if text else ("row", None)
+
+    def _in_files(self, useful: list[Column]) -> tuple[Kind, Column] | None:
+        for column in holding(useful, "files"):
+            assert self.folder
+            kind = next(filter(None, (file_kind(named_file(self.folder, name)) for name in column.texts)))
+            # Beside a text or readings, the name of a text file or a table only tells where they are from.
+            if self._reading.kind in (None, kind, *FILE_KINDS) and (kind in FILE_KINDS or len(useful) == 1):
+                return kind, column
+        return None
+
+    def _text(self, useful: list[Column]) -> Column | None:
+        """The column that is called so, or the only one of words."""
+        must = self._reading.kind == "text"
+        numbers = [] if must else holding(useful, "numbers", "lists")
+        named = [column for column in called(useful, *TEXT_NAMES) if column not in numbers or len(useful) == 1]
+        found = holding(useful, "sentences") or holding(useful, "categories", "ids", "remarks")
+        if named or (len(found) == 1 and not numbers):
+            return (named + found)[0]
+        if must or holding(found, "sentences"):
+            raise UnclearError(
+                f"It is not clear which of {quote(self.table.columns, 200)} in {self.table.name} is the text.",
+                "Name it with --text-column; or, for a row of readings, leave sentences out with --ignore-column.",
+                [Choice(f"The text is in {quote(name)}", {"text_column": name}) for name in names_of(found)[:8]],
+            )
+        return None
+
+    def _row(self) -> list[Column]:
+        if lists := set(names_of(holding(self._without(self.labels), "lists"))):
+            self.table = self.table.spread(lists)
+            self._columns = describe(self.table, self._reading)
+        rest = self._without(self.labels)
+        used = [one for one in holding(rest, "numbers", "categories", "empty") if not _repeats(one, self.labels)]
+        if not used:
+            raise UnclearError(
+                f"{self.table.name} has no column to learn from among {quote(self.table.columns, 200)}. It needs text "
+                "or numbers beside the label; dates and ids do not count, and files' names need their endings.",
+                "Check --separator, name one in --keep-column, or give all rows one --label.",
+            )
+        return self._by_name(used) if self.table.named else self._by_position(used)
+
+    def _by_name(self, used: list[Column]) -> list[Column]:
+        """What the learner was never taught is no part of a question, and so cannot refuse it."""
+        return used if self._reading.labelled else [column for column in used if column.taught] or used
+
+    def _by_position(self, used: list[Column]) -> list[Column]:
+        """Without a header, only even steps give a clock away. A learner that was taught as many columns keeps all."""
+        reading, taught = self._reading, len(self._reading.known_columns)
+        if len(used) > max(1, taught) and not reading.keep_columns and counts_steadily(numbers_in(used[0].cells)):
+            used[0].content, used = "clock", used[1:]
+        return used[:-1] if taught and len(used) == taught + 1 and not reading.needs_labels else used  # a label
+
+    def _written_numbers(self) -> list[Column]:
+        """JSON has no locale, so its taught columns are left to the learner, as a request's are."""
+        columns = self.used + self.labels * (self._reading.task == "regress")
+        is_json = self.table.form.startswith("JSON")
+        return [one for one in holding(columns, "numbers", "running total", "clock") if not (one.taught and is_json)]
 
 
-def listed(names: list[str], most: int = 20) -> str:
-    return ", ".join(names[:most]) + f", and {len(names) - most:,} more" * (len(names) > most)
-
-
-def infer(table: Table, reading: Reading, beside: File) -> Schema:
-    """Judge the table by its first rows, or raise `InputError` if that would be a guess."""
-    columns, folder = describe(table, reading), None
-    for column in holding(columns, "categories", "ids", "sentences"):
-        if not column.taught and (found := folder_of(column.texts[:20], beside)):
-            column.content, folder = "files", folder or found
-    text = [column for column in columns if reading.text_column and column.name == table.find(reading.text_column)]
-    labels = label_columns(table, [column for column in columns if column not in text], reading)
-    reading.findings.choices += label_choices(columns, labels) if reading.needs_labels else []
-    rest = [column for column in columns if column not in labels]
-    kind, whole = ("text", text[0]) if text else _sample(table, rest, reading, folder)
-    if whole is None:
-        return _row_schema(table, kind, columns, labels, reading)
-    formats = _formats(table, columns, labels * (reading.task == "regress"), reading)
-    rest.remove(whole)
-    return Schema(table, kind, labels, whole, [], rest, formats, None if text or whole.content != "files" else folder)
-
-
-def _row_schema(table: Table, kind: Kind, columns: list[Column], labels: list[Column], reading: Reading) -> Schema:
-    if lists := {column.name for column in holding(columns, "lists")} - set(names_of(labels)):
-        columns = describe(table := table.spread(lists), reading)
-        labels = [column for column in columns if column.name in names_of(labels)]
-    rest = [column for column in columns if column not in labels]
-    used = [one for one in holding(rest, "numbers", "categories", "nothing") if not _repeats(one, labels)]
-    used = _to_ask(used, reading) if table.named else _by_position(used, reading)
-    if not (used := used or [one for one in rest if not rest[1:] and not is_date(one.cells[0]) and not one.is_id]):
-        raise _nothing_to_learn(table)
-    formats = _formats(table, columns, used + labels * (reading.task == "regress"), reading)
-    return Schema(table, kind, labels, None, used, [one for one in rest if one not in used], formats, None)
-
-
-def _formats(table: Table, columns: list[Column], used: list[Column], reading: Reading) -> dict[str, NumberFormat]:
-    """JSON has no locale, so what a learner has been taught it reads by itself, as it does in a request."""
-    numeric = holding(used, "numbers", "running total", "clock")
-    numeric = [column for column in numeric if not (column.taught and table.form.startswith("JSON"))]
-    return dict(zip(names_of(numeric), number_formats(table, columns, numeric, reading.decimal), strict=True))
+def _in_list(useful: list[Column], wanted: Kind | None) -> tuple[Kind, Column] | None:
+    """A list is the sample if its key says so, if it is a window, or if it is long and alone."""
+    for column in holding(useful, "lists") if wanted != "text" else ():
+        written, is_alone = str(column.cells[0]), len(useful) == 1
+        if wanted == "motion" or (is_alone and written.startswith("[[")):
+            return "motion", column
+        is_vector = is_alone and (wanted == "vector" or written.count(",") >= _FEW_READINGS)
+        if is_vector or column.word in _KIND_OF_KEY:
+            return wanted if wanted in ("row", "vector") else _KIND_OF_KEY.get(column.word, "vector"), column
+    return None
 
 
 def _repeats(column: Column, labels: list[Column]) -> bool:
@@ -96,105 +169,138 @@ def _repeats(column: Column, labels: list[Column]) -> bool:
     return bool(own) and theirs == [own] and not column.taught and column.distinct == labels[0].distinct > 1
 
 
-def _to_ask(used: list[Column], reading: Reading) -> list[Column]:
-    """What the learner was never taught is no part of a question, and so cannot refuse it."""
-    return used if reading.labelled else [column for column in used if column.taught] or used
-
-
-def _by_position(used: list[Column], reading: Reading) -> list[Column]:
-    """Without a header, only even steps give a clock away. A learner that was taught as many columns keeps all."""
-    taught = len(reading.known_columns)
-    if len(used) > max(1, taught) and not reading.keep_columns and counts_steadily(numbers_in(used[0].cells)):
-        used[0].content, used = "clock", used[1:]
-    return used[:-1] if taught and len(used) == taught + 1 and not reading.needs_labels else used  # a label
-
-
-def _sample(table: Table, rest: list[Column], reading: Reading, folder: File | None) -> tuple[Kind, Column | None]:
-    """The kind of sample, and the column that holds it unless it is the whole row."""
-    useful = [column for column in rest if column.content not in ASIDE]
-    outer = [column for column in useful if not column.is_nested]
-    if holding(outer, "sentences", "files") or any(one.word in (*TEXT_NAMES, *_KIND_OF_KEY) for one in outer):
-        useful = outer  # objects beside such a sample are remarks on it
-    if reading.labelled and reading.kind != "text":
-        _refuse_hidden_samples(table, rest)
-    if found := _in_files(useful, reading, folder) or _in_list(useful, reading.kind):
-        return found
-    if reading.kind in ("row", "vector", "motion"):
-        return reading.kind, None
-    text = _text(table, useful or _last_words(rest), reading)
-    return ("text", text) if text else ("row", None)
-
-
-def _last_words(columns: list[Column]) -> list[Column]:
-    """With nothing else, remarks and what look like ids are the text."""
-    return [one for one in holding(columns, "remarks", "ids") if not one.is_id and not mostly(map(is_value, one.cells))]
-
-
-def _in_files(useful: list[Column], reading: Reading, folder: File | None) -> tuple[Kind, Column] | None:
-    for column in holding(useful, "files") if folder else ():
-        kind = next(filter(None, (file_kind(named_file(folder, name)) for name in column.texts[:20] if folder)), None)
-        # Beside a text or readings, the name of a text file or a table only tells where they are from.
-        if kind and reading.kind in (None, kind, *FILE_KINDS) and (kind in FILE_KINDS or not useful[1:]):
-            return kind, column
-    return None
-
-
-def _in_list(useful: list[Column], wanted: Kind | None) -> tuple[Kind, Column] | None:
-    """A list is the sample if its key says so, if it is a window, or if it is long and alone."""
-    for column in holding(useful, "lists"):
-        written, is_alone = str(column.cells[0]), len(useful) == 1
-        kind = _KIND_OF_KEY.get(column.word)
-        if written.startswith("[[") and (is_alone or wanted == "motion"):
-            kind = "motion"
-        elif is_alone and (wanted == "vector" or written.count(",") >= _FEW_READINGS):
-            kind = kind or "vector"
-        if kind and wanted != "text":
-            return "row" if wanted == "row" else kind, column
-    return None
-
-
-def _text(table: Table, useful: list[Column], reading: Reading) -> Column | None:
-    has_readings = reading.kind != "text" and bool(holding(useful, "numbers"))
-    named = [column for word in TEXT_NAMES for column in useful if column.word == word]
-    named = [column for column in named if column.content != "numbers" or reading.kind == "text" or not useful[1:]]
-    most = max((len(column.cells) for column in useful), default=0)
-    sentences = [column for column in holding(useful, "sentences") if len(column.cells) > most / 2]
-    found = sentences or holding(useful, "categories", "ids", "remarks")
-    if named or (len(found) == 1 and not has_readings):
-        return (named or found)[0]
-    if sentences or reading.kind == "text":
-        raise _text_or_row(table, found)
-    return None
-
-
-def _text_or_row(table: Table, found: list[Column]) -> InputError:
-    names = names_of(found)[:8]
-    return UnclearError(
-        f"It is not clear which column of {table.name} is the text to learn from, of {quote(table.columns, 200)}.",
-        f"Name it, as in --text-column {quote((names or table.columns)[0])}. For a row of numbers and categories, "
-        "leave sentences out with --ignore-column.",
-        [Choice(f"The text is in {quote(name)}", {"text_column": name}) for name in names],
-    )
-
-
 def _refuse_hidden_samples(table: Table, rest: list[Column]) -> None:
     """Files that are not there, and numbers in a form that is not read, would pass for ids or words."""
-    if holding(rest, "files") or any(column.word in TEXT_NAMES for column in rest):
-        return
-    for column in holding(rest, "ids", "categories", "sentences"):
+    for column in (one for one in holding(rest, "ids", "categories", "sentences") if not one.taught):
         where, first = f"The column {quote(column.name)} of {table.name}", column.texts[0]
-        if not column.taught and sniff(b"", "." + first.rpartition(".")[2]):
-            raise InputError(f"{where} names files, such as {quote(first)}, that are not there. Put them beside it.")
-        if not (column.taught or column.is_id) and hide_readings(column.texts):
+        if "." in first and sniff(b"", first[first.rindex(".") :]):
             raise UnclearError(
-                f"{where} has readings inside text, as in {quote(first)}. Give each a column of its own.",
-                "Or name it in --ignore-column or --text-column.",
+                f"{where} names files that are not there, such as {quote(first)}.", "Or --ignore-column."
+            )
+        if not column.is_id and hide_readings(column.texts):
+            cause = f"{where} has readings inside text, as in {quote(first)}. Give each a column of its own."
+            raise UnclearError(cause, "Or name it in --ignore-column or --text-column.")
+
+
+class _Labels:
+    """Finds the one column of the labels, or one-hot `columns` that are named after them, or none if none is needed."""
+
+    def __init__(self, table: Table, columns: list[Column], reading: Reading) -> None:
+        self._table, self._reading = table, reading
+        self._among = [column for column in columns if column.content != "ignored"]
+        self.columns = self._inferred() if reading.needs_labels else called(self._among, "label")[:1]
+        if reading.labelled:
+            self._refuse_one_reading_a_row()
+        if reading.needs_labels and len(self.columns) == 1 and reading.task == "classify":
+            self._refuse_measurements(self.columns[0])
+
+    def _inferred(self) -> list[Column]:
+        candidates = self._candidates()
+        named = [column for column in called(self._among, *LABEL_NAMES) if self._is_meant(column, candidates)]
+        if not (label := named[:1] or self._one_hot(candidates) or candidates[-1:]) or len(self._among) < 2:
+            cause = f"{self._table.name} has no column of labels among {quote(self._table.columns, 200)}."
+            raise UnclearError(cause, "Name it with --label-column, give all rows one --label, or check --separator.")
+        return label
+
+    def _candidates(self) -> list[Column]:
+        """What is plainly no label is passed over, so that remarks or a time at the end of the row do no harm."""
+        filled = holding(self._among, "numbers", "categories", "sentences", "ids", "running total")
+        filled = [column for column in filled if not column.taught and column.word not in TEXT_NAMES]
+        plain = [column for column in filled if not self._is_bookkeeping(column)]
+        if any(suggests_labels(last.name) or last.content == "categories" for last in plain[-1:]):
+            return plain
+        return filled
+
+    def _is_bookkeeping(self, column: Column) -> bool:
+        """Whether a column tells how a data set was made. Where a sample is from may also be what is to be learned."""
+        name = " ".join(word for word in words(column.word) if word not in ("id", "name"))
+        if name in _PROVENANCE:
+            return column.distinct == 1 or any(map(suggests_labels, names_of(self._among)))
+        is_aside = name in ("annotator", "fold", "confidence", "lead time") and self._reading.task == "classify"
+        is_split = name in ("split", "set") and column.texts[0].lower() in SPLITS
+        return is_aside or is_split or column.is_nested or column.content in ("ids", "sentences")
+
+    def _is_meant(self, named: Column, candidates: list[Column]) -> bool:
+        """A "class" that a learner has been taught as a feature stays one, and a "target" may be a thermostat's."""
+        if named.word == "label" or named.taught or named.content == "empty":
+            return named.word == "label"
+        is_amount = named.word == "target" and named.content == "numbers"
+        return is_amount if self._reading.task == "regress" else not is_amount or candidates[-1].content == "numbers"
+
+    def _one_hot(self, candidates: list[Column]) -> list[Column]:
+        """The columns of 0 and 1 at the end, if mostly one of them is set in a row."""
+        flags = list(takewhile(lambda one: set(map(flag, one.cells)) <= {0, 1}, candidates[::-1]))[::-1]
+        # Among readings, two flags may just as well be a switch and the lamp that it puts out.
+        has_readings = len(holding(candidates, "numbers")) > len(flags)
+        least = 3 if has_readings and not shared_start(names_of(flags)) else 2
+        for hot in (flags[start:] for start in range(min(len(flags) - least + 1, 20) * self._table.named)):
+            if mostly((sum(bool(flag(row.cells.get(one.name))) for one in hot) == 1 for row in self._table.head), 0.85):
+                return hot if len(hot) < len(self._among) and (hot == flags or hot[2:]) else []
+        self._refuse_several_labels(varied(flags))
+        return []
+
+    def _refuse_several_labels(self, flags: list[Column]) -> None:
+        """Flags beside a file or a text are no part of the sample. Two beside a text may be a remark and the label."""
+        has_text = holding(self._among, "sentences") or called(self._among, *TEXT_NAMES)
+        if (flags[1:] and holding(self._among, "files")) or (flags[2:] and has_text):
+            raise UnclearError(
+                f"The rows of {self._table.name} mark any number of {quote(names_of(flags), 200)} as their labels.",
+                f"Teach a learner for each, as in --label-column {quote(flags[-1].name)}.",
+                _label_choices(flags),
             )
 
+    def _refuse_one_reading_a_row(self) -> None:
+        """Home Assistant and time-series databases export so: one column names the sensor, and one has its reading."""
+        named = holding(self._among, "categories")
+        exported = [one for one in called(named, "entity_id", "statistic_id", "_field") if not one.taught]
+        is_bare = len(self._among) == 3 and holding(self._among, "clock") and called(self.columns, "value")
+        sensors = varied(exported) if called(self.columns, *LIKELY_LABEL_NAMES) else named if is_bare else exported
+        if sensors and called(self._among, "_value", "value", "state", "mean"):
+            cause = (
+                f"{self._table.name} has one reading a row, of the sensor in {quote(sensors[0].name)}, and no labels."
+            )
+            raise UnclearError(f"{cause} Pivot it to a column a sensor, and a label.", "Or give --label-column.")
 
-def _nothing_to_learn(table: Table) -> InputError:
-    return UnclearError(
-        f"{table.name} has no column to learn from among {quote(table.columns, 200)}. It needs text or numbers beside "
-        "the label; dates and ids do not count, and files' names need their endings.",
-        "Check --separator, or give all rows one --label.",
-    )
+    def _refuse_measurements(self, label: Column) -> None:
+        """Labels that hardly ever repeat, or have decimals, are measurements, ids or the text itself."""
+        new = set(label.texts) - set(self._reading.known_labels)
+        numbers = numbers_in(list(new)) if label.content in ("numbers", "running total") else []
+        are_amounts = any(number % 1 for number in numbers)
+        are_rare = label.word not in LIKELY_LABEL_NAMES and len(new) > 0.7 * len(label.cells)
+        # Digits and ratings aside, numbers are doubted where words could be the labels, and the sooner the likelier.
+        rivals = names_of(varied(holding(self._among, "categories")))
+        rivals *= not (set(numbers) <= set(range(11)) or suggests_labels(label.name))
+        least = 2 if any(are_amounts or suggests_labels(name) for name in rivals) else 10
+        if len(new) >= least and any([are_rare, are_amounts, rivals]):
+            raise self._too_many(label, len(new))
+
+    def _too_many(self, label: Column, count: int) -> InputError:
+        choices = _label_choices([column for column in self._among if column is not label]) + _label_choices([label])
+        likeliest = choices[0].options["label_column"] if choices else label.name
+        return UnclearError(
+            f"{quote(label.name)} in {self._table.name} would give {count:,} labels in {len(label.cells):,} rows.",
+            "For amounts, give --task regress. Else name the labels' column, even if it is this one, as in "
+            f"--label-column {quote(likeliest)}; or give one --label.",
+            choices,
+        )
+
+
+def _label_choices(columns: list[Column]) -> list[Choice]:
+    others = varied(holding(columns, "categories", "numbers"))
+    others.sort(key=lambda one: (not suggests_labels(one.name), one.content == "numbers", one.distinct))
+    return [Choice(f"The labels are in {quote(one.name)}", {"label_column": one.name}) for one in others[:8]]
+
+
+def flag(cell: object) -> float | None:
+    """A cell of a one-hot column, as a number."""
+    return {"true": 1.0, "false": 0.0}.get(as_text(cell).lower(), read_number(cell))
+
+
+def shared_start(names: list[str]) -> str:
+    """What one-hot columns have before their labels.
+
+    >>> shared_start(["cats.lamp", "cats.lock"]), shared_start(["light_on", "light_off"])
+    ('cats.', '')
+    """
+    start = re.sub(r"[^._]*$", "", commonprefix(names))  # noqa: RUF071
+    return start if start.endswith(".") or suggests_labels(start) else ""

@@ -8,13 +8,12 @@ from edge_cl import limits
 from edge_cl.arguments import VOTES
 from edge_cl.datasets.items import Item, Reading
 from edge_cl.errors import InputError, quote
+from edge_cl.naming import folded, spelling_key
 from edge_cl.tables.cells import as_text, read_number
-from edge_cl.tables.names import folded, spelling_key
 from edge_cl.types import Label
 
 # Fewer than the marks for a missing number: "none" and "NA" make good labels.
 _GAPS = {"", "n/a", "#n/a", "nan", "null", "?"}
-_MANY = 50
 _WHOLE = re.compile(r"([+-]?\d+)[.,]0{1,2}")
 
 
@@ -25,18 +24,16 @@ class Speller:
         self._reading, self._notes = reading, reading.findings.notes
         self._seen = set(reading.known_labels)
         self._known = frozenset(reading.known_labels)
-        known = {_key(label): label for label in reversed(reading.known_labels)}
-        self._spellings = _usual_spellings(map(_tidy, ahead)) | known
-        if reading.needs_labels and reading.task == "classify" and not known and _are_amounts(self._spellings.values()):
-            self._notes.append("Each number is taken as a class. Amounts need --task regress from the start.")
-        self._fixed = None if reading.label is None else self.label(reading.label)
+        counts = Counter(map(_tidy, ahead))  # of equally common ones, the plainest wins, and then the first
+        best_first = sorted(counts, key=lambda text: (-counts[text], text.casefold() != _key(text), text.isupper()))
+        self._spellings = {_key(text): text for text in reversed([*reading.known_labels, *best_first])}
+        if reading.label is not None:
+            self.label(reading.label)
 
     def labelled(self, item: Item) -> Item:
         """The item with its label read, or with the one that all get."""
         try:
-            if item.problem:
-                return item
-            return item._replace(label=self.label(item.label) if self._fixed is None else self._fixed)
+            return item if item.problem else item._replace(label=self.label(self._reading.label or item.label))
         except InputError as error:
             return item._replace(problem=str(error))
 
@@ -73,23 +70,10 @@ class Speller:
         return label
 
 
-def _are_amounts(labels: Iterable[str]) -> bool:
-    """Whether these distinct labels are numbers, and either many or not all whole."""
-    numbers = [read_number(label) for label in labels if folded(label) not in _GAPS]
-    return None not in numbers and (len(numbers) > _MANY or any(number % 1 for number in filter(None, numbers)))
-
-
 def _tidy(text: str) -> str:
     text = " ".join(text.split())
     whole = _WHOLE.fullmatch(text)
     return whole[1] if whole else re.sub(r"^([+-]?\d+),(\d{1,2})$", r"\1.\2", text)
-
-
-def _usual_spellings(texts: Iterable[str]) -> dict[str, str]:
-    """The most common of the texts for each key; of equals, the plainest, and then the first."""
-    counts = Counter(texts)
-    best_first = sorted(counts, key=lambda text: (-counts[text], text.casefold() != _key(text), text.isupper()))
-    return {_key(text): text for text in reversed(best_first)}
 
 
 def _key(text: str) -> str:

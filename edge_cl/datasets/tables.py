@@ -7,16 +7,15 @@ from itertools import chain, islice
 from edge_cl.datasets.bundles import File
 from edge_cl.datasets.files import holds_readings, named_file, read_files, text_lines
 from edge_cl.datasets.items import Data, Item, Reading
-from edge_cl.datasets.labels import flag, shared_start
-from edge_cl.datasets.schema import Schema, infer
+from edge_cl.datasets.schema import Schema, flag, shared_start
 from edge_cl.datasets.windows import Windows, holds_windows
 from edge_cl.errors import InputError, quote
-from edge_cl.kinds.row import read_cell
-from edge_cl.tables.cells import LEFT_OUT, as_category, as_text, is_gap, mostly, split_unit
+from edge_cl.kinds.row import LEFT_OUT, as_category, read_cell
+from edge_cl.tables.cells import as_text, is_gap, mostly, split_unit
 from edge_cl.tables.columns import holding, names_of
 from edge_cl.tables.lines import Lines
 from edge_cl.tables.logs import hide_readings, is_framed, is_log
-from edge_cl.tables.reader import assumed_encoding, first_texts, looks_like_table, read_table, refuse_other_formats
+from edge_cl.tables.reader import assumed_encoding, looks_like_table, read_table, refuse_other_formats
 from edge_cl.tables.records import Record, UnclearError
 from edge_cl.types import Label, Quantity, Sample
 
@@ -27,8 +26,9 @@ def read_text_file(lines: Lines, file: File, reading: Reading) -> Data:
     table = read_table(lines, reading, file.suffix.lower())
     if reading.kind == "motion" and not holds_windows(table):
         return Windows(reading).of_table(table, lines.live and not lines.ended)
-    schema = infer(table, reading, file.parent)
+    schema = Schema(table, reading, file.parent)
     reading.findings.tell(*schema.summary())
+    reading.findings.choices += schema.choices
     items = map(_RowReader(schema, reading).item, schema.table.records())
     head = list(islice(items, len(table.head)))
     first = [item for item in head if not item.problem] if reading.needs_labels else []
@@ -41,7 +41,7 @@ def _is_table(lines: Lines, suffix: str, reading: Reading) -> bool:
     is_told = reading.separator or reading.text_column or reading.header_line is not None
     if is_told or reading.needs_labels or reading.kind not in (None, "text") or looks_like_table(lines, suffix):
         return True
-    return reading.kind is None and _are_readings(first_texts(lines))
+    return reading.kind is None and _are_readings(lines.texts())
 
 
 def _are_readings(texts: list[str]) -> bool:
@@ -53,7 +53,7 @@ def _texts(lines: Lines, reading: Reading) -> Data:
     if reading.labelled:
         refuse_other_formats(lines)
         reading.findings.tell("Read as one text a line" + assumed_encoding(lines, lines.first()))
-    if reading.kind is None and hide_readings(first := first_texts(lines)):
+    if reading.kind is None and hide_readings(first := lines.texts()):
         raise InputError(
             f"{lines.name} has readings inside text, as in {quote(first[-1])}. Print them as CSV, or as in "
             "temp:20.5,hum:44. To learn them as sentences, give --backbone minilm."
@@ -64,13 +64,15 @@ def _texts(lines: Lines, reading: Reading) -> Data:
 def _refuse_contradictions(schema: Schema, first: list[Item]) -> None:
     """The samples must be able to tell the labels apart."""
     name, columns = schema.table.name, quote(schema.table.columns, 200)
-    if any(row.columns.get("answer") == "reject" and "_task_hash" in row.columns for row in first):
+    if "_task_hash" in schema.table.columns and any(item.columns.get("answer") == "reject" for item in first):
         raise InputError(f"{name} is Prodigy's, and has labels that were rejected. Keep only the accepted lines.")
     labels = Counter(sample for sample, _ in {(str(item.sample), item.label) for item in first})
-    if first[3:] and len(labels) == 1 < labels.total():
+    if len(first) < 4:
+        return
+    if len(labels) == 1 < labels.total():
         cause = f"Every row of {name} gives the same sample, so nothing tells the labels apart."
         raise UnclearError(cause, f"It has the columns {columns}: check --label-column and --text-column.")
-    if first[3:] and schema.folder and mostly((count > 1 for count in labels.values()), 0.2):
+    if schema.folder and mostly((count > 1 for count in labels.values()), 0.2):
         raise InputError(f"{name} gives many files several labels, as a table of boxes does. Cut the files up.")
 
 
@@ -85,8 +87,8 @@ class _RowReader:
         self._is_named = schema.table.named and schema.kind == "row"
         is_lesson = self._is_named and reading.labelled
         self._left_out = dict.fromkeys(names_of(schema.left_out) if is_lesson else (), LEFT_OUT)
-        # Where Home Assistant's mark stands among numbers, it is no category or label either.
-        self._offline = any("unavailable" in one.texts for one in holding(schema.used, "numbers", "nothing"))
+        # Where Home Assistant's mark stands among numbers, it is no label either.
+        self._offline = any("unavailable" in one.texts for one in holding(schema.used, "numbers", "empty"))
         # A list of one label, as pandas writes it into a CSV.
         self._are_lists = mostly(re.fullmatch(r"\['[^']+'\]", text) for one in schema.labels for text in one.texts)
 
@@ -148,8 +150,6 @@ class _RowReader:
         raise InputError(f"The column {quote(name)} holds numbers, but has {quote(cell)} here.")
 
     def _category(self, name: str, cell: object) -> object:
-        if cell == "unavailable" and self._offline:
-            return None
         if isinstance(cell, list | dict) or not self._reading.labelled:
             return cell
         read = read_cell(cell, name)

@@ -9,7 +9,7 @@ from edge_cl import limits
 from edge_cl.datasets.items import Data, Item, Reading
 from edge_cl.errors import InputError, quote
 from edge_cl.tables.cells import as_text
-from edge_cl.tables.names import suggests_labels
+from edge_cl.tables.columns import suggests_labels
 from edge_cl.tables.recordings import Recording
 from edge_cl.tables.records import TABLE_SUFFIXES, Record, Table, UnclearError
 

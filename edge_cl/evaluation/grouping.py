@@ -6,8 +6,8 @@ from pathlib import Path
 
 from edge_cl.datasets.items import Item
 from edge_cl.errors import InputError, quote
+from edge_cl.naming import folded
 from edge_cl.tables.cells import as_text
-from edge_cl.tables.names import folded
 
 
 def by_pattern(pattern: str, folder: Path) -> Callable[[Item], str]:

@@ -11,8 +11,9 @@ import numpy as np
 from edge_cl import limits
 from edge_cl.errors import InputError, quote
 from edge_cl.heads.base import Head
-from edge_cl.tables.cells import INFINITE, LEFT_OUT, NO_READING, as_category, is_gap, read_quantity
-from edge_cl.tables.names import match, respell, spelling_key
+from edge_cl.kinds.row import INFINITE, LEFT_OUT, as_category, read_quantity
+from edge_cl.naming import match, respell, spelling_key
+from edge_cl.tables.cells import NO_READING, is_gap
 from edge_cl.types import Cell, Features, Quantity, Row, Vector
 
 Cells = dict[str, Cell]

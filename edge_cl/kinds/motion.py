@@ -2,12 +2,14 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, suppress
+from datetime import datetime
 from io import BytesIO
-from itertools import islice
+from itertools import islice, pairwise
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple
+from statistics import median
+from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 
@@ -15,10 +17,16 @@ from edge_cl import limits
 from edge_cl.errors import InputError, quote
 from edge_cl.kinds.base import SampleKind, SmallCopy, Wire
 from edge_cl.kinds.files import open_file, sniff
+from edge_cl.naming import words
+from edge_cl.tables.cells import read_number, split_unit
+from edge_cl.tables.clocks import COUNTS, EPOCH, SECONDS_IN
+from edge_cl.tables.columns import holding
+from edge_cl.tables.json_lines import table_of
+from edge_cl.tables.lines import Lines
+from edge_cl.tables.reader import read_table
+from edge_cl.tables.recordings import Recording, pick_channels
+from edge_cl.tables.records import Record, Table, TableOptions, UnclearError
 from edge_cl.types import Matrix, Sample
-
-if TYPE_CHECKING:
-    from edge_cl.tables.records import Table
 
 _PLAUSIBLE_CHANNELS = 16
 _NUMBERS = {"type": "array", "items": {"type": "number"}, "minItems": 1}
@@ -53,7 +61,6 @@ def read_window(sample: Sample, taught: Sequence[str] = ()) -> Window:
         sample = window_of(sample, taught)
     if not isinstance(sample, dict) or not all(isinstance(name, str) for name in sample):
         return Window(_checked(sample))
-    from edge_cl.tables.recordings import pick_channels
 
     if len(sample) > limits.COLUMNS or any(len(name) > limits.CELL_CHARACTERS for name in sample):
         raise InputError(f"A window has at most {limits.MOTION_CHANNELS} channels, with short names.")
@@ -63,26 +70,59 @@ def read_window(sample: Sample, taught: Sequence[str] = ()) -> Window:
 
 def window_of(readings: list[Any], taught: Sequence[str]) -> Sample:
     """The window in JSON records or lists, one a sample, which are read as a file of them would be."""
-    from edge_cl.tables.json_lines import table_of
 
     return _whole(table_of("The window", readings), taught)
 
 
 def stream(source: Sample, taught: Sequence[str] = ()) -> Iterator[tuple[float | None, list[float] | None]]:
     """Each row of a recording of any length: its seconds since the first, and its values. Either may be lacking."""
-    from edge_cl.tables.recordings import Recording
-    from edge_cl.tables.records import TableOptions
 
     with ExitStack() as held:
         if isinstance(source, str | os.PathLike):
             source = held.enter_context(Path(source).open("rb"))
         table = _table(BytesIO(source) if isinstance(source, bytes) else source, taught)
         recording, start = Recording(table, TableOptions(known_columns=taught)), None
-        clock = recording.clock()
+        clock = _clock(recording)
         for record in recording.table.records():
             values, seconds = recording.values(record), clock(record)
             start = seconds if start is None else start
             yield None if seconds is None or start is None else seconds - start, values
+
+
+def _clock(recording: Recording) -> Callable[[Record], float | None]:
+    """The function that gives a row's time in seconds, or None if no column tells it."""
+    mark = recording.formats[recording.channels[0]].mark or "."
+    for column in holding(recording.columns, "clock"):
+        if read := _seconds_reader(column.own_name, column.cells, mark):
+            return lambda record: read(record.cells.get(column.name))
+    return lambda record: None
+
+
+def _seconds_reader(name: str, cells: Sequence[object], mark: str) -> Callable[[object], float | None] | None:
+    """The function that reads a clock's cells as seconds, if it tells the time rather than counts rows."""
+    named = words(f"{name} {split_unit(cells[0]).unit}")
+    if _iso_seconds(cells[0]) is not None:
+        return _iso_seconds
+    numbers = [number for cell in cells if (number := read_number(split_unit(cell).number, mark)) is not None]
+    if len(numbers) < 2 or COUNTS.intersection(named):
+        return None
+    unit = next((SECONDS_IN[word] for word in named if word in SECONDS_IN), None) or _unnamed_unit(numbers)
+    return lambda cell: None if (number := read_number(split_unit(cell).number, mark)) is None else number * unit
+
+
+def _unnamed_unit(numbers: list[float]) -> float:
+    """Unix times show it in their length. Other clocks are in seconds if they have decimals, else in milliseconds."""
+    if EPOCH.fullmatch(digits := f"{numbers[0]:.0f}"):
+        return 10.0 ** (10 - len(digits))
+    step = median(later - earlier for earlier, later in pairwise(numbers))
+    return 1.0 if step < 1 else 1e-3 if step <= 1e3 else 1e-6 if step <= 1e6 else 1e-9
+
+
+def _iso_seconds(cell: object) -> float | None:
+    if isinstance(cell, str) and ":" in cell:
+        with suppress(ValueError, OverflowError):
+            return datetime.fromisoformat(cell if "-" in cell[:5] else f"2000-01-01 {cell}").timestamp()
+    return None
 
 
 def _checked(sample: Sample, by_channel: bool = False) -> Matrix:
@@ -130,10 +170,7 @@ def _from_file(content: bytes, taught: Sequence[str]) -> Sample:
     return _whole(_table(BytesIO(content), taught), taught)
 
 
-def _table(file: BinaryIO, taught: Sequence[str]) -> "Table":
-    from edge_cl.tables.lines import Lines
-    from edge_cl.tables.reader import read_table
-    from edge_cl.tables.records import TableOptions, UnclearError
+def _table(file: BinaryIO, taught: Sequence[str]) -> Table:
 
     try:
         return read_table(Lines(file, "The recording"), TableOptions(known_columns=taught))
@@ -141,9 +178,7 @@ def _table(file: BinaryIO, taught: Sequence[str]) -> "Table":
         raise InputError("This is not a recording. Send a UTF-8 CSV file with a row of numbers a sample.") from error
 
 
-def _whole(table: "Table", taught: Sequence[str]) -> Sample:
-    from edge_cl.tables.recordings import Recording
-    from edge_cl.tables.records import TableOptions
+def _whole(table: Table, taught: Sequence[str]) -> Sample:
 
     recording = Recording(table, TableOptions(known_columns=taught))
     most = limits.MOTION_NUMBERS // len(recording.channels) + 3

@@ -13,9 +13,14 @@ import numpy as np
 from edge_cl import limits
 from edge_cl.errors import InputError, quote
 from edge_cl.kinds.base import SampleKind, Wire
-from edge_cl.tables.cells import INFINITE, read_quantity, split_unit
-from edge_cl.tables.names import flatten
+from edge_cl.naming import flatten
+from edge_cl.tables.cells import read_number, split_unit
 from edge_cl.types import Cell, Quantity, Row, Sample
+
+LEFT_OUT = "(left out)"
+"""In place of a value in a lesson's row, it has the learner pass over that column from then on."""
+INFINITE = "±infinity"
+"""In place of a number that JSON cannot hold. Like a text that is too long, it is refused only where it would count."""
 
 # Stricter than float(), which also reads "1_000".
 _NUMBER = re.compile(r"[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)", re.ASCII | re.IGNORECASE)
@@ -51,6 +56,24 @@ def read_cell(value: object, column: object) -> Cell:
     if not isinstance(value, float | int | np.bool_ | Real | Decimal | None):
         raise InputError(f"Column {quote(column)} holds {quote(value)}. A cell must be a number, text or missing.")
     return None if value is None else _number(value)
+
+
+def read_quantity(text: str) -> Quantity | None:
+    """Read a text by itself, with no column to go by. "1,234" is left open.
+
+    >>> read_quantity("1,25 kW"), read_quantity("1,234")
+    (Quantity(text='1,25 kW', number=1250.0, unit='W'), None)
+    """
+    written = split_unit(text)
+    number = read_number(written.number)
+    if number is None or ("," in text and number != read_number(written.number, ",")):
+        return None
+    return Quantity(text, number * written.factor, written.unit)
+
+
+def as_category(number: float) -> str:
+    """A number among categories, such as the room 101 beside "hall", marked as text as in a spreadsheet."""
+    return f"'{number:.15g}"
 
 
 def _listed(sample: Sample) -> Sequence[object]:

@@ -5,12 +5,6 @@ import unicodedata
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from edge_cl.types import Quantity
-
-LEFT_OUT = "(left out)"
-"""In place of a value in a lesson's row, it has the learner pass over that column from then on."""
-INFINITE = "±infinity"
-"""In place of a number that JSON cannot hold. Like a text that is too long, it is refused only where it would count."""
 NO_READING = "unavailable", "unknown"
 """What Home Assistant reports for a sensor that gives nothing. They may also be categories."""
 
@@ -39,16 +33,14 @@ _FIXED = re.compile(
     r"|[mµμu]?T|lbs?|ft|rad/s|m/s\^?[2²]?|km/h|mph|[µμu]g/m[3³]|in"
 )
 
-_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
-_TIME = r"\d\d?:\d\d(:\d\d([.,]\d+)?)? ?([ap]m)? ?(z|utc|gmt|[+-]\d\d:?\d\d)?"
-_DAY = (
-    r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](\d\d|\d{4})"
-    rf"|\d\d?[-. ]+{_MONTH}[-, ]+\d{{2,4}}|{_MONTH} \d\d?,? \d{{4}}"
-)
+_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+# Perhaps a weekday; then a day or a time; then more digits, with a few short words such as T, PM and GMT among them.
 _DATE = re.compile(
-    rf"([a-z]{{3,9}},? )?(({_DAY})([t,_ ]+({_TIME}|\d\d[-_.]\d\d[-_.]\d\d)( [a-z]{{3,4}})?)?|{_TIME}"
-    rf"|{_MONTH} +\d\d?,? {_TIME}( [a-z]{{3,4}})?( \d{{4}})?|(19|20)\d{{6}}[t_ -]\d{{6}}z?)",
-    re.IGNORECASE,
+    rf"""([a-z]{{3,9}},?[ ])?
+    (\d{{4}}[-/.]\d\d?[-/.]\d\d? | \d\d?[-/.]\d\d?[-/.](\d{{4}}|\d\d(?!\d)) | \d\d?:\d\d | (19|20)\d{{6}}[t_ -]\d{{6}}
+    | \d\d?\W+{_MONTH}\W+\d\d | {_MONTH}\W+\d\d?\W+\d\d | \d\d?\.?[ ](de[ ])?[^\W\d]+\.?[ ](de[ ])?20\d\d)
+    [\d:.,+_ -]*+ ([a-z]{{1,4}}(?![a-z])[\d:.,+_ -]*+){{0,3}} (\(.*\))?""",
+    re.IGNORECASE | re.VERBOSE,
 )
 
 
@@ -77,7 +69,7 @@ def is_gap(cell: object) -> bool:
 
 def is_date(cell: object) -> bool:
     """Whether the cell is a date, a time of day, or both."""
-    return isinstance(cell, str) and len(cell) < 50 and bool(_DATE.fullmatch(cell.strip()))
+    return isinstance(cell, str) and len(cell) < 80 and bool(_DATE.fullmatch(cell.strip()))
 
 
 def is_value(cell: object) -> bool:
@@ -121,19 +113,6 @@ def read_number(cell: object, decimal: str = ".") -> float | None:
     return values.get(decimal, next(iter(values.values()), None))
 
 
-def read_quantity(text: str) -> Quantity | None:
-    """Read a text by itself, with no column to go by. "1,234" is left open.
-
-    >>> read_quantity("1,25 kW"), read_quantity("1,234")
-    (Quantity(text='1,25 kW', number=1250.0, unit='W'), None)
-    """
-    written = split_unit(text)
-    number = read_number(written.number)
-    if number is None or ("," in text and number != read_number(written.number, ",")):
-        return None
-    return Quantity(text, number * written.factor, written.unit)
-
-
 def split_unit(cell: object) -> Written:
     """Take the unit off a cell, if it has one.
 
@@ -161,11 +140,6 @@ def as_text(cell: object) -> str:
     if isinstance(cell, bool):
         return str(cell).lower()
     return "" if cell is None else unicodedata.normalize("NFC", str(cell)).strip()
-
-
-def as_category(number: float) -> str:
-    """A number among categories, such as the room 101 beside "hall", marked as text as in a spreadsheet."""
-    return f"'{number:.15g}"
 
 
 def mostly(flags: Iterable[object], share: float = 0.5) -> bool:

@@ -1,18 +1,17 @@
 """Tells clocks and running totals. They outgrow every lesson, so learned they would make all later rows unfamiliar."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from datetime import datetime
 from itertools import pairwise
-from statistics import StatisticsError, correlation, median
+from statistics import StatisticsError, correlation
 
+from edge_cl.naming import words
 from edge_cl.tables.cells import is_date, mostly, read_number, split_unit
-from edge_cl.tables.names import words
 
 _CLOCKS = {"timestamp", "stamp", "datetime", "millis", "micros", "nanos", "uptime", "unixtime", "zeitstempel"}
 _DATES = {"date", "ts", "epoch", "created", "updated", "datum", "fecha"}
-_SECONDS_IN = {
+SECONDS_IN = {
     **dict.fromkeys(("s", "sec", "secs", "second", "seconds", "sek"), 1.0),
     **dict.fromkeys(("ms", "msec", "millis", "milliseconds"), 1e-3),
     **dict.fromkeys(("us", "µs", "μs", "micros", "microseconds"), 1e-6),
@@ -20,10 +19,10 @@ _SECONDS_IN = {
     "min": 60.0,
     "h": 3600.0,
 }
-_COUNTS = {"tick", "ticks", "sample", "seq", "sequence", "counter", "frame", "record", "packet", "loop", "iteration"}
+COUNTS = {"tick", "ticks", "sample", "seq", "sequence", "counter", "frame", "record", "packet", "loop", "iteration"}
 # These name durations and counts too, so the values must tell.
 _TIMES = {"time", "t", "elapsed", "runtime", "clock", "zeit", "tiempo", "tijd", "czas", "время", "时间", "時間"}
-_TIMES |= _COUNTS | _SECONDS_IN.keys() - {"s", "us", "μs", "ns", "min", "h"}
+_TIMES |= COUNTS | SECONDS_IN.keys() - {"s", "us", "μs", "ns", "min", "h"}
 _QUALIFIERS = {
     *("s", "us", "μs", "ns", "min", "h", "at", "in", "since", "from", "start", "boot", "no", "number", "index"),
     *("rel", "relative", "abs", "unix", "utc", "local", "sensor", "system", "device", "host", "log", "logging"),
@@ -31,27 +30,23 @@ _QUALIFIERS = {
 _TOTALS = {"total", "energy", "aenergy", "wh", "kwh", "consumption", "cumulative", "odometer", "today", "yesterday"}
 _SPREADSHEET_DAYS = 20_000
 # Unix times of 2008 to 2039, in seconds down to nanoseconds, or 20250301100000.
-_EPOCH = re.compile(r"(1[2-9]|2[01])\d{8}(\d{3}){0,3}|20\d\d[01]\d{9}")
-# A year and then a time of day, with at most a few words of any language around them.
-_STAMP = re.compile(r"(\D{0,10}\d\d?){0,2}\D{0,12}20\d\d\D[^:]{0,9}\d[:.h]\d\d[\d:.]*\D{0,12}([+-][\d:]+( \(.*\))?)?")
+EPOCH = re.compile(r"(1[2-9]|2[01])\d{8}(\d{3}){0,3}|20\d\d[01]\d{9}")
 
 
 def is_clock(name: str, cells: Sequence[object]) -> bool:
     """Whether a column is a clock, going by its name and by its first cells that are not missing."""
-    if mostly(is_date(cell) or _STAMP.fullmatch(str(cell)[:99]) for cell in cells[:50]):
+    if mostly(map(is_date, cells[:50])):
         return True
     named = set(words(name)) - _QUALIFIERS
     is_named = bool(named) and named <= _CLOCKS | _DATES | _TIMES
     if not (first := numbers_in(cells[:3])):
         return is_named and mostly(re.search(r"\d:\d\d:\d|20\d\d", str(cell)) for cell in cells[:50])
-    if split_unit(cells[0]).unit not in ("", *_SECONDS_IN):
+    if split_unit(cells[0]).unit not in ("", *SECONDS_IN):
         return False
-    return _counts_time(name, named, numbers_in(cells)) if is_named else _is_unix_time(named, first, cells)
-
-
-def _is_unix_time(named: set[str], first: list[float], cells: Sequence[object]) -> bool:
-    is_hinted = "timestamp" in named or all(_EPOCH.fullmatch(f"{number:.0f}") for number in first)
-    return is_hinted and _runs_one_way(numbers_in(cells))
+    if is_named:
+        return _counts_time(name, named, numbers_in(cells))
+    is_unix_time = all(EPOCH.fullmatch(f"{number:.0f}") for number in first)
+    return (is_unix_time or "timestamp" in named) and _runs_one_way(numbers_in(cells))
 
 
 def _counts_time(name: str, named: set[str], numbers: list[float]) -> bool:
@@ -101,30 +96,3 @@ def _runs_one_way(numbers: list[float]) -> bool:
     rises = [later > earlier for earlier, later in pairwise(numbers) if later != earlier]
     rises_mostly = mostly(rises, 0.85) and rises.count(False) <= max(3, len(rises) / 25)
     return len(rises) > 1 and (rises_mostly or not any(rises))
-
-
-def seconds_reader(name: str, cells: Sequence[object], mark: str) -> Callable[[object], float | None] | None:
-    """The function that reads a clock's cells as seconds, if it tells the time rather than counts rows."""
-    named = words(f"{name} {split_unit(cells[0]).unit}")
-    if _iso_seconds(cells[0]) is not None:
-        return _iso_seconds
-    numbers = [number for cell in cells if (number := read_number(split_unit(cell).number, mark)) is not None]
-    if len(numbers) < 2 or _COUNTS.intersection(named):
-        return None
-    unit = next((_SECONDS_IN[word] for word in named if word in _SECONDS_IN), None) or _unnamed_unit(numbers)
-    return lambda cell: None if (number := read_number(split_unit(cell).number, mark)) is None else number * unit
-
-
-def _unnamed_unit(numbers: list[float]) -> float:
-    """Unix times show it in their length. Other clocks are in seconds if they have decimals, else in milliseconds."""
-    if _EPOCH.fullmatch(digits := f"{numbers[0]:.0f}"):
-        return 10.0 ** (10 - len(digits))
-    step = median(later - earlier for earlier, later in pairwise(numbers))
-    return 1.0 if step < 1 else 1e-3 if step <= 1e3 else 1e-6 if step <= 1e6 else 1e-9
-
-
-def _iso_seconds(cell: object) -> float | None:
-    if isinstance(cell, str) and ":" in cell:
-        with suppress(ValueError, OverflowError):
-            return datetime.fromisoformat(cell if "-" in cell[:5] else f"2000-01-01 {cell}").timestamp()
-    return None

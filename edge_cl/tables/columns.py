@@ -1,27 +1,36 @@
-"""What each column of a table holds, going by its name and its first rows."""
+"""What each column of a table holds and how it writes its numbers, going by its name and its first rows."""
 
+import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from edge_cl.errors import quote
-from edge_cl.tables.cells import as_text, is_gap, is_missing, mostly
+from edge_cl.naming import folded, match, words
+from edge_cl.results import Choice
+from edge_cl.tables.cells import Written, as_text, is_gap, is_missing, mostly, read_number, readings, split_unit
 from edge_cl.tables.clocks import is_clock, is_total, numbers_in
-from edge_cl.tables.names import folded, match, words
-from edge_cl.tables.numbers import NumberFormat, are_numbers, number_format, proven_mark
-from edge_cl.tables.records import Table, TableOptions
+from edge_cl.tables.records import Table, TableOptions, UnclearError
 
 Content = Literal[
-    "nothing", "numbers", "categories", "sentences", "files", "lists",
+    "empty", "numbers", "categories", "sentences", "files", "lists",
     "clock", "running total", "ids", "remarks", "ignored",
 ]  # fmt: skip
 ASIDE: tuple[Content, ...] = "clock", "running total", "ids", "remarks", "ignored"
 """These say nothing about a sample's label."""
 
+TEXT_NAMES = "text", "sentence", "utterance", "message", "question", "query", "headline", "review", "title", "comment"
+LABEL_NAMES = "label", "labels", "class", "intent", "target"
+"""Such a column holds the labels wherever it stands."""
+LIKELY_LABEL_NAMES = *LABEL_NAMES, "category", "topic", "tag", "sentiment"
+_LABEL_WORDS = {*LIKELY_LABEL_NAMES, "choice", "activity", "gesture", "kategorie", "klasse", "classe", "categoria"}
+SPLITS = {"train", "training", "test", "testing", "val", "valid", "validation", "dev", "eval", "holdout"}
+_PLAIN = re.compile(r"-?\d{1,30}(\.\d+)?", re.ASCII)
 _ID_NAME = re.compile(r"id|uuid|guid|index|idx|row|nr\.?|no\.|#|unnamed: 0")
 _ID_ENDING = re.compile(r".*([ _-](?i:id)|[a-z]I[dD])")
+_DIGIT = re.compile(r"\d")
 _REMARK_NAMES = "remark", "remarks", "notes", "comments"
 
 
@@ -33,7 +42,7 @@ class Column:
     cells: list[object]
     is_nested: bool
     taught: str | None
-    content: Content = "nothing"
+    content: Content = "empty"
 
     @property
     def own_name(self) -> str:
@@ -87,6 +96,16 @@ def holding(columns: list[Column], *contents: Content) -> list[Column]:
     return [column for column in columns if column.content in contents]
 
 
+def suggests_labels(name: str) -> bool:
+    """Whether a column is called "category", "Intent Name" or the like."""
+    named = set(words(name)) - {"name", "text", "n", "id"}
+    return len(named) == 1 and named <= _LABEL_WORDS
+
+
+def called(columns: list[Column], *names: str) -> list[Column]:
+    return [column for name in names for column in columns if column.word == name]
+
+
 def varied(columns: list[Column]) -> list[Column]:
     return [column for column in columns if column.distinct > 1]
 
@@ -95,17 +114,10 @@ def names_of(columns: list[Column]) -> list[str]:
     return [column.name for column in columns]
 
 
-def number_formats(table: Table, columns: list[Column], used: list[Column], decimal: str | None) -> list[NumberFormat]:
-    """The format of each `used` column. The others may prove the table's decimal mark."""
-    marks = (proven_mark(column.cells) for column in holding(columns, "numbers"))
-    usual = next(filter(None, marks), "." if table.separator in (",", None) else None)
-    return [number_format(f"the column {quote(one.name)} of {table.name}", one.cells, usual, decimal) for one in used]
-
-
 def _content(column: Column, is_kept: bool) -> Content:
     if mostly(isinstance(cell, list | dict) for cell in column.cells):
         return "lists"
-    is_numeric = are_numbers(column.cells)
+    is_numeric = _are_numbers(column.cells)
     if not is_kept and (aside := _aside(column, is_numeric)):
         return aside
     if is_numeric:
@@ -128,11 +140,7 @@ def _are_ids(column: Column, is_numeric: bool) -> bool:
         return column.distinct > 0.9 * rows
     if column.distinct < rows or rows < 10 or column.is_id:
         return column.distinct == rows >= 10
-    return not is_numeric and rows >= 20 and not _are_sentences(column) and mostly(map(_has_digit, column.texts))
-
-
-def _has_digit(text: str) -> bool:
-    return any(map(str.isdigit, text))
+    return not is_numeric and rows >= 20 and not _are_sentences(column) and mostly(map(_DIGIT.search, column.texts))
 
 
 def _are_sentences(column: Column) -> bool:
@@ -150,3 +158,76 @@ def _rates(columns: list[Column]) -> Iterator[list[float]]:
             yield numbers_in(column.cells)
         elif column.distinct <= 10:
             yield from ([float(text == state) for text in column.texts] for state in set(column.texts))
+
+
+class NumberFormat(NamedTuple):
+    """With no decimal `mark`, each cell's own counts. If it is `strict`, a cell with the other one is no number."""
+
+    mark: str | None = None
+    strict: bool = False
+    unit: str = ""
+
+    def read(self, cell: object) -> float | None:
+        """The cell's finite number in the column's unit, if it is one."""
+        if self.mark != "," and type(cell) is str and _PLAIN.fullmatch(cell):
+            return float(cell)
+        written = split_unit(cell)
+        if written.unit not in ("", self.unit) and (self.unit or not written.is_certain):
+            return None
+        number = self._bare(written.number) * written.factor
+        return number if math.isfinite(number) else None
+
+    def _bare(self, cell: object) -> float:
+        mark = self.mark or ("," if "," in str(cell) else ".")
+        number = readings(cell).get(mark) if self.strict else read_number(cell, mark)
+        return math.nan if number is None else number
+
+
+def number_formats(
+    table: Table, columns: list[Column], used: list[Column], decimal: str | None
+) -> dict[str, NumberFormat]:
+    """What one cell leaves open, its column settles, or else the other `columns`. Doubt raises `UnclearError`."""
+    marks = {column.name: _proven_mark(column) for column in holding(columns, "numbers")}
+    usual, formats = next(filter(None, marks.values()), "." if table.separator in (",", None) else None), {}
+    for column in used:
+        where = f"the column {quote(column.name)} of {table.name}"
+        written = [split_unit(cell) for cell in column.cells if not is_gap(cell)]
+        if (mark := decimal or marks.get(column.name) or usual) is None:
+            _refuse_doubtful_mark(where, written)
+        formats[column.name] = NumberFormat(mark, bool(decimal), _unit(where, written))
+    return formats
+
+
+def _are_numbers(cells: list[object]) -> bool:
+    written = [split_unit(cell) for cell in cells[:200] if not is_gap(cell)]
+    is_unit = len({one.unit for one in written}) == 1  # seats and engines, such as 12A and 2.0TDI, end in several ways
+    return mostly(((is_unit or one.is_certain) and readings(one.number) for one in written), 0.49)
+
+
+def _proven_mark(column: Column) -> str | None:
+    """The decimal mark of the first cell that can be read in only one way."""
+    marked = (readings(split_unit(cell).number) for cell in column.cells if not str(cell).isdigit())
+    return next((next(iter(values)) for values in marked if len(values) == 1), None)
+
+
+def _refuse_doubtful_mark(where: str, written: list[Written]) -> None:
+    """If all cells are like 1,234, a wrong guess only scales the column, which heads do not mind."""
+    by_meanings = {len(set(readings(one.number).values())): one.number for one in reversed(written)}
+    if 1 in by_meanings and 2 in by_meanings:
+        raise UnclearError(
+            f"{quote(by_meanings[2])} in {where} may have decimals or thousands.",
+            "Give --decimal '.' or --decimal ','.",
+            [Choice("A point is the decimal mark", {"decimal": "."}), Choice("A comma is", {"decimal": ","})],
+        )
+
+
+def _unit(where: str, written: list[Written]) -> str:
+    units = [one.unit for one in written]
+    found = ({one.unit for one in written if one.is_certain or len(set(units)) == 1}) - {""}
+    # Beside bare numbers, a dashboard's K is for thousands.
+    if len(found) > 1 or (found == {"K"} and "" in units):
+        raise UnclearError(
+            f"The cells of {where} are in several units: {quote(sorted(set(units)))}.",
+            "Write it in one unit, or leave it out with --ignore-column.",
+        )
+    return min(found, default="")

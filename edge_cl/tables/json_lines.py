@@ -3,15 +3,15 @@
 import ast
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from itertools import islice
+from itertools import count, islice, zip_longest
 from typing import Any
 
 from edge_cl import limits
 from edge_cl.errors import InputError, quote
+from edge_cl.naming import flatten, respell
 from edge_cl.tables.lines import HEAD_LINES, Lines
-from edge_cl.tables.names import flatten, respell
 from edge_cl.tables.records import Record, Table
 
 _PRINTED_CHARACTERS = 5_000
@@ -27,11 +27,10 @@ def looks_like_json(texts: list[str]) -> bool:
 
 def read_json(lines: Lines) -> Table:
     if re.match(r"[{[]$|\[\s*[{[]", _first(lines.first())):
-        records = _records(_document(lines))
-        table = Table(lines.name, "JSON", list(islice(records, HEAD_LINES)), records, unit="item")
+        table = table_of(lines.name, _document(lines))
     else:
         records = _lines(lines)
-        table = Table(lines.name, "JSON Lines", lines.take(records, lines.head()), records)
+        table = Table(lines.name, "JSON Lines", lines.take(records), records)
     if not (columns := table.columns):
         problems = (f"{table.origin(record)}: {record.problem}" for record in table.head if record.problem)
         raise InputError(next(problems, f"{lines.name} is empty. Check the file, or whatever wrote it."))
@@ -40,9 +39,9 @@ def read_json(lines: Lines) -> Table:
     return _in_one_spelling(table, columns)
 
 
-def table_of(name: str, values: list[Any]) -> Table:
+def table_of(name: str, values: Iterable[Any]) -> Table:
     """The table of values that have been parsed already."""
-    records = _records(values)
+    records = map(_record, count(1), values)
     return Table(name, "JSON", list(islice(records, HEAD_LINES)), records, unit="item")
 
 
@@ -80,16 +79,10 @@ def _unwrapped(table: Table) -> Table | None:
 def _edge_impulse(name: str, sensors: list[Any], values: list[Any], interval: object) -> Table:
     if not all(isinstance(sensor, dict) and sensor.get("units") != "wav" for sensor in sensors):
         raise InputError(f"{name} is a sound as Edge Impulse keeps it. Export the project's data as WAV files.")
-    names = [str(sensor.get("name")) for sensor in sensors]
+    names = ["timestamp (ms)", *(str(sensor.get("name")) for sensor in sensors)]
     step = interval if isinstance(interval, int | float) else 0
-
-    def record(place: int, value: object) -> Record:
-        row = value if isinstance(value, list) else [value]
-        problem = None if len(row) == len(names) else f"It has {len(row)} values, not {len(names)}."
-        return Record(place + 1, {"timestamp (ms)": place * step, **dict(zip(names, row, strict=False))}, problem)
-
-    records = map(record, range(len(values)), values)
-    return Table(name, "Edge Impulse's JSON", list(islice(records, HEAD_LINES)), records, unit="sample")
+    rows = ([place * step, *(value if isinstance(value, list) else [value])] for place, value in enumerate(values))
+    return table_of(name, (dict(zip_longest(names, row[: len(names)])) for row in rows))
 
 
 def _first(texts: list[str]) -> str:
@@ -123,10 +116,6 @@ def _document(lines: Lines) -> list[Any]:
     except (ValueError, RecursionError) as error:
         raise InputError(f"{lines.name} is not JSON: {error}. Mend it, or write one object on each line.") from None
     return values if isinstance(values, list) else [values]
-
-
-def _records(values: list[Any]) -> Iterator[Record]:
-    return map(_record, range(1, len(values) + 1), values)
 
 
 def _record(number: int, value: object) -> Record:

@@ -32,9 +32,8 @@ class Lines:
         self.ended = False
         self.number = 0
         """That of the last line that was taken."""
-        self._stream = stream
+        self._stream, self._partial, self._deadline = stream, "", 0.0
         self._waiting: deque[str] = deque()
-        self._partial = ""
         self._rewrite: Callable[[str], str] = str
         self._decoder: codecs.IncrementalDecoder | None = None
         self._line_ends = io.IncrementalNewlineDecoder(None, translate=False)
@@ -62,15 +61,19 @@ class Lines:
     def head(self, at_least: int = 1) -> list[str]:
         """Look at the lines that the table is judged by. After `at_least` that many, a pipe is given only a moment."""
         self.first(at_least)
-        deadline = time.monotonic() + _HEAD_SECONDS
-        while not self.ended and len(self._waiting) < HEAD_LINES and self._is_ready(deadline):
+        self._deadline = self._deadline or time.monotonic() + _HEAD_SECONDS
+        while not self.ended and len(self._waiting) < HEAD_LINES and self._is_ready():
             if sum(map(len, self._waiting)) > _HEAD_CHARACTERS:
                 break
             self._read()
         return list(islice(self._waiting, HEAD_LINES))
 
-    def take(self, records: Iterator[T], ahead: list[str]) -> list[T]:
-        """The records that begin in the lines `ahead`, without waiting for any others."""
+    def texts(self) -> list[str]:
+        return list(filter(None, map(str.strip, self.head())))
+
+    def take(self, records: Iterator[T]) -> list[T]:
+        """The records that begin in the `head`, without waiting for any others."""
+        ahead = self.head()
         last = self.number + max((place for place, text in enumerate(ahead, 1) if text.strip()), default=0)
         taken = []
         while self.number < last and (record := next(records, None)) is not None:
@@ -81,9 +84,10 @@ class Lines:
         """Have every further line pass through a function."""
         self._rewrite, self._waiting = change, deque(map(change, self._waiting))
 
-    def _is_ready(self, deadline: float) -> bool:
+    def _is_ready(self) -> bool:
         try:
-            return not self.live or bool(select.select([self._stream], [], [], max(0, deadline - time.monotonic()))[0])
+            seconds = max(0, self._deadline - time.monotonic())
+            return not self.live or bool(select.select([self._stream], [], [], seconds)[0])
         except OSError:  # Windows cannot ask this of a pipe
             return False
 

@@ -70,7 +70,7 @@ def read_log(lines: Lines) -> Table:
     while not lines.ended and 1 < len(starts := _starts(ahead)) == len(set(starts)) and len(ahead) < _MOST_TURNS:
         ahead = lines.head(at_least=len(lines.first()) + 1)
     records = _records(lines, ahead)
-    return Table(lines.name, "a log of names and values", lines.take(records, ahead), records).changed(_words_last)
+    return Table(lines.name, "a log of names and values", lines.take(records), records).changed(_words_last)
 
 
 def _words_last(cells: dict[str, object]) -> dict[str, object]:

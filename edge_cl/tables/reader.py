@@ -4,8 +4,7 @@ import re
 from dataclasses import replace
 
 from edge_cl.errors import InputError, quote
-from edge_cl.tables.delimited import read_delimited
-from edge_cl.tables.header import has_header
+from edge_cl.tables.delimited import has_header, read_delimited
 from edge_cl.tables.json_lines import looks_like_json, read_json
 from edge_cl.tables.lines import Lines
 from edge_cl.tables.logs import is_framed, is_log, read_log, unframed
@@ -31,12 +30,16 @@ def read_table(lines: Lines, options: TableOptions, suffix: str = "") -> Table:
         texts = lines.first() or [""]
     if _is_json(texts, suffix):
         table = read_json(lines)
-    elif options.separator or options.header_line is not None or has_header(texts[0]):
-        table = read_delimited(lines, options)
     else:
-        refuse_other_formats(lines)
-        table = read_log(lines) if is_log(first_texts(lines)) else read_delimited(lines, options)
+        table = read_log(lines) if _is_log(lines, options) else read_delimited(lines, options)
     return replace(table, form=table.form + assumed_encoding(lines, table))
+
+
+def _is_log(lines: Lines, options: TableOptions) -> bool:
+    if options.separator or options.header_line is not None or has_header("".join(lines.first()[:1])):
+        return False
+    refuse_other_formats(lines)
+    return is_log(lines.texts())
 
 
 def _is_json(texts: list[str], suffix: str) -> bool:
@@ -51,10 +54,6 @@ def assumed_encoding(lines: Lines, sample: object) -> str:
         return ""
     word = re.search(r"\w{0,20}[^\0-\x7f]\S{0,20}\b", str(sample))
     return ", in Windows-1252" + (f", as in {quote(word[0])}" if word else "")
-
-
-def first_texts(lines: Lines) -> list[str]:
-    return list(filter(None, map(str.strip, lines.head())))
 
 
 def looks_like_table(lines: Lines, suffix: str) -> bool:

@@ -1,15 +1,16 @@
 """A table whose rows are a sensor's samples in time order, and whose columns of numbers are its channels."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Sequence
 from itertools import pairwise
 from typing import cast
 
 from edge_cl.errors import InputError, quote
+from edge_cl.naming import match, words
 from edge_cl.tables.cells import mostly
-from edge_cl.tables.clocks import counts_steadily, numbers_in, seconds_reader
-from edge_cl.tables.columns import Column, describe, holding, names_of, number_formats
-from edge_cl.tables.names import LABEL_NAMES, match, suggests_labels, words
+from edge_cl.tables.clocks import counts_steadily, numbers_in
+from edge_cl.tables.columns import LABEL_NAMES, Column, describe, holding, names_of, number_formats, suggests_labels
 from edge_cl.tables.records import Record, Table, TableOptions
 
 Window = dict[str, list[float]] | list[list[float]]
@@ -29,22 +30,19 @@ class Recording:
     def __init__(self, table: Table, options: TableOptions) -> None:
         is_named = table.named and table.columns != ["vector"]
         self.table = table = table if table.separator else table.spread(table.columns)
-        self._columns = columns = describe(table, options)
+        self.columns = columns = describe(table, options)
         _refuse_sensors_in_turn(table, columns)
         self.label = table.find(options.label_column) if options.label_column else _label_column(columns)
-        found = _readings([column for column in columns if column.name != self.label], options)
+        found = {column.name: column for column in _readings(columns, self.label, options)}
         if not found:
-            raise InputError(
-                f"{table.name} has no column of readings. It needs one sample a row, and numbers for each channel."
-            )
-        self.channels = pick_channels(names_of(found), options.known_columns if is_named else ())
+            raise InputError(f"{table.name} has no column of readings. It needs one sample a row, in numbers.")
+        self.channels = pick_channels(list(found), options.known_columns if is_named else ())
         self.names = list(options.known_columns or self.channels) if is_named else []
-        used = [column for name in self.channels for column in found if column.name == name]
-        self._formats = number_formats(table, columns, used, options.decimal)
+        self.formats = number_formats(table, columns, list(map(found.__getitem__, self.channels)), options.decimal)
 
     def values(self, record: Record) -> list[float] | None:
         """One for each channel, or None if the row is broken."""
-        values = [form.read(record.cells.get(name)) for name, form in zip(self.channels, self._formats, strict=True)]
+        values = [form.read(record.cells.get(name)) for name, form in self.formats.items()]
         return None if record.problem or None in values else cast(list[float], values)
 
     def window(self, records: Sequence[Record]) -> Window:
@@ -55,13 +53,6 @@ class Recording:
             raise InputError(f"{self.table.origin(broken[0])}: {cause} A window needs every channel in every row.")
         by_channel = map(list, zip(*rows.values(), strict=True))
         return dict(zip(self.names, by_channel, strict=False)) or list(rows.values())
-
-    def clock(self) -> Callable[[Record], float | None]:
-        """The function that gives a row's time in seconds, or None if no column tells it."""
-        for column in holding(self._columns, "clock"):
-            if read := seconds_reader(column.own_name, column.cells, self._formats[0].mark or "."):
-                return lambda record: read(record.cells.get(column.name))
-        return lambda record: None
 
 
 def pick_channels(names: Sequence[str], taught: Sequence[str]) -> list[str]:
@@ -75,10 +66,10 @@ def pick_channels(names: Sequence[str], taught: Sequence[str]) -> list[str]:
     own = {theirs: name for name, theirs in match(names, taught).items()}
     if taught and len(own) == len(taught):
         return [own[theirs] for theirs in taught]
-    sensors = [_AXIS.sub("", name) for name in names]
-    by_axis = sorted(names, key=str.lower)
-    axes = {sensor: [name for name in by_axis if _AXIS.sub("", name) == sensor] for sensor in sensors}
-    ordered = [axes[sensor].pop(0) for sensor in sensors]
+    axes = defaultdict(list)
+    for name in sorted(names, key=str.lower):
+        axes[_AXIS.sub("", name)].append(name)
+    ordered = [axes[_AXIS.sub("", name)].pop(0) for name in names]
     if taught and not (_are_bare_axes(ordered, taught) or _are_bare_axes(taught, ordered)):
         raise InputError(f"The channels are {quote(ordered, 200)}, but those taught are {quote(list(taught), 200)}.")
     return ordered
@@ -89,9 +80,9 @@ def _are_bare_axes(bare: Sequence[str], named: Sequence[str]) -> bool:
     return [name.lower() for name in bare] == ["".join(_AXIS.findall(name)).lower() for name in named]
 
 
-def _readings(columns: list[Column], options: TableOptions) -> list[Column]:
+def _readings(columns: list[Column], label: str | None, options: TableOptions) -> list[Column]:
     """Without those that tell when or by whom a sample was recorded."""
-    found = [column for column in holding(columns, "numbers") if column.taught or not _is_owner(column)]
+    found = [one for one in holding(columns, "numbers") if one.name != label and (one.taught or not _is_owner(one))]
     is_judged = len(found) > max(1, len(options.known_columns)) and not options.keep_columns
     is_judged = is_judged and not (found[0].taught or _AXIS.search(found[0].name))
     if is_judged and counts_steadily(numbers_in(found[0].cells)):

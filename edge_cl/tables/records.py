@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from edge_cl import limits
 from edge_cl.errors import InputError, quote
+from edge_cl.naming import flatten, folded
 from edge_cl.results import Choice
-from edge_cl.tables.names import flatten, folded
 
 JSON_SUFFIXES = ".jsonl", ".ndjson", ".json"
 TABLE_SUFFIXES = ".csv", ".tsv", *JSON_SUFFIXES

@@ -1,8 +1,7 @@
 """What a learner makes of the reader's samples, in plain values."""
 
 from edge_cl.kinds.motion import read_motion
-from edge_cl.kinds.row import read_row
-from edge_cl.tables.cells import LEFT_OUT
+from edge_cl.kinds.row import LEFT_OUT, read_row
 from edge_cl.types import Quantity
 
 

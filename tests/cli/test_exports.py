@@ -21,7 +21,7 @@ PHYPHOX = [f"Acceleration {axis} (m/s^2)" for axis in "xyz"]
 # The kind, the lessons of each label and a row's columns; or what the error says.
 CASES = {
     "frigate_a": "frigate_a/dataset",
-    "ei_a": "splits of a data set.*ei_a/training",
+    "ei_a": "only places.*ei_a/training",
     "splits_b": r"\['box', 'ring'\].*splits_b/seg_train",
     "by_date": "one level down.*Wren",
     "grafana_units_a.csv": ("row", WASHER, ["power", "temp"]),
@@ -36,7 +36,7 @@ CASES = {
     "ha_unavailable_a.csv": ("row", WASHER, ["power", "temp"]),
     "onehot_a/train/_classes.csv": ("picture", {"box": 3, "ring": 3, "wedge": 3}),
     "label_first_a.csv": ("text", INTENTS),
-    "ha_history_a.csv": "one reading a row, and no labels",
+    "ha_history_a.csv": "one reading a row.*and no labels",
     "influx_a.csv": "one reading a row.*_field",
     "tasmota.jsonl": ("row", WASHER, ["ENERGY.Power", "ENERGY.Voltage"]),
     "ei_sample.json": ("row", {"idle": 20}, ["accX", "accY", "accZ"]),
@@ -245,7 +245,7 @@ def test_a_feature_with_a_labels_name_stays_one_where_that_is_plain(read):
 
 
 def test_objects_beside_a_text_are_remarks(read):
-    line = {"body": "turn the lamp on", "kind": "lights", "meta": {"score": 3, "title": "x"}}
+    line = {"text": "turn the lamp on", "kind": "lights", "meta": {"score": 3, "title": "x"}}
     assert read(json.dumps(line), "t.jsonl") == [("turn the lamp on", "lights")]
 
 
@@ -325,9 +325,9 @@ def test_a_last_column_of_bookkeeping_is_not_the_labels(read, header, last, labe
     assert "".join(label for _, label in lessons) == labels * 6
 
 
-def test_home_assistants_mark_among_numbers_is_no_category_or_label(read):
+def test_home_assistants_mark_among_numbers_is_no_label(read):
     lessons = read("power,door,state\nunavailable,on,idle\n3,unavailable,idle\n4,on,unavailable\n")
-    assert lessons[:2] == [({"power": None, "door": "on"}, "idle"), ({"power": 3, "door": None}, "idle")]
+    assert lessons[:2] == [({"power": None, "door": "on"}, "idle"), ({"power": 3, "door": "unavailable"}, "idle")]
     assert "--exact-labels" in lessons[2]
     assert read("cars,state\n9,unavailable\n") == [({"cars": 9}, "unavailable")]
 
@@ -381,10 +381,10 @@ def test_a_table_finds_its_files(read, write, tmp_path):
         ("train/cat train/dog val/cat val/dog pred", "one level down"),
         ("20250301/cat 20250301/dog 20250302/cat", "one level down"),
         ("2025-03-01/cat 2025-03-02/dog", "one level down"),
-        ("2025-03-01 2025-03-02", "dates"),
+        ("2025-03-01 2025-03-02", "only places"),
         ("session1/cat session1/dog session2/cat session2/dog", "one level down"),
         ("person1/wave person1/clap person2/wave person2/clap", "one level down"),
-        ("train test", "splits"),
+        ("train test", "only places"),
         ("images masks", "only places"),
         ("fold1 fold2", "only places"),
         ("100APPLE 101APPLE", "only places"),

@@ -265,18 +265,3 @@ def test_a_long_file_is_streamed(write):
         assert tracemalloc.get_traced_memory()[1] < path.stat().st_size / 2
     finally:
         tracemalloc.stop()
-
-
-@pytest.mark.parametrize(
-    ("labels", "options", "noted"),
-    [
-        (["0.37", "2", "NaN", "1.5"], [], True),
-        ([*range(100, 160)] * 2, [], True),
-        (["0.37", "2", "1.5"], ["--task", "regress"], False),
-        (["0", "1.0", "2"], [], False),
-        (["1.5", "other"], [], False),
-    ],
-)
-def test_amounts_that_are_taught_as_classes_get_a_note(run, write, labels, options, noted):
-    table = write("log.csv", "heat,gas\n" + "".join(f"{heat},{label}\n" for heat, label in enumerate(labels)))
-    assert ("Amounts need --task regress" in run("learn", "boiler", table, *options).err) == noted

@@ -1,4 +1,4 @@
-"""What columns are called. Files, requests and messages all get their names here, so that they agree."""
+"""How columns are named and spelled. Files, requests, messages and the learner all go by this, and so agree."""
 
 import re
 import unicodedata
@@ -6,12 +6,6 @@ from collections.abc import Collection, Iterator
 from functools import lru_cache
 
 from edge_cl import limits
-
-TEXT_NAMES = "text", "sentence", "utterance", "message", "question", "query", "headline", "review", "title", "comment"
-LABEL_NAMES = "label", "labels", "class", "intent", "target"
-"""Such a column holds the labels wherever it stands."""
-LIKELY_LABEL_NAMES = *LABEL_NAMES, "category", "topic", "tag", "sentiment"
-_LABEL_WORDS = {*LIKELY_LABEL_NAMES, "choice", "activity", "gesture", "kategorie", "klasse", "classe", "categoria"}
 
 
 def flatten(value: object, name: str = "", lists: bool = True, depth: int = 0) -> Iterator[tuple[str, object]]:
@@ -85,9 +79,3 @@ def words(name: str) -> list[str]:
     (['t', 'rel'], ['time', 's'], ['seg', 'train'])
     """
     return re.findall(r"[^\W\d_]+", folded(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)))
-
-
-def suggests_labels(name: str) -> bool:
-    """Whether a column is called "category", "Intent Name" or the like."""
-    named = set(words(name)) - {"name", "text", "n", "id"}
-    return len(named) == 1 and named <= _LABEL_WORDS
