@@ -25,10 +25,12 @@ _LIT_SHARE = 0.02
 # Both are shares of the peak of `Answer.where`.
 _IGNORED_BELOW, _CROPPED_FROM = 0.2, 0.5
 _LARGEST_CROP = 0.4
+# A garage door may be no more than a hundredth of its picture.
+_ANOTHER_SCENE = 0.004
 
 _FROZEN_SECONDS = 300
 _FROZEN_INTERVALS = 4
-_DRAWN_COLOURS, _DRAWN_SHARE = 3, 0.5
+_DRAWN_COLOURS, _DRAWN_SHARE = 3, 0.4
 
 
 def thumbnails(
@@ -66,6 +68,11 @@ def changed_share(before: Thumbnail | None, now: Thumbnail | None, weights: Matr
         if spread.any():
             return float(spread[moved].sum() / spread.sum())
     return np.count_nonzero(moved) / moved.size
+
+
+def is_same_scene(one: Thumbnail | None, other: Thumbnail | None, weights: Matrix | None = None) -> bool:
+    """Whether an owner would take two pictures for the same, both as a whole and where the learner looks."""
+    return all(changed_share(one, other, counted) < _ANOTHER_SCENE for counted in (None, weights))
 
 
 def change_weights(answer: Answer) -> Matrix | None:
@@ -125,8 +132,10 @@ class FreezeCheck:
             )
 
 
-def _is_drawn(sample: Sample) -> bool:
-    """Whether a few exact colours fill much of the picture, as on a screen. Light and noise leave a photo none."""
+def _is_drawn(sample: bytes) -> bool:
+    """Whether it looks like a screen's: a PNG, or much of it in a few exact colours, which noise denies a photo."""
+    if sample.startswith(b"\x89PNG"):
+        return True
     image = open_picture(sample, _FRAME_PIXELS)
     pixels = image.width * image.height
     counts = sorted(count for count, _ in image.getcolors(pixels) or ())

@@ -15,7 +15,7 @@ from edge_cl.kinds import kind_named
 from edge_cl.kinds.base import SmallCopy
 from edge_cl.regions import Layout
 from edge_cl.results import Answer, Knock
-from edge_cl.sources.change import Thumbnail, changed_share, thumbnails
+from edge_cl.sources.change import Thumbnail, changed_share, is_same_scene, thumbnails
 from edge_cl.sources.frames import Frame
 from edge_cl.sources.learners import WatchedLearner
 from edge_cl.sources.state import Unsure
@@ -26,8 +26,6 @@ _log = logging.getLogger(__name__)
 _SHOWN_FRAMES, _SHOWN_BYTES = 60, 16 * 2**20
 _CONFIDENT = 0.6
 _WAITING_SECONDS = 24 * 3600
-# Scenes that differ by less are one question to their owner. A garage door may be no more than a hundredth.
-_ANOTHER_SCENE = 0.004
 # A scene that is always new and doubtful must not wear out the card. What is over this waits, at worst for the stop.
 _BURST_BYTES, _BYTES_A_SECOND = 16 * 2**20, 1_000
 
@@ -98,14 +96,12 @@ class KeptFrames:
         return True
 
     def like(self, frame: Frame, region: str | None, weights: Matrix | None) -> list[Question]:
-        """Those that show the same as that part of the frame, both as a whole and where the learner looks."""
+        """Those that show the same as that part of the frame."""
         thumbnail = frame.thumbnails.get(region)
-
-        def difference(one: Question) -> float:
-            return max(changed_share(one.thumbnail, thumbnail, counted) for counted in (None, weights))
-
         here = (one for one in self.waiting if one.about.region == region)
-        return [one for one in here if one.frame.number == frame.number or difference(one) < _ANOTHER_SCENE]
+        return [
+            one for one in here if one.frame.number == frame.number or is_same_scene(one.thumbnail, thumbnail, weights)
+        ]
 
     def answer(self, lesson: str, questions: list[Question]) -> None:
         """A lesson has made those needless. They come back if it is undone."""

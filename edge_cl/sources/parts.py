@@ -29,7 +29,10 @@ UNSURE, UNUSUAL, NUMBER, BLOCKED = Verdict("unsure"), Verdict("unusual"), Verdic
 
 @dataclass(frozen=True, slots=True)
 class Meaning:
-    """What a learner's answers stand for: labels, a number, or whether something is the label `usual`."""
+    """What a learner's answers stand for: labels, a number, or whether something is the label `usual`.
+
+    Labels may have a usual one too. Then doubt is still "not sure", but counts as unusual.
+    """
 
     mode: Mode = "labels"
     usual: str | None = None
@@ -44,6 +47,12 @@ class Meaning:
             return Verdict("label", str(answer.label))
         # What cannot be told from a fault must not pass.
         return UNUSUAL if self.mode == "inspection" and answer.doubt in ("unfamiliar", "ambiguous") else UNSURE
+
+    def is_unusual(self, state: Condition, label: str | None) -> bool | None:
+        """None if there is no usual label, or nothing to compare with it."""
+        if self.usual is None or state == "unavailable" or (state == "unsure" and self.mode == "inspection"):
+            return None
+        return state != "quiet" and label != self.usual
 
     def unusualness(self, answer: Answer | None) -> float | None:
         """One less the smaller of the familiarity and the usual label's probability."""
@@ -129,7 +138,7 @@ class Part:
 
     def judge(self, answer: Answer, meaning: Meaning) -> None:
         self.answer, self.verdict = answer, meaning.verdict(answer)
-        self.weights = None if meaning.mode == "inspection" else change_weights(answer)  # a fault may lie anywhere
+        self.weights = None if meaning.usual else change_weights(answer)  # a fault may lie anywhere
         if self.verdict == NUMBER:
             self._number = meaning.rounded(answer)
 
@@ -137,8 +146,7 @@ class Part:
         verdict = self.debouncer.verdict
         state = "quiet" if is_quiet and verdict == UNSURE else verdict.state
         value, low, high = self._number if verdict == NUMBER else (None, None, None)
-        is_inspected = meaning.mode == "inspection" and state in ("label", "unusual")
-        unusual = verdict.label != meaning.usual if is_inspected else None
+        is_inspected = meaning.usual is not None and state in ("label", "unusual", "unsure")
         return PartState(
             state=state,
             label=verdict.label,
@@ -147,7 +155,7 @@ class Part:
             value=value,
             low=low,
             high=high,
-            unusual=False if (meaning.mode, state) == ("inspection", "quiet") else unusual,
+            unusual=meaning.is_unusual(state, verdict.label),
             unusualness=meaning.unusualness(self.answer) if is_inspected else None,
             blocked=verdict == BLOCKED,
         )

@@ -34,8 +34,8 @@ class Unsure:
 class PartState:
     """The settled answer about the whole sample, or about one region, held `since` then. `answer` is the very latest.
 
-    A watch of a number has a `value` between `low` and `high` in place of a `label`. In an inspection, `unusual` says
-    whether it is anything but the usual label, and `unusualness` how far it is from that, from 0 to 1. A `blocked`
+    A watch of a number has a `value` between `low` and `high` in place of a `label`. Where a label is usual, `unusual`
+    says whether it is anything else, and `unusualness` how far it is from that, from 0 to 1. A `blocked`
     picture does not show its scene.
     """
 

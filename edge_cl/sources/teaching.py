@@ -12,7 +12,7 @@ from edge_cl.kinds.base import SmallCopy
 from edge_cl.regions import Box, Effect, Layout, effect
 from edge_cl.results import Event, Lesson, Status
 from edge_cl.settings import check_settings
-from edge_cl.sources.change import Thumbnail, changed_share
+from edge_cl.sources.change import Thumbnail, is_same_scene
 from edge_cl.sources.frames import Frame
 from edge_cl.sources.layouts import effect_of, layout_of, set_layout
 from edge_cl.sources.watch import Watch
@@ -147,8 +147,8 @@ class Teacher:
         if last is None or last.box != tap.box:
             return None
         is_same_frame = last.frame == tap.frame
-        is_same_scene = tap.time - last.time < _DOUBLE_TAP_SECONDS and not changed_share(last.thumbnail, tap.thumbnail)
-        if not (is_same_frame or is_same_scene):
+        is_double = tap.time - last.time < _DOUBLE_TAP_SECONDS and is_same_scene(last.thumbnail, tap.thumbnail)
+        if not (is_same_frame or is_double):
             return None
         with self.watch.borrow() as learner:
             for taught in learner.verbs.lessons(ids=[last.lesson]):

@@ -32,6 +32,9 @@ _CLOSE_SECONDS = 10
 _SECONDS_BETWEEN_NUMBERS = 5
 # Each run numbers its frames from its own multiple of this, so that a page that outlives it cannot teach another's.
 _FRAMES_A_RUN = 10**10
+# A label that was alone for this many lessons stays the usual one when others come. So naming a fault does not take
+# away the sensor that reports faults, while a door, whose first label is alone for a few taps, does not keep it.
+_INSPECTION_LESSONS = 10
 _BLOCKED = (
     "The picture does not show the scene that was taught. Check the lens, or if the camera was turned on purpose, "
     "teach the new view."
@@ -290,10 +293,15 @@ class Watch:
         usual = usual if usual in status.labels else by_key.get(usual or "")
         if usual is None and len(status.labels) == 1:
             [usual] = status.labels
-        return Meaning("labels" if usual is None else "inspection", usual)
+        if usual is not None:
+            is_proven = status.labels[usual] >= _INSPECTION_LESSONS and not self.config.usual
+            self.history.note("usual", _label_ids(status)[usual] if is_proven else None)
+            return Meaning("inspection", usual)
+        by_id = {id: name for name, id in _label_ids(status).items()}
+        return Meaning("labels", by_id.get(self.history.recall("usual")))
 
     def _about_usual(self, status: Status, meaning: Meaning) -> str | None:
-        if self.config.usual and status.labels and meaning.usual is None:
+        if self.config.usual and status.labels and meaning.mode == "labels":
             return f"The watch is told that {quote(self.config.usual)} is usual, but there is no such label."
         return None
 

@@ -18,6 +18,7 @@ class Camera:
     def __init__(self):
         self.picture, self.status, self.media_type = b"", 200, "image/jpeg"
         self.login, self.digest, self.token, self.tls = None, False, None, None
+        self.headers, self.moved = {}, {}
         self.port = self.requests = self.pictures = 0
         self.start()
 
@@ -31,11 +32,18 @@ class Camera:
         class Handler(BaseHTTPRequestHandler):
             def do_GET(self):
                 camera.requests += 1
+                if self.path in camera.moved:
+                    self.send_response_only(302)
+                    self.send_header("Location", camera.moved[self.path])
+                    self.end_headers()
+                    return
                 picture, status = camera.picture, camera.status
                 camera.pictures += status == 200
                 self.send_response_only(status if camera.admits(self.headers["Authorization"] or "") else 401)
                 self.send_header("WWW-Authenticate", 'Digest realm="r", nonce="n"' if camera.digest else "Basic")
                 self.send_header("Content-Type", camera.media_type)
+                for name, value in camera.headers.items():
+                    self.send_header(name, value)
                 self.end_headers()
                 with suppress(ConnectionError):
                     for piece in [picture] if isinstance(picture, bytes) else picture:

@@ -7,7 +7,9 @@ from contextlib import contextmanager
 from io import BytesIO
 
 import httpx
+import numpy as np
 import pytest
+import soundfile
 from PIL import Image
 
 import edge_cl
@@ -67,6 +69,8 @@ def test_a_source_is_added_taught_and_removed_while_the_server_runs(data, camera
         rows = list(csv.DictReader(run("timeline", "tür", "--since", "1h").stdout.splitlines()))
         assert [row["label"] or row["state"] for row in rows][:2] == ["unsure", "box"]
         assert [row["label"] or row["state"] for row in rows][-2:] == ["off", "lid"]
+        totals = csv.DictReader(run("timeline", "tür", "--totals").stdout.splitlines())
+        assert sum(int(total["spans"]) for total in totals) == len(rows)
         assert "no history of a region" in run("timeline", "tür", "--region", "left").stderr
         assert list(csv.DictReader(http.get(f"{PATH}/history?format=csv").text.splitlines())) == rows
 
@@ -112,6 +116,33 @@ def test_the_server_follows_its_file_but_not_into_a_mistake(data, home, tmp_path
         config.write_text(f"[watch.a]\nsource = '{photo}'\nregions.top = [0, 0, 1, 0.5, 10]\n")
         [region] = wait_for(lambda: http.get("/v1/watches/a").json().get("regions"), "the region")
         assert (region["name"], region["box"]["angle"]) == ("top", 10)
+
+
+def test_a_learner_that_was_made_on_a_guess_gives_way_to_what_the_source_sends(data, broker, home, tmp_path):
+    def state(name):
+        return http.get(f"/v1/watches/{name}").json()
+
+    (tmp_path / "in").mkdir()
+    (config := tmp_path / "watch.toml").write_text(
+        f"[watch.bell]\nsource = 'in'\n[watch.cats]\nsource = '{broker.url}/frigate/yard/cat/snapshot'\n"
+    )
+    photos = [files("trashnet").paths[index].read_bytes() for index in (5, 600)]
+    with serving(home, "--watch", config) as http:
+        wait_for(lambda: state("bell")["available"] and state("cats")["available"], "both sources")
+        assert [state("bell")["kind"], state("cats")["kind"]] == ["picture", "row"]
+        soundfile.write(tmp_path / "in/ring.wav", np.sin(np.arange(8_000)) / 2, 16_000)
+        [ring] = wait_for(lambda: state("bell")["unsure"], "the sound")
+        assert (state("bell")["kind"], ring["seconds"]) == ("sound", 0.5)
+
+        for photo, name in zip([*photos, photos[0]], ["Tom", "Kit", None], strict=True):
+            before = state("cats")["frame"]
+            broker.send("frigate/yard/cat/snapshot", photo, retain=True)
+            wait_for(lambda before=before: state("cats")["frame"] != before, "the crop")
+            if name:
+                http.post("/v1/watches/cats/learn", json={"label": name}).raise_for_status()
+        assert state("cats")["label"] == "Tom"
+    with serving(home, "--watch", config) as http:
+        wait_for(lambda: state("cats")["label"] == "Tom", "the retained crop")
 
 
 def test_the_benchmark_runs(data):

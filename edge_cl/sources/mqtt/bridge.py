@@ -105,7 +105,7 @@ class Bridge:
             if not self._is_placed or self._stop.is_set():
                 return
             parts = list(state.parts), [region.id for region in state.regions]
-            shape = state.mode, state.kind, state.period, state.labels, self._watch.label_keys, parts
+            shape = state.mode, state.usual, state.kind, state.period, state.labels, self._watch.label_keys, parts
             is_reshaped = state.labels is not None and shape != self._announced
             if is_reshaped:
                 self._announce(state)
@@ -140,7 +140,7 @@ class Bridge:
                 self._told[topic] = payload
                 confidence = round(part.answer.confidence, 3) if part.answer and part.label is not None else None
                 self._retain(topic, _json(payload | ({"confidence": confidence} if "label" in payload else {})))
-            if state.mode == "inspection":
+            if state.usual is not None:
                 topics.add(topic := self._topics.unusualness(region))
                 self._retain(topic, _json(part.unusualness))
         return topics
@@ -242,7 +242,7 @@ def _payload(state: WatchState, part: PartState) -> dict[str, Any]:
     payload: dict[str, Any] = {"label": part.label}
     if state.mode == "number":
         payload = {"value": part.value, "low": part.low, "high": part.high}
-    if state.mode == "inspection":
+    if state.usual is not None:
         payload["unusual"] = part.unusual
     if part is state and state.regions and state.mode != "number":
         payload["regions"] = dict(Counter(region.label for region in state.regions if region.label is not None))

@@ -16,7 +16,8 @@ UNUSUAL = "(unusual)"
 _ICONS = {"picture": "mdi:eye", "sound": "mdi:ear-hearing", "row": "mdi:gauge", "motion": "mdi:vibrate"}
 _LARGEST_NUMBER = 1e12
 # Each template may meet an empty payload, since the state of a region that has gone is cleared.
-_LABEL = "{{ (value_json.get('label') or ('unusual' if value_json.get('unusual') else None)) if value else None }}"
+_LABEL = "{{ value_json.get('label') if value else None }}"
+_VERDICT = "{{ (value_json.get('label') or ('unusual' if value_json.get('unusual') else None)) if value else None }}"
 _VALUE = "{{ value_json.get('value') if value else None }}"
 _IS_UNUSUAL = "{{ {True: 'ON', False: 'OFF'}.get(value_json.get('unusual')) if value else None }}"
 _UNUSUALNESS = "{{ value_json if value else None }}"
@@ -75,7 +76,7 @@ def entities(topics: Topics, state: WatchState, label_keys: Mapping[str, str]) -
                 device.add_number(region, suffix)
             continue
         device.add_label(region, suffix)
-        if state.mode == "inspection":
+        if state.usual is not None:
             device.add_inspection(region, suffix)
         if region is None and is_judged:
             device.add_buttons(label_keys)
@@ -99,7 +100,9 @@ class _Device:
 
     def add_label(self, region: str | None, suffix: str) -> None:
         key = f"region{suffix}" if suffix else "label"
-        self._add("sensor", key, name=region, **self._main(region, _LABEL))
+        self._add(
+            "sensor", key, name=region, **self._main(region, _VERDICT if self._state.mode == "inspection" else _LABEL)
+        )
 
     def add_number(self, region: str | None, suffix: str) -> None:
         unit = {"unit_of_measurement": self._state.unit} if self._state.unit else {}
@@ -123,13 +126,13 @@ class _Device:
         for label in (self._state.labels or [])[: limits.LABEL_BUTTONS]:
             key = f"teach_{digest(label_keys.get(label, label))}"
             self._add("button", key, name=f"Teach: {label}", payload_press=label, **teaching)
-        if self._state.mode == "inspection":
+        if self._state.usual is not None:
             unusual = teaching | {"command_topic": self._topics.teach_unusual}
             self._add("button", "teach_unusual", name="Teach as unusual", **unusual)
 
     def add_select(self, region: str, suffix: str) -> None:
         options = [f"({label})" if label.lower() == "none" else label for label in self._state.labels or []]
-        options += [UNUSUAL] if self._state.mode == "inspection" else []
+        options += [UNUSUAL] if self._state.usual is not None else []
         choice = {"state_topic": self._topics.state(region), "value_template": _OPTION, "command_template": _CHOSEN}
         choice |= self._teaching(region)
         self._add(
