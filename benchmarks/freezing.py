@@ -14,9 +14,8 @@ from PIL import Image
 from benchmarks.data import files
 from benchmarks.report import Row, show
 from edge_cl import Learner
-from edge_cl.kinds.picture.decoding import read_picture
 from edge_cl.learner import backbone_of
-from tests.freezing.running import open_frozen
+from tests.freezing.running import as_frigate_reads, as_frigate_resizes, open_frozen
 
 Job = tuple[list[tuple[Path, str]], list[Path]]
 FORMATS = "onnx", "tflite"
@@ -58,8 +57,7 @@ def agreement(
     (folder / "board.toml").write_text(f'base = "desktop"\nruntime = "{runtime}"\nthreads = 1')
     with Learner(backbone=backbone, device=folder / "board.toml") as learner:
         learner.learn_many(lessons)
-        size = backbone_of(learner).identity["preprocessing"]["height"]
-        pictures = [read_picture(path, size, size) for path in questions]
+        pictures = list(map(backbone_of(learner).encoder().preprocessing.read, questions))  # type: ignore[attr-defined]
         answers = [learner.predict(path, remember=False) for path in questions]
         shares = []
         for form in formats:
@@ -73,15 +71,26 @@ def agreement(
     return shares
 
 
+def frigate_agreement(backbone: str, lessons: list[tuple[Path, str]], questions: list[Path], folder: Path) -> float:
+    """The percentage of questions for which Frigate, resizing them in its own way, would report the learner's label."""
+    with Learner(backbone=backbone) as learner:
+        learner.learn_many(lessons)
+        run, _ = open_frozen(Path(learner.freeze(folder / "frigate", frigate=True).path))
+        said = [as_frigate_reads(folder / "frigate", run(as_frigate_resizes(path))[0][0]) for path in questions]
+        labels = [learner.predict(path, remember=False).label or "none" for path in questions]
+    return 100 * float(np.mean([theirs == ours for theirs, ours in zip(said, labels, strict=True)]))
+
+
 def rows(backbone: str) -> Iterator[Row]:
     for job in door, digits, trashnet:
         lessons, questions = job()
         with tempfile.TemporaryDirectory() as scratch:
             on_onnx = agreement(backbone, "onnx", lessons, questions, FORMATS, Path(scratch))
             on_tflite = agreement(backbone, "tflite", lessons, questions, ["tflite"], Path(scratch))
-        yield job.__name__, str(len(questions)), on_onnx[0], *on_tflite, on_onnx[1]
+            in_frigate = frigate_agreement(backbone, lessons, questions, Path(scratch))
+        yield job.__name__, str(len(questions)), on_onnx[0], *on_tflite, on_onnx[1], in_frigate
 
 
 if __name__ == "__main__":
-    header = "Job", "Pictures", ".onnx", ".tflite", ".tflite of a learner on ONNX"
-    show('The same `best` and "not sure", in percent', header, rows(sys.argv[1] if sys.argv[1:] else "dinov2-small"))
+    header = "Job", "Pictures", ".onnx", ".tflite", ".tflite of a learner on ONNX", "Frigate"
+    show('The same `best` and "not sure", in percent', header, rows(sys.argv[1] if sys.argv[1:] else "mobilenet-v3"))

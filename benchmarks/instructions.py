@@ -32,12 +32,14 @@ for folder, sample in zip(words, words):
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("processors", nargs="*", default=["cortex-a72", "cortex-a76"])
-    processors = parser.parse_args().processors
+    parser.add_argument("--backbones", nargs="*", default=list(CATALOGUE), choices=CATALOGUE)
+    options = parser.parse_args()
+    processors, entries = options.processors, map(CATALOGUE.__getitem__, options.backbones)
     if not (shutil.which("qemu-aarch64") and (CACHE / "boards").exists()):
         raise SystemExit("First run .ci/emulated, and: apt install --no-install-recommends qemu-user")
 
     samples = {"picture": files("trashnet").paths[0], "sound": files("esc10").paths[0], "text": SENTENCE}
-    builds = [(entry, runtime) for entry in CATALOGUE.values() for runtime in entry.runtimes]
+    builds = [(entry, runtime) for entry in entries for runtime in entry.runtimes]
     jobs = [
         str(word)
         for entry, runtime in builds

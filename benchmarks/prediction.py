@@ -40,13 +40,13 @@ def measure(name: str, profile: Path) -> Row:
         times = []
         for index in order[-QUESTIONS:]:
             jpeg = camera_jpeg(paths[index])
-            pixels = encoder.preprocessing.pieces(jpeg)[0].values
+            pixels = encoder.preprocessing.read(jpeg)
             fed = {"input": np.ascontiguousarray(encoder.preprocessing.inputs(pixels)[0])}
             times.append(
                 [
                     milliseconds(bare.run, None, fed),
                     milliseconds(encoder.run, pixels),
-                    milliseconds(encoder.preprocessing.pieces, jpeg),
+                    milliseconds(encoder.preprocessing.read, jpeg),
                     milliseconds(learner.predict, jpeg),
                 ]
             )
@@ -65,7 +65,9 @@ def main() -> None:
         profile = Path(scratch, "one-thread.toml")
         profile.write_text('base = "desktop"\nruntime = "onnx"\nthreads = 1')
         header = "Backbone", "Bare graph, ms", "Graph as we run it", "Decoding", "Prediction", "÷ bare", "÷ ours"
-        rows = (measure(name, profile) for name in sys.argv[1:] or ["dinov2-small", "resnet18"])
+        rows = (
+            measure(name, profile) for name in sys.argv[1:] or ["mobilenet-v3", "mobilenet-v3-small", "dinov2-small"]
+        )
         show(f"A 640×480 JPEG after {LESSONS} lessons, in median CPU time on one thread", header, rows)
 
 

@@ -44,13 +44,6 @@ class Views(NamedTuple):
     grid: Grid | None = None
 
 
-class GridEmbedding(NamedTuple):
-    """A picture's unit vector, with its grid."""
-
-    vector: Vector
-    grid: Grid
-
-
 class Features(NamedTuple):
     """Finite float32 measurements of any scale and of a fixed number, which are standardised like a row's columns."""
 
@@ -59,7 +52,7 @@ class Features(NamedTuple):
     """What they were measured on, in equal shares, if that has names."""
 
 
-Embedding: TypeAlias = Vector | Views | GridEmbedding | Features | Row
+Embedding: TypeAlias = Vector | Views | Features | Row
 """A plain vector is finite, float32 and of unit length. A table row is its own embedding."""
 
 Sample: TypeAlias = Any

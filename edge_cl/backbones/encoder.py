@@ -16,7 +16,7 @@ from edge_cl.backbones.runtimes import open_model
 from edge_cl.backbones.spelling import spelling
 from edge_cl.errors import BackboneError, InputError
 from edge_cl.kinds.vector import read_vector
-from edge_cl.types import GridEmbedding, Matrix, Sample, Vector, Views
+from edge_cl.types import Matrix, Sample, Vector, Views
 from edge_cl.views import picture_views
 
 
@@ -36,27 +36,28 @@ class Encoder:
         # Most of a sound's vector is the same for every sound. Left in, it would give any two a cosine of 0.97.
         self._centre = np.load(folder.path / CENTRE, allow_pickle=False) if CENTRE in manifest.checksums else 0
         layer = manifest.grid
-        self.grid = layer and GridPooling(layer.height, layer.width, layer.channels, layer.cells)
+        self.grid = GridPooling(layer.height, layer.width, layer.channels, layer.cells) if layer else None
         self.further = Encoder(folder.further, runtime, threads) if folder.further else None
         # Minutes of sound take tens of megabytes, and many clients at once must not multiply that.
         self._turn = threading.Lock() if manifest.kind == "sound" else nullcontext()
 
-    def embed(self, sample: Sample, with_views: bool) -> Vector | Views | GridEmbedding:
+    def embed(self, sample: Sample, with_views: bool) -> Vector | Views:
         """Check the sample. Give its unit vector, alone or with the further views."""
         with self._turn:
-            decoded = self.preprocessing.read(sample)
-            if self.grid and with_views:
-                output, tokens = self.run(decoded)
-                with np.errstate(all="ignore"):
-                    cells = self.grid(tokens)
-                cells[~np.isfinite(cells)] = 0
-                if not self.folder.manifest.grid.cells:  # type: ignore[union-attr]
-                    return GridEmbedding(_unit(output.ravel()), cells.astype(np.int8))
-                return picture_views(_unit(output.ravel()), cells)
+            return self.embed_decoded(self.preprocessing.read(sample), with_views)
+
+    def embed_decoded(self, decoded: Any, with_views: bool) -> Vector | Views:
+        """The same, for what the preprocessing has read."""
+        if not with_views:
+            return self._vector(decoded)
+        if self.grid is None:
             vector = self._vector(decoded)
-            if self.further:
-                return Views(vector, (self.further._vector(decoded),))
-            return Views(vector, (spelling(decoded),)) if with_views else vector
+            return Views(vector, (self.further._vector(decoded) if self.further else spelling(decoded),))
+        output, tokens = self.run(decoded)
+        with np.errstate(all="ignore"):
+            cells = self.grid(tokens)
+        cells[~np.isfinite(cells)] = 0
+        return picture_views(_unit(output.ravel()), cells)
 
     def _vector(self, decoded: Any) -> Vector:
         pieces = self.preprocessing.pieces(decoded)

@@ -155,7 +155,8 @@ class Folder:
     def identity(self) -> Identity:
         """The manifest keeps the further views apart, as learners that lack them know the model by the rest."""
         manifest = self.manifest
-        return with_views(without_grid(manifest.identity), manifest.kind, manifest.grid and manifest.grid.layer)
+        layer = manifest.grid.layer if manifest.grid else None
+        return with_views(without_grid(manifest.identity), manifest.kind, layer)
 
     def verify(self) -> None:
         """Raise `BackboneError` unless every file is as it was written."""

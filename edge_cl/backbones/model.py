@@ -43,7 +43,7 @@ class ModelBackbone(Backbone):
     @property
     def has_views(self) -> bool:
         """Whether its embeddings have more than the vector."""
-        return self.identity != without_grid(self.identity)
+        return "further" in self.identity or self.identity != without_grid(self.identity)
 
     def embed(self, sample: Sample) -> Embedding:
         return self.encoder().embed(sample, self.has_views)

@@ -78,13 +78,19 @@ def restore(name: str, file: Path, replace: bool, home: Path | None, as_json: bo
     show(status, as_json, f"Restored {name} with {count(status.lessons, 'lesson')}.")
 
 
-@o.command(o.NAME, o.FILE, *o.COMMON)
-def freeze(name: str, file: Path, home: Path | None, as_json: bool) -> None:
+@o.command(
+    o.NAME,
+    o.FILE,
+    Option(["--frigate"], is_flag=True, help="FILE is a folder, for the two files of Frigate's custom classification."),
+    Option(["--labelmap"], is_flag=True, help="Also write the labels to labelmap.txt beside it."),
+    *o.COMMON,
+)
+def freeze(name: str, file: Path, frigate: bool, labelmap: bool, home: Path | None, as_json: bool) -> None:
     """Write the learner as it stands to one .onnx or .tflite file, which runs without edge-cl."""
     place = Place(name, home)
     with place.open() as learner:
         place.load_backbone(learner)
-        frozen = learner.freeze(file)
+        frozen = learner.freeze(file, frigate=frigate, labelmap=labelmap)
     wrote = f"Wrote {name} to {file} ({frozen.bytes / 1e6:.1f} MB). It takes {frozen.input}."
     show(frozen, as_json, wrote, *frozen.notes)
 

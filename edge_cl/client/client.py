@@ -150,16 +150,16 @@ class Client(Verbs):
         with replacing_shared(check_path(path)) as draft, draft.open("wb") as file:
             self._connection.download(self._url("share"), file)
 
-    def freeze(self, path: AnyPath) -> Frozen:
-        """Download the learner as one .onnx or .tflite file that runs without edge-cl."""
+    def freeze(self, path: AnyPath, *, frigate: bool = False, labelmap: bool = False) -> Frozen:
+        """Download the learner as one .onnx or .tflite file that runs without edge-cl, or as a folder for Frigate."""
         from edge_cl import freezing
-        from edge_cl.store.files import check_path
 
-        target, file = check_path(path), io.BytesIO()
-        self._connection.download(self._url("freeze", format=freezing.check_target(target), described=True), file)
+        target, file = freezing.check_target(path, frigate, labelmap), io.BytesIO()
+        self._connection.download(self._url("freeze", format=target.form, described=True), file)
         result, _, content = file.getvalue().partition(b"\n")
-        freezing.save(content, target)
-        return replace(decode(Frozen, json.loads(result)), path=str(target))
+        frozen = replace(decode(Frozen, json.loads(result)), path=str(target.model))
+        freezing.save(content, frozen.labels, target)
+        return frozen
 
     def backup(self, path: AnyPath) -> None:
         """Download the learner to a file on this machine, which appears whole or not at all."""

@@ -1,7 +1,7 @@
 """Writes tensors as an ONNX file, around the backbone's graph if they use one."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,11 +9,12 @@ import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
 
-from edge_cl.freezing.tensors import Tensor
+from edge_cl.freezing.tensors import Tensor, fingerprint
 
 _OPERATORS = {
     "absolute": "Abs",
     "add": "Add",
+    "arctan": "Atan",
     "divide": "Div",
     "exp": "Exp",
     "greater": "Greater",
@@ -62,6 +63,7 @@ class _Writer:
     def __init__(self, model: onnx.ModelProto) -> None:
         self._graph, self._opset = model.graph, _opset(model)
         self._names: dict[Tensor, str] = {}
+        self._constants: dict[Hashable, str] = {}
         # Nodes must stand in running order, so the backbone's are put back once its input has been computed.
         self._backbone_nodes, self._backbone_inputs = list(model.graph.node), list(model.graph.input)
         for field in "node", "input", "output":
@@ -79,28 +81,28 @@ class _Writer:
                 self._graph.input.append(_declared("input", tensor))
                 return "input"
             case "constant":
-                return self._constant(tensor.value)
+                return self._constant(tensor.value.reshape(tensor.stored_shape))
             case "backbone":
                 self._splice_backbone(*inputs)
                 return self._node("Cast", f"backbone/{tensor.option}", to=TensorProto.FLOAT)
-            case "astype":
+            case "cast":
                 return self._node("Cast", *inputs, to=helper.np_dtype_to_tensor_dtype(tensor.value.dtype))
             case "reshape":
-                return self._node("Reshape", *inputs, self._integers(*tensor.shape))
+                return self._node("Reshape", *inputs, self._integers(tensor.stored_shape))
             case "transpose":
                 return self._node("Transpose", *inputs, perm=tensor.option)
             case "concatenate":
-                return self._node("Concat", *inputs, axis=0)
-            case "rows":
+                return self._node("Concat", *inputs, axis=tensor.option)
+            case "slice":
                 return self._node("Slice", *inputs, *map(self._integers, tensor.option))
             case "sum":
                 return self._node("ReduceSum", *inputs, self._integers(tensor.option))
             case "max" if self._opset >= 18:
                 return self._node("ReduceMax", *inputs, self._integers(tensor.option))
             case "max":
-                return self._node("ReduceMax", *inputs, axes=[tensor.option])
+                return self._node("ReduceMax", *inputs, axes=tensor.option)
             case "places_of_largest":
-                places = self._node("TopK", *inputs, self._integers(tensor.option))
+                places = self._node("TopK", *inputs, self._integers([tensor.option]))
                 self._graph.node[-1].output.insert(0, f"{places}_values")
                 return places
         return self._node(_OPERATORS[tensor.operator], *inputs)
@@ -118,13 +120,16 @@ class _Writer:
         self._graph.node.append(helper.make_node(operator, inputs, [name], **attributes))
         return name
 
-    def _integers(self, *values: int) -> str:
+    def _integers(self, values: Sequence[int]) -> str:
         return self._constant(np.array(values, np.int64))
 
     def _constant(self, values: Any) -> str:
-        name = f"constant{len(self._graph.initializer)}"
-        self._graph.initializer.append(numpy_helper.from_array(values, name))
-        return name
+        """A head reads its large arrays in several places, and they are stored once."""
+        key = fingerprint(values)
+        if key not in self._constants:
+            self._constants[key] = f"constant{len(self._graph.initializer)}"
+            self._graph.initializer.append(numpy_helper.from_array(values, self._constants[key]))
+        return self._constants[key]
 
 
 def _make_weights_unsigned(graph: onnx.GraphProto) -> None:
@@ -152,7 +157,8 @@ def _make_weights_unsigned(graph: onnx.GraphProto) -> None:
 
 
 def _declared(name: str, tensor: Tensor) -> onnx.ValueInfoProto:
-    return helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(tensor.value.dtype), tensor.shape)
+    element = helper.np_dtype_to_tensor_dtype(tensor.value.dtype)
+    return helper.make_tensor_value_info(name, element, tensor.stored_shape)
 
 
 def _opset(model: onnx.ModelProto) -> int:

@@ -1,7 +1,7 @@
 """Writes tensors as a TFLite file, around the backbone's graph if they use one."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from io import BytesIO
 from pathlib import Path
 from typing import Any
@@ -11,13 +11,12 @@ import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 from ai_edge_litert.tools import flatbuffer_utils
 
-from edge_cl.freezing.tensors import Tensor
+from edge_cl.freezing.tensors import Tensor, fingerprint
 
 _OPERATORS = {
     "absolute": "ABS",
     "add": "ADD",
-    "astype": "CAST",
-    "concatenate": "CONCATENATION",
+    "cast": "CAST",
     "divide": "DIV",
     "exp": "EXP",
     "greater": "GREATER",
@@ -77,6 +76,7 @@ class _Writer:
     def __init__(self, model: Any) -> None:
         self._model, self._graph = model, model.subgraphs[0]
         self._indices: dict[Tensor, int] = {}
+        self._constants: dict[Hashable, int] = {}
         # Operators must stand in running order, so the backbone's are put back once its input has been computed.
         self._backbone_operators, self._graph.operators = self._graph.operators, []
         self._backbone_inputs = list(self._graph.inputs)
@@ -90,9 +90,10 @@ class _Writer:
         return self._indices[tensor]
 
     def _write(self, tensor: Tensor, inputs: list[int]) -> int:
+        like = tensor.value.reshape(tensor.stored_shape)
         if tensor.operator == "constant":
-            return self._constant(tensor.value)
-        result = self._tensor(tensor.value)
+            return self._constant(like)
+        result = self._tensor(like)
         match tensor.operator:
             case "input":
                 self._graph.inputs, self._graph.tensors[result].name = [result], "input"
@@ -103,15 +104,18 @@ class _Writer:
                     self._backbone_operators = []
                 self._run("CAST", [self._backbone_outputs[tensor.option]], [result])
             case "reshape":
-                self._run("RESHAPE", [*inputs, self._integers(tensor.shape)], [result])
+                self._run("RESHAPE", [*inputs, self._integers(like.shape)], [result])
             case "transpose":
                 self._run("TRANSPOSE", [*inputs, self._integers(tensor.option)], [result])
-            case "rows":
-                start = [tensor.option[0], *[0] * (len(tensor.shape) - 1)]
-                self._run("SLICE", [*inputs, self._integers(start), self._integers(tensor.shape)], [result])
+            case "slice":
+                self._run("SLICE", [*inputs, self._integers(tensor.option[0]), self._integers(like.shape)], [result])
+            case "concatenate":
+                self._run("CONCATENATION", inputs, [result], axis=tensor.option)
+            case "arctan":
+                self._run("ATAN2", [*inputs, self._constant(np.ones_like(like))], [result])
             case "sum" | "max":
                 operator = "SUM" if tensor.operator == "sum" else "REDUCE_MAX"
-                self._run(operator, [*inputs, self._integers([tensor.option])], [result])
+                self._run(operator, [*inputs, self._integers(tensor.option)], [result])
             case "places_of_largest":
                 values = self._tensor(tensor.value.astype(np.float32))
                 self._run("TOPK_V2", [*inputs, self._integers(tensor.option)], [values, result])
@@ -119,7 +123,7 @@ class _Writer:
                 self._run(_OPERATORS[other], inputs, [result])
         return result
 
-    def _run(self, name: str, inputs: list[int], outputs: list[int]) -> None:
+    def _run(self, name: str, inputs: list[int], outputs: list[int], **options: Any) -> None:
         codes, code = self._model.operatorCodes, getattr(schema.BuiltinOperator, name)
         known = [(each.builtinCode, each.version) for each in codes]
         if (code, 1) not in known:
@@ -128,18 +132,20 @@ class _Writer:
         operator = _part("Operator", opcodeIndex=known.index((code, 1)), inputs=inputs, outputs=outputs)
         if name in _OPTIONS:
             kind, fields = _OPTIONS[name]
-            operator.builtinOptionsType, operator.builtinOptions = (
-                getattr(schema.BuiltinOptions, kind),
-                _part(kind, **fields),
-            )
+            operator.builtinOptionsType = getattr(schema.BuiltinOptions, kind)
+            operator.builtinOptions = _part(kind, **fields, **options)
         self._graph.operators.append(operator)
 
     def _integers(self, values: int | Sequence[int]) -> int:
         return self._constant(np.array(values, np.int32))
 
     def _constant(self, values: Any) -> int:
-        self._model.buffers.append(_part("Buffer", data=np.frombuffer(values.tobytes(), np.uint8)))
-        return self._tensor(values, buffer=len(self._model.buffers) - 1)
+        """A head reads its large arrays in several places, and they are stored once."""
+        key = fingerprint(values)
+        if key not in self._constants:
+            self._model.buffers.append(_part("Buffer", data=np.frombuffer(values.tobytes(), np.uint8)))
+            self._constants[key] = self._tensor(values, buffer=len(self._model.buffers) - 1)
+        return self._constants[key]
 
     def _tensor(self, like: Any, buffer: int = 0) -> int:
         index, kind = len(self._graph.tensors), getattr(schema.TensorType, like.dtype.name.upper())

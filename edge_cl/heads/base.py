@@ -162,6 +162,10 @@ class Head(ABC):
         """The mathematics of `predict`, in a head that has learned. `freeze` traces it: see `heads.arrays`."""
         raise self._cannot("be traced")
 
+    def vector_alone(self) -> "Head":
+        """One that holds the same lessons but reads no further views. It is for answering only, and may be this one."""
+        return self
+
     def rank(self, candidates: Matrix) -> Vector:
         """Score each row for showing to the user: higher is sooner. Changes nothing."""
         raise self._cannot("rank")
@@ -220,6 +224,10 @@ class Head(ABC):
     def held_inputs(self) -> Matrix:
         """The inputs that it holds, each of one lesson or the mean of several."""
         return np.zeros((0, self.shape.dimension))
+
+    def input_moments(self) -> tuple[Vector, Vector]:
+        """The mean and the spread of a table's inputs, from a head that holds none."""
+        raise self._cannot("describe its inputs")
 
     def held_grids(self) -> list[tuple[Grid, int, str]]:
         """The grids that it holds, oldest first, each with its label's number and its lesson's id or ""."""

@@ -57,6 +57,9 @@ class Fade(LinearHead):
         held = size.sum(axis=1) + 1e-300
         return Decay(float(lost.sum() / held.sum()), (lost / held)[: self.labels], self.peak)
 
+    def input_moments(self) -> tuple[Vector, Vector]:
+        return self.columns.mean, self.columns.spread
+
     def widen(self, dimension: int) -> None:
         self._grow(len(self.rule.weights), dimension, self._context_width())
         self.columns.widen(dimension)
@@ -101,7 +104,7 @@ class Fade(LinearHead):
         return softmax(self.rule.weights[: self.labels] @ self._inputs(x))
 
     def _value(self, x: Vector) -> float:
-        return float(self.targets.mean[0] + self.targets.spread[0] * (self.rule.weights[0] @ self._inputs(x)))
+        return self.targets.mean[0] + self.targets.spread[0] * (self.rule.weights[0] @ self._inputs(x))
 
     def _observe_target(self, target: float) -> None:
         """When the target's spread leaps, restate the weights in the new units, so that no answer leaps with it.

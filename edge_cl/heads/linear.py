@@ -33,9 +33,13 @@ class LinearHead(Head):
         self.targets = WaryMoments(1)
 
     def predict(self, x: Vector, views: Views | None = None) -> Prediction:
-        if self.regress:
-            return Prediction(np.zeros(0), self._value(x) if self.targets.count else None)
-        return Prediction(self._probabilities(x) if self.labels else np.zeros(0))
+        if not (self.targets.count if self.regress else self.labels):
+            return Prediction(np.zeros(0))
+        answer = self.answer(x, views)
+        return answer if answer.value is None else answer._replace(value=float(answer.value))
+
+    def answer(self, x: Vector, views: Views | None) -> Prediction:
+        return Prediction(np.zeros(0), self._value(x)) if self.regress else Prediction(self._probabilities(x))
 
     def learn(self, x: Vector, target: float, views: Views | None = None, lesson_id: str | None = None) -> Prediction:
         prediction = self.predict(x)

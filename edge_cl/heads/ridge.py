@@ -84,6 +84,9 @@ class Ridge(LinearHead):
     def decay(self) -> Decay:
         return Decay(0.0, np.zeros(self.labels), 0.0)
 
+    def input_moments(self) -> tuple[Vector, Vector]:
+        return self.inputs.mean[: self.dimension], self.inputs.spread[: self.dimension]
+
     def widen(self, dimension: int) -> None:
         self._add_inputs(self.dimension, dimension - self.dimension)
         self.dimension = dimension
@@ -103,7 +106,7 @@ class Ridge(LinearHead):
         return sharpened / sharpened.sum()
 
     def _value(self, x: Vector) -> float:
-        return float(self.outputs(x)[0])
+        return self.outputs(x)[0]
 
     def _learn(self, x: Vector, target: float) -> None:
         self._add_outputs()

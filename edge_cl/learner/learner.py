@@ -516,11 +516,15 @@ class Learner:
             reteaching.settle_in(new, protected, chosen["on_drift"])
         return replace(imported, alarms=[])
 
-    def freeze(self, path: str | os.PathLike[str]) -> Frozen:
-        """Write the learner as it stands, backbone included, to one `.onnx` or `.tflite` file."""
-        from edge_cl.freezing import freeze
+    def freeze(self, path: str | os.PathLike[str], *, frigate: bool = False, labelmap: bool = False) -> Frozen:
+        """Write the learner as it stands, backbone included, to one `.onnx` or `.tflite` file.
 
-        target = check_path(path)
+        `labelmap` also writes its labels to `labelmap.txt` beside it. With `frigate`, `path` is a folder, which gets
+        the two files that Frigate's custom classification loads.
+        """
+        from edge_cl.freezing import check_target, freeze
+
+        target = check_target(path, frigate, labelmap)
         with self._turn as timeline:
             return freeze(timeline.state, self._backbone, target)
 

@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import tempfile
+import zipfile
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import replace
@@ -51,8 +52,9 @@ class _Merge(_Upload):
 
 
 class _Freeze(Arguments):
-    format: Literal["onnx", "tflite"] = "onnx"
-    described: bool = Field(False, description="Whether a line of JSON, the Python result, comes before the file.")
+    format: Literal["onnx", "tflite", "frigate"] = "onnx"
+    labelmap: bool = Field(False, description="Whether to send a zip that also has labelmap.txt, as `frigate` does.")
+    described: bool = Field(False, description="Whether a line of JSON, the Python result, comes before the model.")
 
 
 class _Sample(Arguments):
@@ -104,13 +106,23 @@ def add_routes(router: APIRouter, service: Service) -> None:
     async def freeze(name: Name, request: Request) -> StreamingResponse:
         """Download the learner as one model file that runs without edge-cl."""
         given = await read_arguments(request, _Freeze)
+        for_frigate = given.format == "frigate"
+        is_zip = (for_frigate or given.labelmap) and not given.described
 
         def write(learner: Learner, path: Path) -> bytes | None:
             service.downloads.load(backbone_of(learner))
-            frozen = replace(learner.freeze(path), path=path.name)
-            return encode(frozen) + b"\n" if given.described else None
+            target = path.parent if for_frigate else path.with_name(f"model.{given.format}")
+            frozen = learner.freeze(target, frigate=for_frigate, labelmap=is_zip)
+            model = Path(frozen.path)
+            if not is_zip:
+                model.rename(path)
+                return encode(replace(frozen, path=model.name)) + b"\n" if given.described else None
+            with zipfile.ZipFile(path, "w") as archive:
+                for file in model, model.with_name("labelmap.txt"):
+                    archive.write(file, file.name)
+            return None
 
-        return await _download(service, name, given.format, write, slow=True)
+        return await _download(service, name, "zip" if is_zip else given.format, write, slow=True)
 
     @router.post(ONE + "/sample", include_in_schema=False)
     @router.get(

@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from edge_cl.types import Embedding, Features, GridEmbedding, Views
+from edge_cl.types import Embedding, Features, Views
+from edge_cl.views import picture_views
 
 
 def pack_embedding(embedding: Embedding) -> tuple[dict[str, Any], bytes]:
@@ -13,8 +14,6 @@ def pack_embedding(embedding: Embedding) -> tuple[dict[str, Any], bytes]:
         vectors, grid = (embedding.vector, *embedding.others), embedding.grid
         description = {"views": [len(vector) for vector in vectors], "cells": None if grid is None else grid.shape}
         return description, np.concatenate(vectors).astype("<f4").tobytes() + (b"" if grid is None else grid.tobytes())
-    if isinstance(embedding, GridEmbedding):
-        return {"grid": embedding.grid.shape}, embedding.grid.tobytes() + embedding.vector.astype("<f4").tobytes()
     if isinstance(embedding, Features):
         return {"features": True, "channels": embedding.channels}, embedding.values.astype("<f4").tobytes()
     if isinstance(embedding, np.ndarray):
@@ -32,6 +31,6 @@ def unpack_embedding(description: dict[str, Any], numbers: bytes) -> Embedding:
         return Views(vector, tuple(others), cells and np.ndarray(cells, np.int8, numbers, floats.nbytes).copy())
     if "grid" in description:
         grid = np.ndarray(description["grid"], np.int8, numbers).copy()
-        return GridEmbedding(np.frombuffer(numbers[grid.size :], "<f4").astype(np.float32), grid)
+        return picture_views(np.frombuffer(numbers[grid.size :], "<f4").astype(np.float32), grid)
     vector = np.frombuffer(numbers, "<f4").astype(np.float32)
     return Features(vector, tuple(description.get("channels", ()))) if "features" in description else vector

@@ -19,8 +19,7 @@ from edge_cl.state.changes import Change
 from edge_cl.state.labels import LabelRecord, Labels
 from edge_cl.state.provenance import Provenance
 from edge_cl.state.tally import Tally, difference
-from edge_cl.types import Embedding, Features, Grid, GridEmbedding, Label, Matrix, Vector, Views
-from edge_cl.views import picture_views
+from edge_cl.types import Embedding, Features, Grid, Label, Matrix, Vector, Views
 
 VOTES = ("false", "true")
 
@@ -242,8 +241,6 @@ class State:
 
 
 def views_of(embedding: Embedding) -> Views | None:
-    if isinstance(embedding, GridEmbedding):
-        return picture_views(*embedding)
     return embedding if isinstance(embedding, Views) else None
 
 

@@ -93,11 +93,14 @@ def test_threads_that_share_a_backbone_each_get_their_own_embedding(tmp_path, pr
 
 @both
 def test_a_grids_cells_lie_as_the_picture_does(tmp_path, profile):
-    vector, grid = open_backbone(make(tmp_path / "m", grid_gain=1), profile).embed(PICTURE)
+    vector, (mean,), grid = open_backbone(make(tmp_path / "m", grid_gain=1), profile).embed(PICTURE)
     np.testing.assert_allclose(vector, expected(PICTURE), atol=1e-5)
     assert grid.dtype == np.int8
     cells = (PICTURE / 255 - 0.5).reshape(8, 6, 2, 3).mean(axis=2)
-    np.testing.assert_allclose(grid, CELL_LENGTH * cells / np.linalg.norm(cells, axis=2, keepdims=True), atol=0.51)
+    cells /= np.linalg.norm(cells, axis=2, keepdims=True)
+    centred = cells - cells.mean(axis=(0, 1))
+    np.testing.assert_allclose(mean * np.linalg.norm(cells.mean(axis=(0, 1))), cells.mean(axis=(0, 1)), atol=0.005)
+    np.testing.assert_allclose(grid, CELL_LENGTH * centred / np.linalg.norm(centred, axis=2, keepdims=True), atol=4)
 
 
 def test_a_learner_gets_only_the_grid_that_it_was_taught_on(tmp_path):

@@ -14,7 +14,6 @@ from edge_cl import Learner
 from edge_cl.backbones import open_backbone
 from edge_cl.cli import main
 from edge_cl.devices import load_profile
-from edge_cl.types import CELL_LENGTH
 from edge_cl_export.custom import from_onnx
 from edge_cl_export.custom.pipeline import compare
 from tests.export.classifiers import (
@@ -34,19 +33,22 @@ SCALED = PICTURE / 127.5 - 1
 SIGNED = "--pixels=-1..1"
 
 
-def embedding(result):
+def backbone(result):
     assert "error" not in result, result
-    return open_backbone(result["folder"], load_profile("desktop")).embed(PICTURE)
+    return open_backbone(result["folder"], load_profile("desktop"))
 
 
 def embed(result):
-    return embedding(result).vector
+    return backbone(result).embed(PICTURE).vector
 
 
 def check_grid(result, tolerance):
-    cells = np.maximum(SCALED @ KERNEL.T, 0).reshape(8, 2, 8, 3, FEATURES).mean(axis=(1, 3))
-    cells /= np.linalg.norm(cells, axis=2, keepdims=True)
-    np.testing.assert_allclose(embedding(result).grid / CELL_LENGTH, cells, atol=tolerance)
+    def cells(places):
+        means = places.reshape(8, 2, 8, 3, FEATURES).mean(axis=(1, 3))
+        return means / np.linalg.norm(means, axis=2, keepdims=True)
+
+    expected = cells(np.maximum(SCALED @ KERNEL.T, 0))
+    np.testing.assert_allclose(cells(backbone(result).places(PICTURE)), expected, atol=tolerance)
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ import pytest
 from edge_cl import InputError, Learner, StateError
 from edge_cl.learner import Prepared
 from edge_cl.results import Disagreement
-from edge_cl.types import GridEmbedding
+from edge_cl.views import picture_views
 from tests.support import clusters
 
 
@@ -168,7 +168,7 @@ def test_frames_that_differ_in_one_cell_alone_are_merged():
             cells = scene + 0.2 * random.normal(size=scene.shape)
             cells[1, 2] += 3 * doors[label]
             grid = (127 * cells / np.linalg.norm(cells, axis=2, keepdims=True)).astype(np.int8)
-            yield Prepared(GridEmbedding(clusters(1, 1, seed=random.integers(2**31))[0][0], grid)), label
+            yield Prepared(picture_views(clusters(1, 1, seed=random.integers(2**31))[0][0], grid)), label
 
     one, other = taught(frames("open", "shut")), taught(frames("shut", "ajar"))
     assert one.merge(other, cautious=True).labels == {"shut": 4, "ajar": 4}

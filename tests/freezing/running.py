@@ -3,8 +3,10 @@
 import json
 import zipfile
 
+import numpy as np
 import onnxruntime
 from ai_edge_litert.interpreter import Interpreter
+from PIL import Image
 
 
 def open_frozen(path):
@@ -25,3 +27,16 @@ def open_frozen(path):
 
     with zipfile.ZipFile(path) as archive:
         return run, json.loads(archive.read("metadata.json"))
+
+
+def as_frigate_resizes(path):
+    """OpenCV's linear resize reads four pixels for each that it makes, however much it shrinks. So does this."""
+    picture = Image.open(path).convert("RGB")
+    mapping = picture.width / 224, 0, 0, 0, picture.height / 224, 0
+    return np.asarray(picture.transform((224, 224), Image.Transform.AFFINE, mapping, Image.Resampling.BILINEAR))
+
+
+def as_frigate_reads(folder, scores):
+    """The label that Frigate reports for the first output, or None if its default threshold is not reached."""
+    labels, shares = (folder / "labelmap.txt").read_text().splitlines(), np.divide(scores, np.sum(scores))
+    return labels[shares.argmax()] if round(shares.max(), 2) >= 0.8 else None

@@ -12,7 +12,7 @@ from benchmarks.freezing import agreement, door
 from edge_cl import Learner
 from edge_cl.cli.export import Product
 from edge_cl.errors import BackboneError, InputError, StateError, StorageError
-from edge_cl.freezing import heads
+from edge_cl.freezing import building
 from edge_cl_export.custom.pipeline import export_model
 from edge_cl_export.custom.source import Request
 from tests.backbones.test_folders import HEIGHT, WIDTH, make
@@ -37,7 +37,7 @@ def compare(learner, folder, samples, fed=None, formats=FORMATS):
         scores, flags = map(np.concatenate, zip(*map(run, samples if fed is None else fed), strict=True))
         expected = [[answer.scores[label] for label in frozen.labels] or [answer.value] for answer in answers]
         np.testing.assert_allclose(scores, expected, atol=3e-3)
-        assert (flags.dtype, flags.tolist()) == (bool, known)
+        assert (flags.dtype, flags.tolist()) == (bool if form == "onnx" else np.float32, known)
     return known
 
 
@@ -99,6 +99,7 @@ def test_so_does_one_with_unknowns_corrections_and_a_protected_label(tmp_path):
         ("rank", "fade"),
         ("regress", "fade-idbd"),
         ("regress", "ridge"),
+        ("regress", "fade-memory"),
     ],
 )
 def test_every_task_freezes_and_a_table_takes_its_embedding(tmp_path, backbone, task, head):
@@ -140,7 +141,29 @@ def test_a_picture_learner_takes_pixels(tmp_path, channels, labels, grid):
         learner.learn(picture, labels[number % 2])
     if "?" in labels:
         learner.learn_unknown(pictures[20])
+    assert set(compare(learner, tmp_path, [*pictures, 255 - pictures[0]])) == {True, False}
+
+
+@pytest.mark.parametrize("period", [None, 4])
+def test_a_picture_learner_of_numbers_gives_its_value_and_its_doubt(tmp_path, period):
+    learner = Learner(backbone=make(tmp_path / "m", grid_gain=1), task="regress", period=period)
+    pictures = np.concatenate([scenes(20), 255 - scenes(3)])
+    learner.learn_many((picture, 1.0 + 2 * (number % 2)) for number, picture in enumerate(pictures[:10]))
     assert set(compare(learner, tmp_path, pictures)) == {True, False}
+
+
+def test_a_text_learner_takes_what_embed_gives_and_says_what_that_lacks(tmp_path):
+    lessons = {"lights": ["Turn the lamp on", "It is too dark here"], "music": ["Play some jazz", "Next song, please"]}
+    learner = Learner(backbone="minilm")
+    learner.learn_many((text, label) for label, texts in lessons.items() for text in texts)
+    before = learner.predict("Switch the lamp off").scores
+    frozen = learner.freeze(tmp_path / "frozen.onnx", labelmap=True)
+    run, _ = open_frozen(tmp_path / "frozen.onnx")
+    labels = (tmp_path / "labelmap.txt").read_text().splitlines()
+    answers = [run(learner.embed(text)) for text in ("Switch the lamp on", "Play the next song", "Rome is in Italy")]
+    assert [labels[scores.argmax()] if known[0] else None for scores, known in answers] == ["lights", "music", None]
+    assert "one of the two views" in str(frozen.notes)
+    assert learner.predict("Switch the lamp off").scores == before
 
 
 def test_a_learner_with_regions_takes_one_that_is_cut_out(tmp_path):
@@ -177,7 +200,7 @@ def test_an_exported_model_freezes_in_its_own_format(tmp_path, name, write, pixe
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("backbone", "form"), [("dinov2-small", "onnx"), ("dinov2-small", "tflite"), ("resnet18", "onnx")]
+    ("backbone", "form"), [("mobilenet-v3", "onnx"), ("mobilenet-v3-small", "tflite"), ("dinov2-small", "onnx")]
 )
 def test_a_frozen_door_learner_agrees_on_real_frames(data, tmp_path, backbone, form):
     assert agreement(backbone, form, *door(), [form], tmp_path) == [100]
@@ -191,7 +214,7 @@ def test_the_docs_programs_run_the_files(data, tmp_path, monkeypatch, capsys):
     programs = re.findall(r"```python\n(.*?)```", (ROOT / "docs/freeze.md").read_text(), re.DOTALL)
     monkeypatch.chdir(tmp_path)
     shutil.copy(frame, "frame.jpg")
-    learner = Learner(backbone="dinov2-small")
+    learner = Learner(backbone="mobilenet-v3")
     learner.learn_many(lessons)
     for form in FORMATS:
         learner.freeze(f"door.{form}")
@@ -202,8 +225,8 @@ def test_the_docs_programs_run_the_files(data, tmp_path, monkeypatch, capsys):
 def test_a_file_that_disagrees_is_refused_and_the_earlier_one_stays(tmp_path, monkeypatch):
     learner, path = taught(head="fade"), tmp_path / "frozen.onnx"
     learner.freeze(path)
-    earlier, softmax = path.read_bytes(), heads.softmax
-    monkeypatch.setattr(heads, "softmax", lambda logits: softmax(1.2 * logits))
+    earlier, unit = path.read_bytes(), building.unit
+    monkeypatch.setattr(building, "unit", lambda vector: 1.2 * unit(vector))
     with pytest.raises(StateError, match="would not answer as the learner does"):
         learner.freeze(path)
     assert [file.read_bytes() for file in tmp_path.iterdir()] == [earlier]

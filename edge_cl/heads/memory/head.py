@@ -113,6 +113,23 @@ class FadeMemory(Head, Part):
         self.model.radii.growth[:] = self.constants.growth
         self._fit()
 
+    def vector_alone(self) -> "FadeMemory":
+        if self.model.relevance.is_plain:
+            return self
+        alone, dimension = FadeMemory(self.shape), self.shape.dimension
+        for _ in range(self.labels):
+            alone.add_label()
+        saved = self.save()
+        of_lessons = ("values", "counts", "origins", "serials", "groups", "used", "added", "ids")
+        learned = "model.merged", "model.scorer.", "model.duplicates.", "prior.", "protection."
+        starts = *learned, *(f"model.slots.{name}" for name in of_lessons)
+        kept = {name: array for name, array in saved.items() if name.startswith(starts)}
+        alone.slots.grow(self.slots.size, self.labels)
+        alone.load(alone.save() | kept | {"model.slots.keys": self.slots.keys[:, :dimension]})
+        alone.slots.total()
+        alone.refit()
+        return alone
+
     def leave_one_out(self) -> Trial:
         slots = self.slots
         shared = {id(array): array for array in (slots.keys, slots.grids)}  # Large, and only read.

@@ -1,5 +1,6 @@
 """The default head for numbers from pictures and sounds: a Gaussian process on a bounded set of slots."""
 
+import copy
 import json
 import math
 from collections.abc import Mapping
@@ -114,6 +115,16 @@ class NumberMemory(Head, Part):
             self._fit()
         self._solve()
         return before
+
+    def vector_alone(self) -> "NumberMemory":
+        if self.weights.is_plain:
+            return self
+        alone = copy.deepcopy(self)
+        alone._start([self.shape.dimension], (0, 0, 0))
+        alone.keys, alone.grids = self.keys[:, : self.shape.dimension], self.grids[:, :0]
+        alone._fit()
+        alone._solve()
+        return alone
 
     def leave_one_out(self) -> Trial | None:
         if len(self.keys) < 2:

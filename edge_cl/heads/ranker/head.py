@@ -7,7 +7,7 @@ import numpy as np
 
 from edge_cl.errors import InputError
 from edge_cl.heads.base import Decay, Head, Prediction, Shape
-from edge_cl.heads.ranker.nearness import Nearness, column_relevance
+from edge_cl.heads.ranker.nearness import Nearness, column_relevance, kernel_of_one
 from edge_cl.heads.ranker.order import PLACES_PER_EXPLORER, arrange
 from edge_cl.types import Arrays, Matrix, Vector, Views
 
@@ -70,6 +70,14 @@ class Ranker(Head):
             return _prediction(0.5)
         likes, evidence = self._weigh(self._nearness(x[None]).to_voted()[0])
         return _prediction(likes[0] / evidence[0])
+
+    def answer(self, x: Vector, views: Views | None) -> Prediction:
+        relevance = column_relevance(self.items, self.liked, self.mass) if self.shape.table else None
+        likes, evidence = self._weigh(kernel_of_one(self.items, x, relevance))
+        return Prediction(np.array([1, 0]) + np.array([-1, 1]) * (likes / evidence))
+
+    def held_inputs(self) -> Matrix:
+        return self.items
 
     def rank(self, candidates: Matrix) -> Vector:
         if not self.votes or not len(candidates):

@@ -53,6 +53,22 @@ class Nearness:
         return np.where(distances <= self._twin, TWIN_WEIGHT, kernel)
 
 
+def kernel_of_one(voted: Matrix, x: Vector, relevance: Vector | None) -> Vector:
+    """`Nearness.to_voted` for a single candidate, in a closed form that `freeze` can trace."""
+    centre, votes = voted.mean(axis=0), len(voted)
+    voted, x = voted - centre, x - centre
+    squares, weights = np.square(voted).sum(axis=0), np.ones(len(centre))
+    if relevance is not None:  # The candidate has a say in each column's width.
+        span = np.maximum(voted.max(axis=0), x) - np.minimum(voted.min(axis=0), x)
+        variance = (squares + x * x * (votes / (votes + 1))) / (votes + 1)
+        weights = relevance / (np.maximum(variance, span * span / 16) + (span <= 0))
+    spread = np.maximum(2 * (squares @ weights) / max(votes - 1, 1), 1e-12)
+    usual = spread ** (1 - 1 / votes) * ASSUMED_SPREAD ** (1 / votes)
+    distances = np.square(voted - x) @ weights
+    twins = distances <= spread * (TWIN_DISTANCE if relevance is None else 1e-12)
+    return np.where(twins, TWIN_WEIGHT, np.exp(-SHARPNESS * distances / usual))
+
+
 def column_relevance(rows: Matrix, liked: Vector, mass: Vector) -> Vector:
     """Weigh each column by its squared correlation with the votes, so that idle ones do not drown the rest."""
     share = mass / mass.sum()
