@@ -11,7 +11,7 @@ import numpy as np
 from edge_cl.backbones.base import Backbone
 from edge_cl.regions import SIDES, Box, cut, moved
 from edge_cl.results import Answer, Knock
-from edge_cl.scene.following import follow, is_in_place, seems_moved
+from edge_cl.scene.following import Look, follow, is_in_place, seems_moved
 from edge_cl.scene.maps import in_view
 from edge_cl.scene.scene import Scene
 from edge_cl.types import Embedding, Grid, Sample
@@ -51,8 +51,9 @@ def read_whole(backbone: Backbone, scene: Scene, sample: Sample) -> tuple[Embedd
     if not known.is_fixed or (grid := _grid_of(embedding)) is None or not seems_moved(known, grid):
         return embedding, Sighting()
     frame = opened(sample, _FRAME_PIXELS)
-    embed = cache(lambda knock: backbone.embed(moved_back(frame, knock)))
-    knock = follow(known, grid, lambda knock: _grid(embed(knock)), frame.width / frame.height)
+    restored = cache(partial(moved_back, frame))
+    embed = cache(lambda knock: backbone.embed(restored(knock)))
+    knock = follow(known, grid, lambda knock: Look(restored(knock), _grid(embed(knock))), frame.width / frame.height)
     return embed(knock) if knock else embedding, Sighting(knock)
 
 
@@ -63,14 +64,18 @@ def read_parts(
     embed = cache(lambda index, knock: backbone.embed(cut(frame, boxes[index], knock)))
     knock, whole, aspect = None, None, frame.width / frame.height
     first = _grid_of(embed(0, None))
+
+    def look_at_part(knock: Knock | None) -> Look:
+        return Look(cut(frame, boxes[0], knock), _grid(embed(0, knock)))
+
     if scene and first is not None and (teaching or not is_in_place(scene.parts, first)):
-        look = cache(partial(_frame_grid, backbone, opened(frame, _FRAME_PIXELS)))
+        look = cache(partial(_look_at_frame, backbone, opened(frame, _FRAME_PIXELS)))
         if scene.has_fixed_frames:
-            if seems_moved(scene.frames, look(None)):
-                knock = follow(scene.frames, look(None), look, aspect)
+            if seems_moved(scene.frames, look(None).grid):
+                knock = follow(scene.frames, look(None).grid, look, aspect)
         elif not scene.frames and len(boxes) == 1 and scene.parts.is_fixed and seems_moved(scene.parts, first):
-            knock = _follow_part(scene, boxes[0], aspect, lambda knock: _grid(embed(0, knock)))
-        whole = look(knock)
+            knock = _follow_part(scene, boxes[0], aspect, look_at_part)
+        whole = look(knock).grid
     return [
         (embed(index, knock), Sighting(knock, True, whole, bool(knock and _is_outside(box, knock, aspect))))
         for index, box in enumerate(boxes)
@@ -127,7 +132,7 @@ def _is_blocked(scene: Scene, grid: Grid, sighting: Sighting, is_region: bool) -
     return not is_region and scene.parts.is_fixed and scene.parts.lacks(grid)
 
 
-def _follow_part(scene: Scene, box: Box, aspect: float, look: Callable[[Knock | None], Grid]) -> Knock | None:
+def _follow_part(scene: Scene, box: Box, aspect: float, look: Callable[[Knock | None], Look]) -> Knock | None:
     """Where no frame was ever seen, as by a learner of an earlier release, the crop itself is followed."""
     width, height = box["right"] - box["left"], box["bottom"] - box["top"]
     cos, sin = math.cos(math.radians(box.get("angle", 0))), math.sin(math.radians(box.get("angle", 0)))
@@ -136,14 +141,15 @@ def _follow_part(scene: Scene, box: Box, aspect: float, look: Callable[[Knock | 
         right, down = knock.right * width, knock.down * height
         return Knock(cos * right - sin * down / aspect, sin * right * aspect + cos * down, 0.0)
 
-    knock = follow(scene.parts, look(None), lambda knock: look(of_frame(knock)), aspect * width / height)
+    knock = follow(scene.parts, look(None).grid, lambda knock: look(of_frame(knock)), aspect * width / height)
     return knock and of_frame(knock)
 
 
-def _frame_grid(backbone: Backbone, frame: "Image", knock: Knock | None) -> Grid:
-    places = backbone.places(moved_back(frame, knock))
+def _look_at_frame(backbone: Backbone, frame: "Image", knock: Knock | None) -> Look:
+    picture = moved_back(frame, knock)
+    places = backbone.places(picture)
     assert places is not None
-    return _grid(picture_views(np.zeros(0), places[:, :, :_FRAME_NUMBERS]))
+    return Look(picture, _grid(picture_views(np.zeros(0), places[:, :, :_FRAME_NUMBERS])))
 
 
 def _grid_of(embedding: Embedding) -> Grid | None:

@@ -10,6 +10,7 @@ from edge_cl.scene.references import MOST_REFERENCES, Reference, References
 from edge_cl.types import Arrays, Grid
 
 _PREFIX = "scene."
+_SETTLED_AMOUNTS = 8  # One amount is often close to the last, so two say little.
 
 
 class Scene(NamedTuple):
@@ -35,6 +36,16 @@ class Scene(NamedTuple):
     def has_fixed_frames(self) -> bool:
         """A part that is found in place adds no frame, so the frames alone may be too few to tell."""
         return bool(self.frames) and (self.frames.is_fixed or self.parts.is_fixed)
+
+    def for_lesson(self, label: float | None, is_amount: bool) -> "Scene":
+        """The scene in which a lesson is looked for. `label` is None if it is a new one.
+
+        That the whole picture has moved may be the very thing that is being taught. So a lesson that says something
+        new is taken as it is, until enough others have differed without moving.
+        """
+        seen = {reference.label for reference in self.whole}
+        is_settled = len(seen) >= (_SETTLED_AMOUNTS if is_amount else 2)
+        return self if is_settled or label in seen else self._replace(whole=References())
 
     def taught(self, lesson: Reference, cut: bool = False, frame: Grid | None = None) -> "Scene":
         if not cut:
