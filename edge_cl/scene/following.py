@@ -55,7 +55,7 @@ def follow(known: References, grid: Grid, look: Callable[[Knock], Look], aspect:
         if their_matches.max() < LEAST_MATCH:
             return None
         scene = blend(known.maps, their_matches)
-        rest = fine_shift(restored, scene, aspect)
+        rest = fine_shift(restored, scene, aspect, counted=in_view(knock, *scene.shape[:2]))
         if not looks_left or _cells_moved(rest, seen, aspect) < _LEAST_MOVE / 2:
             break
         knock = Knock(knock.right + rest.right, knock.down + rest.down, knock.angle + rest.angle)

@@ -52,7 +52,9 @@ def blend(known: Matrix, their_matches: Vector) -> Matrix:
     return _unit(np.tensordot(weights, known, 1))
 
 
-def fine_shift(seen: Matrix, known: Matrix, aspect: float, down: int = 0, right: int = 0) -> Knock:
+def fine_shift(
+    seen: Matrix, known: Matrix, aspect: float, down: int = 0, right: int = 0, counted: Mask | None = None
+) -> Knock:
     """How far `known` has moved in `seen`, given that to the nearest cell. The picture is `aspect` times as wide.
 
     It is a step of Lucas and Kanade's method. A map that moves by less than a cell is close to a blend of itself and
@@ -61,7 +63,7 @@ def fine_shift(seen: Matrix, known: Matrix, aspect: float, down: int = 0, right:
         seen ≈ a · (known − dx · ∂known/∂x − dy · ∂known/∂y) + b · ∂²known/∂x² + c · ∂²known/∂y²
 
     A small turn θ about the centre adds −θy to dx, and θx to dy. Least squares gives all of them. The gain `a` takes
-    up what other light has changed.
+    up what other light has changed. Only the `counted` cells of `known` are fitted, or all.
     """
     rows, columns, _ = known.shape
     edged = np.pad(known, ((1, 1), (1, 1), (0, 0)))
@@ -70,6 +72,8 @@ def fine_shift(seen: Matrix, known: Matrix, aspect: float, down: int = 0, right:
     x, y = _centres(columns)[None, :, None], _centres(rows)[:, None, None]
     turned = to_bottom * (x * aspect) - to_right * (y / aspect)
     terms = np.stack([known, to_right, to_bottom, turned, before + after - 2 * known, above + below - 2 * known])
+    if counted is not None:
+        terms *= counted[:, :, None]
 
     terms = terms[:, _overlap(rows, -down), _overlap(columns, -right)].reshape(len(terms), -1)
     target = seen[_overlap(rows, down), _overlap(columns, right)].ravel()
