@@ -10,7 +10,8 @@ class Clip(NamedTuple):
 
     It joins a span of its label that has ended at most `gap` seconds before it.
     A clip of the background, as against one that stands out from it, has its `spectrum`: the decibels in some bands.
-    One that `goes_on` is a further piece of a long sound.
+    One that `goes_on` is a further piece of a long sound. It shares readings with those that begin less than
+    `overlap` seconds from it.
     """
 
     sample: Sample | None
@@ -19,6 +20,7 @@ class Clip(NamedTuple):
     gap: float
     spectrum: Vector | None = None
     goes_on: bool = False
+    overlap: float = 0.0
 
     @property
     def is_background(self) -> bool:

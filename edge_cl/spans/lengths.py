@@ -12,13 +12,17 @@ from edge_cl.types import Matrix, Vector
 
 BACKBONE = "whisper-tiny"
 
-_INTERCEPT = 0.012
-_SLOPES = {114: -7.107, 414: 4.583, 77: -1.673, 674: 10.663, 606: 5.04, 661: 3.405, 487: 1.787, 492: -2.717}
+_INTERCEPT = 0.014
+_SLOPES = {
+    209: 0.18, 469: 1.33, 290: -7.12, 498: 5.44, 487: 1.95, 251: -1.61, 492: -2.9,
+    414: 2.93, 606: 2.73, 277: 0.91, 724: -2.85, 273: -1.12, 748: 3.32, 69: -1.64,
+}  # fmt: skip
+_PADDING = 0.06  # of silence, which Whisper is given around a sound
 _SHORTEST, _LONGEST = 0.3, 10.0
 
 
 def seconds(embeddings: Matrix) -> Vector:
-    """The audible length of each sound, to within about an eighth."""
+    """The audible length of each sound, to within about a tenth."""
     return np.exp(_INTERCEPT + embeddings[:, list(_SLOPES)] @ list(_SLOPES.values()))
 
 
@@ -26,4 +30,4 @@ def taught_lengths(state: State) -> list[float] | None:
     """The seconds of a short lesson and of a long one. The very ends would be the estimate's errors."""
     if state.settings.backbone != BACKBONE or not state.head or not len(embeddings := state.head.held_inputs()):
         return None
-    return np.quantile(seconds(embeddings), [0.1, 0.8]).clip(_SHORTEST, _LONGEST).round(1).tolist()
+    return np.quantile(seconds(embeddings) - _PADDING, [0.1, 0.8]).clip(_SHORTEST, _LONGEST).round(1).tolist()

@@ -9,15 +9,17 @@ from edge_cl.spans.clips import Clip
 
 T = TypeVar("T")
 
+_OVERLAPPING = 4
+"""With two, a gesture may lie a quarter of a window from where it was taught, and a fifth of them are missed."""
 _PAUSE_STEPS = 50
 """A logger has paused if its clock jumps by this many of its usual steps. Some stamp a few dozen readings at once."""
 
 
 class Windows(Generic[T]):
-    """Gathers single readings into windows that overlap by half."""
+    """Gathers single readings into windows, of which `overlapping` hold each reading."""
 
-    def __init__(self, length: int) -> None:
-        self.length, self.stride = length, max(length // 2, 1)
+    def __init__(self, length: int, overlapping: int = 2) -> None:
+        self.length, self.stride = length, max(length // overlapping, 1)
         self.gathered: list[T] = []
 
     def add(self, reading: T) -> list[T] | None:
@@ -38,16 +40,16 @@ def motion_clips(readings: Iterable[tuple[float, Sequence[float] | None]], lengt
 
     Windows overlap, so each stands for the time that is nearer to its middle than to any other's.
     """
-    windows, last = Windows[tuple[float, Sequence[float]]](length), None
+    windows, last = Windows[tuple[float, Sequence[float]]](length, _OVERLAPPING), None
     whole = ((time, values) for time, values in readings if values is not None)
     for window in filter(None, map(windows.add, whole)):
         times, samples = np.array([time for time, _ in window]), np.array([values for _, values in window])
         steps = np.diff(times)
         if steps.max() > _PAUSE_STEPS * (steps.sum() - steps.max()) / max(len(steps) - 1, 1) > 0:
             continue
-        step = float(steps.mean())
-        gap = 1.5 * windows.stride * step  # one window without the label
-        clip = Clip(samples, float(times[0]), float(times[-1]) + step, gap, goes_on=last is not None)
+        seconds = float(steps.mean()) * length
+        start, gap = float(times[0]), 1.1 * seconds
+        clip = Clip(samples, start, start + seconds, gap, goes_on=last is not None, overlap=0.9 * seconds)
         if last:
             middle = (clip.start + last.end) / 2
             yield last._replace(end=min(last.end, middle))

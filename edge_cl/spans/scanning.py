@@ -52,7 +52,7 @@ def scan(
     listener = Listener(lambda sample: predict(sample, False))
     remember = (lambda sample: predict(sample, True).id) if review else None
     with closing(clips):
-        spans = list(join(((clip, listener.answer(clip)) for clip in clips), remember))
+        spans = join(((clip, listener.answer(clip)) for clip in clips), remember)
     report(1.0)
     return spans
 
