@@ -67,7 +67,7 @@ def car_park() -> Job:
     paths = sorted(found(DATA / "pklot/frames").iterdir())
     size = Image.open(paths[0]).size
     boxes = {space: in_view(list(map(int, box)), size) for space, *box in rows("pklot/boxes.csv")}
-    regions = {space: box for space, box in boxes.items() if 0.1 < min(box) and max(box) < 0.9}
+    regions = {space: box for space, box in boxes.items() if min(box) > 0.1 and max(box) < 0.9}
     labels = {(frame, space): label for frame, space, label in rows("pklot/labels.csv")}
     shots = [Shot(p, {s: labels[p.stem, s] for s in regions if (p.stem, s) in labels}) for p in paths]
     return Job({"regions": regions}, shots[:5], shots[5:])

@@ -9,8 +9,11 @@ import tempfile
 import time
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import AbstractContextManager, nullcontext
+from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 import soundfile
@@ -19,10 +22,50 @@ from benchmarks.data import DATA, found
 from benchmarks.report import Row, show
 from edge_cl import Learner, Span
 from edge_cl.kinds.sound.decoding import RATE, read_sound
+from edge_cl.sources.config import WatchConfig
+from edge_cl.sources.inbox import Inbox
+from edge_cl.sources.learners import Learners, LocalLearner
+from edge_cl.sources.readers.base import Block, Whole
+from edge_cl.sources.teaching import Teacher
+from edge_cl.sources.watch import Watch
 from edge_cl.types import Vector
 
 LESSONS = 10
 Event = tuple[float, float, str]
+
+
+class Room:
+    """A watch of a microphone that runs on the sound's own clock, and so as fast as it can. It lends its learner."""
+
+    def __init__(self, learner: Learner, folder: Path) -> None:
+        self.learner, self.seconds, config = learner, 0.0, WatchConfig(source="microphone")
+        self.watch = Watch("room", config, cast(Learners, self), folder, lambda: self.seconds)
+        self.watch.open()
+        self.teacher, self._inbox = Teacher(self.watch), Inbox(config, "sound")
+        self._inbox.lengths = learner.status().lengths
+
+    def play(self, *sounds: Vector) -> list[str | None]:
+        """Give the watch's label after each tenth of a second."""
+        sound, labels = np.concatenate(sounds).astype(np.float32), []
+        for block in np.array_split(sound, round(10 * len(sound) / RATE)):
+            self.seconds += len(block) / RATE
+            self._inbox.put(Block(block, RATE))
+            taken, _ = self._inbox.take(0)
+            self.watch.see(taken.sample if isinstance(taken, Whole) else None)
+            self.watch.tick()
+            labels.append(self.watch.state.label)
+        return labels
+
+    def exists(self, name: str) -> bool:
+        return True
+
+    def borrow(self, name: str) -> AbstractContextManager[LocalLearner]:
+        return nullcontext(LocalLearner(self.learner))
+
+    def ensure(self, *_: object) -> None:
+        pass
+
+    changed = ensure
 
 
 def folders(name: str) -> dict[str, list[Path]]:
@@ -54,7 +97,10 @@ def mix_in(background: Vector, clips: list[tuple[Vector, str]], random: np.rando
 def score(spans: list[Span], events: list[Event]) -> tuple[float, int]:
     """The percent of events that a span of their label overlaps, and the spans that overlap no such event."""
     hits = np.array(
-        [[span.label == label and span.start < end and start < span.end for start, end, label in events] for span in spans],
+        [
+            [span.label == label and span.start < end and start < span.end for start, end, label in events]
+            for span in spans
+        ],
         bool,
     ).reshape(len(spans), len(events))
     return 100 * hits.any(axis=0).mean(), int((~hits.any(axis=1)).sum())
@@ -108,17 +154,32 @@ def phrase(seed: int, minutes: int = 6) -> Row:
     return f"`{label}` amid other speech, for an hour", share, false_spans * 3600 / at, speed, peak
 
 
-def scans(job: str) -> Iterator[Row]:
-    if job == "home":
-        yield home(6, 0)
-        yield from (home(60, seed) for seed in range(3))
-    else:
-        yield from map(phrase, range(3))
+def motors(backbone: str) -> Iterator[Row]:
+    """Ten lessons of a second for each motor. Then 5 s of hiss, and each motor for two minutes."""
+    lessons = folders("motors/lessons")
+    with Learner(backbone=backbone) as learner, tempfile.TemporaryDirectory() as folder:
+        learner.learn_many((path, label) for label, paths in lessons.items() for path in paths)
+        room, hiss = Room(learner, Path(folder)), np.random.default_rng(0).normal(0, 0.002, 600 * RATE)
+        sounds = [(label, np.resize(read_sound(DATA / f"motors/{label}.flac"), 120 * RATE)) for label in lessons]
+        room.play(hiss[: 5 * RATE])
+        for truth, sound in [*sounds, (None, hiss)]:
+            before, labels = room.watch.judge.embedded, room.play(sound)
+            right, wrong = np.mean([(label == truth, label not in (truth, None)) for label in labels], axis=0)
+            runs = (room.watch.judge.embedded - before) * 60 * RATE / len(sound)
+            yield f"`{backbone}`", truth or "then ten minutes of hiss", 100 * right, 100 * wrong, runs
+        room.watch.close()
 
 
 def main() -> None:
-    for job in sys.argv[1:] or ["home", "phrase"]:
-        show("Scans", ("Recording", "Found, %", "False spans", "Times real time", "Peak MiB"), scans(job), ".0f")
+    jobs = sys.argv[1:] or ["motors", "home", "phrase"]
+    if "motors" in jobs:
+        header = "Backbone", "Played", "Right, % of the time", "Wrong", "Model runs a minute"
+        show("A watch", header, (row for backbone in ("sound", "whisper-tiny") for row in motors(backbone)))
+    scans = [partial(home, *job) for job in ((6, 0), (60, 0), (60, 1), (60, 2)) if "home" in jobs]
+    scans += [partial(phrase, seed) for seed in range(3) if "phrase" in jobs]
+    if scans:
+        header = "Recording", "Found, %", "False spans", "Times real time", "Peak MiB"
+        show("Scans", header, (scan() for scan in scans), ".0f")
 
 
 if __name__ == "__main__":

@@ -58,9 +58,8 @@ def fit(x: Matrix, y: Vector) -> tuple[list[int], Vector]:
 def main() -> None:
     speech = [*recorded("wake_words/*/*", 200), *recorded("fsdd/*/*", 100)]
     chosen, (intercept, *slopes) = fit(*embedded([*recorded("esc10/*/*", 500), *speech, *beeps(300)]))
-    print(
-        f"_INTERCEPT = {intercept:.3f}\n_SLOPES = { {n: round(float(w), 2) for n, w in zip(chosen, slopes, strict=True)} }"
-    )
+    terms = {place: round(float(slope), 2) for place, slope in zip(chosen, slopes, strict=True)}
+    print(f"_INTERCEPT = {intercept:.3f}\n_SLOPES = {terms}")
     unheard = {
         "home sounds": recorded("home_sounds/*/*", 80),
         "motors": recorded("motors/*.flac", 30),

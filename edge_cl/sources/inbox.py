@@ -4,14 +4,18 @@ import threading
 import time
 from collections import deque
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from edge_cl.errors import InputError
 from edge_cl.sources.config import WatchConfig
 from edge_cl.sources.pictures import picture_in
 from edge_cl.sources.readers.base import Block, Item, Lack, Message, Whole
 from edge_cl.sources.readings import Windows, read_message
+from edge_cl.spans.clips import Clip
 from edge_cl.types import Kind
+
+if TYPE_CHECKING:
+    from edge_cl.spans.sounds import SoundCutter
 
 _BACKLOG = 16
 _FILES = ("folder", "video", "recording")
@@ -41,10 +45,9 @@ class Inbox:
         self._message_at = time.monotonic()
         self._message_problem: Outage | None = None
         self._windows = Windows(config.window)
-        if kind == "sound":
-            from edge_cl.sources.sounds import SoundFinder
-
-            self._sounds = SoundFinder(config.loudness)
+        self._cutter: SoundCutter | None = None
+        self.lengths: list[float] | None = None
+        """The learner's, if it needs its sounds cut to the length that it was taught."""
 
     @property
     def kinds(self) -> tuple[Kind, ...]:
@@ -107,7 +110,7 @@ class Inbox:
                 yield item
             case Block() if self.kind == "sound":
                 self._is_alive = True
-                yield from (Whole("sound", sound) for sound in self._sounds.add(item))
+                yield from (Whole("sound", clip) for clip in self._clips(item))
             case Message(payload, is_retained) if picture := picture_in(payload):
                 yield from self._picture(picture, is_retained)
             case Message(payload, False) if self.kind != "picture":
@@ -118,12 +121,21 @@ class Inbox:
             case Lack(self.kind, problem):
                 yield Outage(problem)
             case Outage():
+                self._cutter = None
                 self._windows.clear()
                 yield item
             case None if self.config.type == "topic":
                 yield from self._silence()
             case None:
                 self._is_alive = True
+
+    def _clips(self, block: Block) -> Iterator[Clip]:
+        from edge_cl.spans.sounds import SoundCutter
+
+        if self._cutter is None or self._cutter.rate != block.rate:
+            self._cutter = SoundCutter(block.rate, self.config.loudness)
+        self._cutter.lengths = self.lengths
+        return self._cutter.add(block.samples) if len(block.samples) else self._cutter.finish()
 
     def _picture(self, picture: bytes, is_retained: bool) -> Iterator[Whole]:
         """A retained picture is the latest there is, as in a folder. The broker repeats it at each connection."""

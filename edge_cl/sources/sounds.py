@@ -1,61 +1,136 @@
-"""A stream of sound, cut into the sounds that stand out from its background."""
+"""The judge of a stream of sound, which has events and states."""
 
-from collections import deque
-from collections.abc import Iterator
+import math
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from typing import NamedTuple
 
-import numpy as np
+from edge_cl.regions import Layout
+from edge_cl.results import Answer
+from edge_cl.sources.config import WatchConfig
+from edge_cl.sources.frames import Frame
+from edge_cl.sources.judge import Judge
+from edge_cl.sources.learners import WatchedLearner
+from edge_cl.sources.parts import UNSURE, UNUSUAL, Meaning, Part, Verdict
+from edge_cl.spans.clips import Clip
+from edge_cl.spans.listening import Listener
+from edge_cl.types import Kind, Sample
 
-from edge_cl.kinds.sound.decoding import SILENCE
-from edge_cl.sources.readers.base import BLOCKS_PER_SECOND, Block
-from edge_cl.types import Vector
+Borrow = Callable[[], AbstractContextManager[WatchedLearner]]
 
-# All in blocks.
-_BEFORE = 2
-_PAUSE = 5
-_LONGEST = 20
-_BACKGROUND = 300
+_TEACHABLE_SECONDS = 10
+"""A short sound stays the current frame this long, for its owner to reach the button. Then the background is."""
+_STEADY_SECONDS = 3
+"""A background waits for a label only if it has stayed the same this long, or a busy room would push out all else."""
 
 
-class SoundFinder:
-    """Finds each sound that is `decibels` above the background.
+class _Held(NamedTuple):
+    verdict: Verdict = UNSURE
+    until: float = -math.inf
 
-    The background is the level of the quietest tenth of the last half minute. So a fan soon becomes part of it, and
-    an alarm that beeps on and off never does.
+
+def new_judge(config: WatchConfig, kind: Kind, borrow: Borrow) -> Judge:
+    is_stream = kind == "sound" and config.type != "folder"
+    return (SoundJudge if is_stream else Judge)(config, kind, borrow)
+
+
+class SoundJudge(Judge):
+    """A sound that stands out has its label until `hold` seconds after it. Otherwise the background has the say.
+
+    The background's label lasts for as long as clips of it keep coming, and through as long a gap as a span does:
+    a door that slams, or one clip that is not sure, does not stop a pump.
     """
 
-    def __init__(self, decibels: float) -> None:
-        self._factor = 10 ** (decibels / 20)
-        self._levels: deque[float] = deque(maxlen=_BACKGROUND)
-        self._before: deque[Vector] = deque(maxlen=_BEFORE)
-        self._sound: list[Vector] = []
-        self._rest: Vector = np.zeros(0, np.float32)
-        self._quiet, self._goes_on = 0, False
+    def __init__(self, config: WatchConfig, kind: Kind, borrow: Borrow) -> None:
+        self._listener = Listener(self._predict)
+        self._usual_is_steady = False
+        super().__init__(config, kind, borrow)
+        self._hold = self._event_seconds or 0.0
 
-    def add(self, block: Block) -> Iterator[tuple[Vector, int]]:
-        """Take samples of any number, and give (samples, rate) for each sound that ends within them."""
-        size = block.rate // BLOCKS_PER_SECOND
-        self._rest = np.concatenate([self._rest, block.samples])
-        while len(self._rest) >= size:
-            self._hear(self._rest[:size])
-            self._rest = self._rest[size:]
-            if self._quiet >= _PAUSE or len(self._sound) >= _LONGEST:
-                yield from self._end(block.rate)
-        if not len(block.samples):
-            yield from self._end(block.rate)
+    def is_quiet(self, now: float) -> bool:
+        """Whether nothing has stood out of late."""
+        return now > self._event.until
 
-    def _hear(self, block: Vector) -> None:
-        self._levels.append(level := float(block.std()))
-        is_loud = level > max(SILENCE, sorted(self._levels)[len(self._levels) // 10] * self._factor)
-        self._quiet = 0 if is_loud else self._quiet + 1
-        if self._sound or is_loud:
-            self._sound += [*self._before, block]
-            self._before.clear()
+    def drop(self) -> None:
+        super().drop()
+        self._listener.forget()
+        self._event = self._state = _Held()
+        self._steady: Clip | None = None
+        """The latest clip of the background, or of a sound that goes on."""
+        self._teachable_until: float | None = None
+        """None while the current frame is of the background."""
+        self._has_asked = False
+
+    def see(self, number: int, clip: Clip, clock: Callable[[], float]) -> None:
+        part, answer = self.parts[None], self._listener.answer(clip)
+        verdict, now = self.meaning.verdict(answer), clock()
+        if clip.sample is None:
+            self._state, self._steady = _Held(), None
+            self.frame = self.frame if self._teachable_until else None
+        elif clip.is_background:
+            self._support(clip, verdict, now)
+            self._show_background(number, clip, answer, now)
         else:
-            self._before.append(block)
+            self._hear_sound(clip, verdict, now)
+            self._show(number, clip, answer, now)
+            part.may_ask = not clip.goes_on
+        part.debouncer.offer(self._standing(part, now), now)
 
-    def _end(self, rate: int) -> Iterator[tuple[Vector, int]]:
-        blocks = self._sound[: len(self._sound) - max(0, self._quiet - _BEFORE)]
-        # The short rest of a sound that was cut is dropped: alone, it sounds like something else.
-        if len(blocks) > (_LONGEST // 2 if self._goes_on else 0):
-            yield np.concatenate(blocks), rate
-        self._sound, self._goes_on = [], self._quiet < _PAUSE
+    def follow(self, layout: Layout, meaning: Meaning, is_replaced: bool, now: float) -> None:
+        """What is still being heard gets its new label at once."""
+        self._listener.forget()
+        if self._steady and now <= max(self._state.until, self._frame_at + self._steady.gap):
+            self.meaning, self._state = meaning, _Held()
+            self._support(self._steady, meaning.verdict(self._predict(self._steady.sample)), self._frame_at)
+        super().follow(layout, meaning, is_replaced, now)
+        part = self.parts[None]
+        if self._teachable_until:
+            self._event = self._event._replace(verdict=part.verdict)
+        elif not self.is_quiet(now):
+            self._event = self._event._replace(verdict=UNSURE)
+        part.debouncer.take(self._standing(part, now))
+
+    def _hear_sound(self, clip: Clip, verdict: Verdict, now: float) -> None:
+        self._teachable_until = now + (self._hold if clip.goes_on else _TEACHABLE_SECONDS)
+        if clip.goes_on:
+            self._support(clip, verdict, now)
+            verdict = self._state.verdict if now <= self._state.until else verdict
+        if verdict != UNSURE or self._event.verdict == UNSURE or self.is_quiet(now):
+            self._event = _Held(verdict, now + self._hold)
+
+    def _support(self, clip: Clip, verdict: Verdict, now: float) -> None:
+        """Count a clip towards the state.
+
+        A learner of one label may know a doorbell, and then the room is not unusual. It is only once that label has
+        been heard to last, as a machine's does, and then not for a single clip.
+        """
+        self._steady, self._frame_at = clip, now
+        self._usual_is_steady |= clip.is_background and verdict.label is not None
+        is_held = now <= self._state.until and self._state.verdict != UNUSUAL
+        if verdict == UNSURE or (verdict == UNUSUAL and (is_held or not self._usual_is_steady)):
+            return
+        self._state = _Held(verdict, now + max(self._hold, clip.gap + clip.end - clip.start))
+
+    def _show_background(self, number: int, clip: Clip, answer: Answer, now: float) -> None:
+        part, is_steady = self.parts[None], self._listener.steady_seconds >= _STEADY_SECONDS
+        self._has_asked &= is_steady
+        if self._teachable_until and now < self._teachable_until:
+            return
+        if self._teachable_until or answer is not part.answer:
+            self._show(number, clip, answer, now)
+        self._teachable_until = None
+        part.may_ask, self._has_asked = is_steady and not self._has_asked, is_steady
+
+    def _show(self, number: int, clip: Clip, answer: Answer, now: float) -> None:
+        part, self.frame = self.parts[None], Frame(number, self.kind, clip.sample)
+        part.judge(answer, self.meaning)
+        part.show(self.frame, clip.sample, now)
+
+    def _standing(self, part: Part, now: float) -> Verdict:
+        holding = (held.verdict for held in (self._event, self._state) if now <= held.until)
+        return next((verdict for verdict in holding if verdict != UNSURE), UNSURE)
+
+    def _predict(self, sample: Sample) -> Answer:
+        self.embedded += 1
+        with self._borrow() as learner:
+            return learner.verbs.predict(sample, remember=False)

@@ -17,12 +17,12 @@ from edge_cl.results import Status
 from edge_cl.sources.change import suggest_crop
 from edge_cl.sources.config import WatchConfig
 from edge_cl.sources.history import Entry, History
-from edge_cl.sources.judge import Judge
 from edge_cl.sources.kept import KeptFrames
 from edge_cl.sources.layouts import apply_configured, effect_of, layout_of, set_layout
 from edge_cl.sources.learners import Learners, WatchedLearner
 from edge_cl.sources.parts import Meaning
 from edge_cl.sources.readers.folder import folder_kind
+from edge_cl.sources.sounds import new_judge
 from edge_cl.sources.state import CONNECTING, PartState, RegionState, WatchState
 from edge_cl.types import Kind, Sample
 
@@ -70,7 +70,7 @@ class Watch:
         self.status: Status | None = None
         self.label_keys: dict[str, str] = {}
         """For each label, a text that its rename does not change: if no other label has it, its first name."""
-        self.judge = Judge(config, config.kind or config.kinds[0], self.borrow)
+        self.judge = new_judge(config, config.kind or config.kinds[0], self.borrow)
         self.kept = KeptFrames(self.borrow)
         self.history = History(Home(folder).path(name))
         self._run = self.history.recall("runs") or 0
@@ -240,7 +240,7 @@ class Watch:
             if is_first or is_replaced or verbs & {"configure", *_ERASING}:
                 self.kept.load(learner, status.kind, status.keep_samples)
         if is_first:
-            self.judge = Judge(self.config, status.kind, self.borrow)
+            self.judge = new_judge(self.config, status.kind, self.borrow)
         if status.lessons or is_replaced:
             self.history.note("guessed", None)
         self._name(status, is_first or is_replaced)

@@ -64,9 +64,10 @@ class SoundCutter:
             yield from self._hear(block, level)
 
     def finish(self) -> Iterator[Clip]:
-        """The stream has ended."""
+        """The stream has ended, though it may begin again."""
         if self._quiet is not None:
             yield from self._end_sound()
+            self._quiet = None
         elif self._blocks and len(self._blocks) >= min(self._bounds()[1] // 2, self._heard):
             yield self._background()
 

@@ -19,13 +19,12 @@ from edge_cl.sources.config import WatchConfig
 from edge_cl.sources.feed import Feed
 from edge_cl.sources.inbox import Inbox
 from edge_cl.sources.readers import attached
-from edge_cl.sources.readers.base import Block, LoginError, SourceError
+from edge_cl.sources.readers.base import LoginError, SourceError
 from edge_cl.sources.readers.folder import folder
 from edge_cl.sources.readers.recording import recording
 from edge_cl.sources.readers.snapshots import snapshots
 from edge_cl.sources.readers.video import keeping_up, video
 from edge_cl.sources.readings import Windows, read_message
-from edge_cl.sources.sounds import SoundFinder
 from tests.sources.peers import certificate
 from tests.sources.scenes import scene
 from tests.support import require
@@ -109,41 +108,11 @@ def test_one_picture_file_is_given_whenever_it_is_rewritten(tmp_path):
     assert next(files) == scene(2)
 
 
-def noise(seconds, level):
-    return np.random.default_rng(0).normal(0, level, int(seconds * RATE)).astype(np.float32)
-
-
-def beep(seconds):
-    return 0.3 * np.sin(np.arange(int(seconds * RATE), dtype=np.float32))
-
-
-def heard(*parts):
-    finder, pieces = SoundFinder(12), np.array_split(np.concatenate(parts), 37)
-    return [len(sound) / RATE for piece in pieces for sound, _ in finder.add(Block(piece, RATE))]
-
-
-def test_silence_and_steady_noise_are_not_sounds_but_a_beep_above_them_is():
-    assert heard(noise(5, 0)) == heard(noise(5, 0), noise(5, 0.0003)) == heard(noise(5, 0.05)) == []
-    assert heard(noise(2, 0.01), beep(0.3), noise(0.2, 0.01), beep(0.3), noise(2, 0.01), beep(0.1), noise(1, 0.01)) == [
-        1.2,
-        0.5,
-    ]
-
-
-def test_a_long_sound_is_cut_and_its_short_rest_is_no_new_sound():
-    assert heard(noise(1, 0.01), beep(4.1), noise(1, 0.01), beep(0.1), noise(1, 0.01)) == [2, 2, 0.5]
-
-
-def test_a_fan_becomes_background_and_a_beeping_alarm_never_does():
-    assert len(heard(noise(30, 0.002), noise(120, 0.05))) <= 15
-    assert len(heard(noise(1, 0.002), *[beep(1), noise(1, 0.002)] * 60)) == 60
-
-
-def test_a_recording_is_cut_like_a_microphone(tmp_path):
-    soundfile.write(tmp_path / "a.wav", np.concatenate([noise(0.2, 0.001), beep(0.25)]), RATE)
-    finder = SoundFinder(12)
-    [(sound, rate)] = [one for block in opened(recording, source=str(tmp_path / "a.wav")) for one in finder.add(block)]
-    assert (len(sound), rate) == (0.4 * RATE, RATE)
+def test_a_recording_is_played_whole_and_then_ends(tmp_path):
+    soundfile.write(tmp_path / "a.wav", sound := np.sin(np.arange(RATE // 4)) / 2, RATE)
+    *blocks, end = opened(recording, source=str(tmp_path / "a.wav"))
+    assert np.allclose(np.concatenate([block.samples for block in blocks]), sound, atol=1e-4)
+    assert (len(end.samples), end.rate) == (0, RATE)
 
 
 @pytest.mark.parametrize(

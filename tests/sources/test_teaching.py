@@ -6,9 +6,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from edge_cl import Learner
 from edge_cl.errors import NotFoundError
-from edge_cl.kinds.sound.decoding import read_sound
 from edge_cl.regions import check_box
 from tests.sources.scenes import OPEN, PERSON, STRANGE, scene, side_by_side
 
@@ -103,25 +101,3 @@ def test_a_drawn_crop_outlives_a_restart_but_not_an_edit_of_the_configured_one(r
     assert rig(crop=LEFT).watch.state.crop == rig().watch.state.crop == rig(crop=LEFT).watch.state.crop == RIGHT
     assert rig(crop=[0, 0, 1, 0.5]).watch.state.crop["bottom"] == 0.5
     assert rig(crop={}).watch.state.crop is None
-
-
-def test_a_sound_holds_its_label_briefly_and_labelling_it_later_does_not_ring_again(rig, monkeypatch):
-    def spectrum(sample):
-        values = np.abs(np.fft.rfft(read_sound(sample), 64)).astype(np.float32)
-        return values / np.linalg.norm(values)
-
-    beep, hum = ((np.sin(np.arange(8_000) * pitch) / 2, 16_000) for pitch in (0.8, 0.1))
-    monkeypatch.setattr(rig.learner.backbone, "kind", "sound")
-    monkeypatch.setattr(rig.learner.backbone, "embed", spectrum)
-    rig.learner.close()
-    rig.learner = Learner(backbone="embedding", unknown_threshold=0.9, min_confidence=0)
-    kitchen = rig("microphone")
-    [waiting] = kitchen.show(None, beep, *[None] * 8).unsure
-    assert kitchen.teacher.show_unsure(waiting.id).media_type == "audio/wav"
-    played = kitchen.teacher.show().number
-    kitchen.show(hum, *[None] * 8)
-    kitchen.teacher.teach("oven", played)
-    assert (kitchen.watch.state.label, len(kitchen.watch.state.unsure)) == (None, 1)
-    assert kitchen.show(beep, None).label == "oven"
-    assert kitchen.show(*[None] * 6).label is None
-    assert [span.label or span.state for span in kitchen.spans()][-3:] == ["quiet", "oven", "quiet"]

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 from edge_cl import Answer
-from edge_cl.spans.hearing import Hearing
 from edge_cl.spans.joining import join
 from edge_cl.spans.listening import Listener
 from edge_cl.spans.sounds import SoundCutter
@@ -106,11 +105,3 @@ def test_a_span_bridges_a_short_stranger_but_not_a_long_one():
 def test_for_review_a_stranger_is_a_span_apart_from_the_background():
     found = spans(hiss(3), tone("slam", 0.5), hiss(3.5), remember=lambda sample: "id")
     assert found == [(None, 0, 3), (None, 3, 3.7), (None, 4, 7)]
-
-
-def test_an_event_holds_its_label_briefly_and_then_the_state_has_it_again():
-    hum, hearing, labels = tone("hum", 10, 0.02), Hearing(), []
-    for clip, answer in answered(hum, tone("slam", 0.3), hum, tone("beep", 0.3), hum, hiss(3, 0)):
-        hearing.hear(clip, answer, clip.end)
-        labels += [hearing.label(clip.end)] * (labels[-1:] != [hearing.label(clip.end)])
-    assert labels == ["hum", "beep", "hum", None]
