@@ -82,14 +82,10 @@ class State:
         return self.head
 
     def scene_for(self, label: Label | None) -> Scene:
-        """The scene in which a lesson is looked for.
-
-        While it has one label, a picture of another that has moved as a whole is taken as it is. That it has moved may
-        be the very thing that is being taught.
-        """
-        key = self.labels.number(label) if isinstance(label, str) and label in self.labels else label
-        seen = {reference.label for reference in self.scene.whole}
-        return self.scene if len(seen) != 1 or key in seen else self.scene._replace(whole=Scene().whole)
+        """The scene in which a lesson of this label is looked for."""
+        if isinstance(label, str):
+            return self.scene.for_lesson(self.labels.number(label) if label in self.labels else None, False)
+        return self.scene.for_lesson(label, self.settings.task == "regress")
 
     def vet(self, change: Change) -> None:
         """Refuse a new lesson that contradicts a protected label. One that was accepted is never vetted again."""
