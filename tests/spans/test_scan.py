@@ -157,7 +157,7 @@ def test_whisper_is_given_the_length_that_it_was_taught(seconds):
     learner = Learner(backbone="whisper-tiny")
     for label in [*PITCHES] * 4:
         learner.learn((beep(label, seconds), RATE), label)
-    assert learner.status().lengths == pytest.approx([seconds] * 2, rel=0.5)
+    assert learner.status().lengths == pytest.approx([seconds] * 2, rel=0.4, abs=0.35)
     spans = learner.scan((np.concatenate([beep(label, 20) for label in PITCHES]), RATE))
     assert [span.label for span in spans] == list(PITCHES)
     assert sum(span.end - span.start for span in spans) > 30
