@@ -8,6 +8,7 @@ from statistics import median
 from edge_cl import limits
 from edge_cl.datasets.items import Data, Item, Reading
 from edge_cl.errors import InputError, quote
+from edge_cl.naming import spelling_key
 from edge_cl.tables.cells import as_text
 from edge_cl.tables.columns import suggests_labels
 from edge_cl.tables.recordings import Recording
@@ -63,15 +64,20 @@ class Windows:
         if column is None:
             remedy = "Give --label, --label-column, or a folder with one sub-folder of recordings for each label."
             raise UnclearError(f"{table.name} needs a label.", remedy)
-        lengths = [len(list(run)) for _, run in groupby(record.cells.get(column) for record in table.head)]
+        spellings: dict[str, str] = {}
+
+        def label(record: Record) -> str:
+            text = as_text(record.cells.get(column))
+            return text if self._reading.exact_labels else spellings.setdefault(spelling_key(text), text)
+
+        lengths = [len(list(run)) for _, run in groupby(table.head, label)]
         if len(lengths) > 2 and median(lengths) < max(_SHORTEST_RUN, len(recording.channels)):
             raise UnclearError(
                 f"The label in {quote(column)} of {table.name} changes every few rows, so these are no recordings.",
                 "Give one sample a row, in time order; or --backbone table for separate readings.",
             )
         self._reading.findings.tell(f"Labels: {column}")
-        whole_rows = (record for record in table.records() if not record.problem)
-        return groupby(whole_rows, lambda record: as_text(record.cells.get(column)))
+        return groupby((record for record in table.records() if not record.problem), label)
 
     def _cut(self, recording: Recording, records: Iterator[Record], live: bool, name: str = "") -> Iterator[Item]:
         for rows, is_whole in self._parts(recording.table.head, records, live):

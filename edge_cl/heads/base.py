@@ -229,6 +229,10 @@ class Head(ABC):
         """The mean and the spread of a table's inputs, from a head that holds none."""
         raise self._cannot("describe its inputs")
 
+    def exemplars(self, places: list[int]) -> Matrix:
+        """Rows like those that it was taught, which show what values a table's coordinates at `places` may take."""
+        return self.held_inputs()
+
     def held_grids(self) -> list[tuple[Grid, int, str]]:
         """The grids that it holds, oldest first, each with its label's number and its lesson's id or ""."""
         return []

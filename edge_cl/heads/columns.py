@@ -121,6 +121,10 @@ class Columns:
         """The columns in the order that a sequence must have. Those taught by position are "0", "1", …"""
         return self._channels or [name for name, column in self._columns.items() if not column.left_out]
 
+    @property
+    def left_out(self) -> list[str]:
+        return [name for name, column in self._columns.items() if column.left_out]
+
     def encode(self, row: Row) -> Vector:
         """Give the row's vector, and change nothing. Columns and categories that were never taught are left out."""
         return self._vector(self._taught(row))

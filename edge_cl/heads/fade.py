@@ -16,7 +16,7 @@ from edge_cl.heads.base import Decay, Shape
 from edge_cl.heads.linear import LinearHead, softmax
 from edge_cl.heads.moments import FAR, WaryMoments
 from edge_cl.heads.rules import LOWEST_LOG, FadeAdamRule, FadeIdbdRule, FadeRule
-from edge_cl.types import Arrays, Mask, Vector
+from edge_cl.types import Arrays, Mask, Matrix, Vector
 
 RANGES = {"step": (1e-6, 1e3), "meta_step": (0.0, 1e3), "log_decay": (LOWEST_LOG, 0.0)}
 LARGEST_WEIGHT = 1e9
@@ -45,6 +45,9 @@ class Fade(LinearHead):
             low, high = RANGES[name]
             if not low <= value <= high:
                 raise InputError(f"The head option {name!r} is {value:g}. Give a number from {low:g} to {high:g}.")
+
+    def exemplars(self, places: list[int]) -> Matrix:
+        return self._extremes(self.columns, places)
 
     def is_sound(self) -> bool:
         weights_are_sane = bool(np.abs(self.rule.weights).max() < LARGEST_WEIGHT)

@@ -6,7 +6,7 @@ from typing import ClassVar
 import numpy as np
 
 from edge_cl.heads.base import Head, Prediction, Shape
-from edge_cl.heads.moments import FAR, WaryMoments
+from edge_cl.heads.moments import FAR, Moments, WaryMoments
 from edge_cl.types import Arrays, Matrix, Task, Vector, Views
 
 
@@ -68,6 +68,15 @@ class LinearHead(Head):
         self.labels = int(arrays["labels"][0])
         self.previous = float(arrays["previous"][0]) if len(arrays["previous"]) else None
         self.targets.load("target", arrays)
+
+    def _extremes(self, inputs: Moments, places: list[int]) -> Matrix:
+        """The mean, with each of those columns in turn far above it, and far below.
+
+        That is two deviations for a number, and six to reach a class that has only 3% of the rows.
+        """
+        steps = np.zeros((len(places), self.dimension))
+        steps[np.arange(len(places)), places] = (2 if self.regress else 6) * inputs.spread[places]
+        return inputs.mean[: self.dimension] + np.concatenate([steps, -steps])
 
     def _observe_target(self, target: float) -> None:
         self.targets.observe(np.array([target], np.float64))

@@ -77,6 +77,9 @@ class Ridge(LinearHead):
         system = self.square + self.ridge * np.eye(len(inputs))
         return self.mean_output + self.cross @ np.linalg.solve(system, self.inputs.standardise(inputs))
 
+    def exemplars(self, places: list[int]) -> Matrix:
+        return self._extremes(self.inputs, places)
+
     def is_sound(self) -> bool:
         finite = np.isfinite(self.cross).all() and np.isfinite(self.square.diagonal()).all()
         return bool(finite) and self.inputs.is_sound() and self.targets.is_sound()

@@ -1,6 +1,8 @@
 """Asks a state, and puts what it says into the public results. Nothing here changes it."""
 
 import math
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,8 +14,9 @@ from edge_cl.heads.registry import head_class
 from edge_cl.results import Answer, Doubt, Forgetting
 from edge_cl.settings import Settings
 from edge_cl.state.changes import Change
+from edge_cl.state.missing import with_gaps
 from edge_cl.state.state import State, grid_of, views_of
-from edge_cl.types import Embedding, Features, Matrix
+from edge_cl.types import Embedding, Features, Matrix, Vector, Views
 
 BLANK = "Every value of this row is missing."
 
@@ -22,9 +25,23 @@ def answer(state: State, embedding: Embedding, answer_id: str | None) -> Answer:
     head = state.reader()
     if head is None or not (len(state.labels) or state.settings.task == "regress"):
         return Answer(reason="Nothing has been taught yet.", id=answer_id, doubt="untaught")
-    x, blank = state.vector(embedding), _is_blank(state, embedding)
+    x = state.vector(embedding)
+    # A dead sensor's row is all means, and would pass for the most ordinary sample of all.
+    gaps, blank = state.columns.gaps(embedding) if isinstance(embedding, dict | list) else ([], False)
+    ask = partial(_answer, state, head, views=views_of(embedding), blank=blank, answer_id=answer_id)
+    found = ask(x)
+    if blank or not gaps:
+        return replace(found, missing=[gap.name for gap in gaps]) if blank else found
+    # A column that the label's own lessons never had is not missing from it.
+    label = state.labels.number(found.best) if isinstance(found.best, str) else int(bool(found.best))
+    gaps = [gap for gap in gaps if gap.labels >> label & 1]
     with np.errstate(all="ignore"):
-        prediction = head.predict(x, views_of(embedding))
+        return with_gaps(head, x, gaps, ask, found) if gaps else found
+
+
+def _answer(state: State, head: Head, x: Vector, views: Views | None, blank: bool, answer_id: str | None) -> Answer:
+    with np.errstate(all="ignore"):
+        prediction = head.predict(x, views)
     if state.settings.task == "regress":
         return _number(state, head, prediction, blank, answer_id)
 
@@ -148,11 +165,6 @@ def _number(state: State, head: Head, prediction: Prediction, blank: bool, answe
 
 def _where(prediction: Prediction) -> list[list[float]] | None:
     return None if prediction.where is None else prediction.where.astype(float).round(3).tolist()
-
-
-def _is_blank(state: State, embedding: Embedding) -> bool:
-    """A dead sensor's row is filled in with means, and would pass for the most ordinary sample of all."""
-    return isinstance(embedding, dict | list) and state.columns.gaps(embedding)[1]
 
 
 def _doubt(state: State, head: Head, prediction: Prediction, confidence: float) -> tuple[Doubt | None, str | None]:

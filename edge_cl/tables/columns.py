@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Literal, NamedTuple
 
 from edge_cl.errors import quote
-from edge_cl.naming import folded, match, words
+from edge_cl.naming import folded, match, respell, words
 from edge_cl.results import Choice
 from edge_cl.tables.cells import Written, as_text, is_gap, is_missing, mostly, read_number, readings, split_unit
 from edge_cl.tables.clocks import is_clock, is_total, numbers_in
@@ -82,6 +82,7 @@ def describe(table: Table, options: TableOptions) -> list[Column]:
 
 def _judge(columns: list[Column], table: Table, options: TableOptions, kept: set[str]) -> None:
     ignored = set(map(table.find, filter(None, (*options.ignore_columns, options.group_column))))
+    ignored |= respell(names_of(columns), options.known_left_out).keys()
     for column in columns:
         # The last column may be the labels, of a table that begins with many rows of "none" or "unknown".
         if column.cells and (column is columns[-1] or not all(map(is_gap, column.cells))):

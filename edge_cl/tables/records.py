@@ -24,7 +24,7 @@ class UnclearError(InputError):
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class TableOptions:
-    """What is None is inferred from the table. `known_labels` and `known_columns` are a learner's own."""
+    """What is None is inferred from the table. What is `known` is a learner's own."""
 
     encoding: str | None = None
     separator: str | None = None
@@ -37,6 +37,7 @@ class TableOptions:
     keep_columns: Sequence[str] = ()
     known_labels: Sequence[str] = ()
     known_columns: Sequence[str] = ()
+    known_left_out: Sequence[str] = ()
 
 
 class Record(NamedTuple):

@@ -108,6 +108,9 @@ class Ranker(Head):
         self.votes += 1
         return _prediction(chance)
 
+    def exemplars(self, places: list[int]) -> Matrix:
+        return self.items
+
     def is_sound(self) -> bool:
         return bool(np.isfinite(self.items[-1:]).all() and np.isfinite(self.mass.sum() + self.log_decay))
 
