@@ -64,7 +64,7 @@ def read_window(sample: Sample, taught: Sequence[str] = ()) -> Window:
 
     if len(sample) > limits.COLUMNS or any(len(name) > limits.CELL_CHARACTERS for name in sample):
         raise InputError(f"A window has at most {limits.MOTION_CHANNELS} channels, with short names.")
-    channels = pick_channels(list(sample), taught)
+    channels = pick_channels(list(sample), taught) if taught else list(sample)
     return Window(_checked([sample[name] for name in channels], by_channel=True), tuple(taught or channels))
 
 

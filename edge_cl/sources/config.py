@@ -94,6 +94,7 @@ class WatchConfig(Peer):
     timeout: float = Field(10.0, ge=1, le=600)
     loudness: float = Field(12.0, gt=0, le=90)
     columns: list[str] | None = Field(None, min_length=1)
+    stale_after: Seconds = 300.0
     window: int = Field(100, ge=4, le=10_000)
     loop: bool = False
     verify_tls: bool = True

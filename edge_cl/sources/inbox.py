@@ -10,7 +10,7 @@ from edge_cl.errors import InputError
 from edge_cl.sources.config import WatchConfig
 from edge_cl.sources.pictures import picture_in
 from edge_cl.sources.readers.base import Block, Item, Lack, Message, Whole
-from edge_cl.sources.readings import Windows, read_message
+from edge_cl.sources.readings import Topic
 from edge_cl.spans.clips import Clip
 from edge_cl.types import Kind
 
@@ -44,7 +44,9 @@ class Inbox:
         self._last_picture: int | None = None
         self._message_at = time.monotonic()
         self._message_problem: Outage | None = None
-        self._windows = Windows(config.window)
+        self._topic = Topic(kind, config.window, config.columns, config.stale_after)
+        self.columns: list[str] = []
+        """The learner's, by which messages are read."""
         self._cutter: SoundCutter | None = None
         self.lengths: list[float] | None = None
         """The learner's, if it needs its sounds cut to the length that it was taught."""
@@ -122,7 +124,7 @@ class Inbox:
                 yield Outage(problem)
             case Outage():
                 self._cutter = None
-                self._windows.clear()
+                self._topic.clear()
                 yield item
             case None if self.config.type == "topic":
                 yield from self._silence()
@@ -147,16 +149,15 @@ class Inbox:
         """A retained reading never comes here, as it may be of any age."""
         now = time.monotonic()
         if now - self._message_at > self.config.timeout:
-            self._windows.clear()
+            self._topic.clear()
         self._message_at, self._message_problem = now, None
         try:
-            readings = read_message(payload, self.config.columns)
+            samples = self._topic.read(payload, self.columns, now)
         except InputError as error:
             self._message_problem = Outage(str(error))
             yield self._message_problem
             return
         self._is_alive = True
-        samples = readings if self.kind == "row" else filter(None, [self._windows.add(readings)])
         yield from (Whole(self.kind, sample) for sample in samples)
 
     def _silence(self) -> Iterator[Outage]:

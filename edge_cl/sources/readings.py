@@ -1,76 +1,100 @@
-"""A sensor's MQTT messages become table rows, or windows of motion."""
+"""A sensor's MQTT messages become samples, as the lines of a log of them would."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Sequence
 from typing import Any
 
 from edge_cl import limits
 from edge_cl.errors import InputError, quote
-from edge_cl.kinds.row import read_row
-from edge_cl.tables.clocks import is_clock
-from edge_cl.types import Row
+from edge_cl.kinds.motion import window_of
+from edge_cl.kinds.row import LEFT_OUT
+from edge_cl.naming import flatten, match
+from edge_cl.spans.motion import Windows
+from edge_cl.tables.columns import ASIDE, describe
+from edge_cl.tables.json_lines import table_of
+from edge_cl.tables.records import TableOptions
+from edge_cl.types import Kind, Sample
+
+Reading = dict[str, Any] | list[Any]
+
+_MESSAGES_TO_JUDGE = 100
 
 
-def read_message(payload: bytes, columns: list[str] | None) -> list[Row]:
-    """The readings in a message: JSON, or values between commas. Only a list of lists or objects holds several."""
+class Topic:
+    """Gives a row for each reading, or windows of motion that overlap by half.
+
+    Only the `columns` are read, if any are named. Many devices send just what has changed, so a key that a message
+    lacks keeps its last value for `stale_after` seconds.
+    """
+
+    def __init__(self, kind: Kind, window: int, columns: Sequence[str] | None, stale_after: float) -> None:
+        self._kind, self._columns, self._stale_after = kind, columns, stale_after
+        self._standing: dict[str, tuple[Any, float]] = {}
+        self._windows = Windows[Reading](window)
+        self._first: list[Reading] = []
+        self._aside: set[str] = set()
+
+    def read(self, payload: bytes, taught: Sequence[str], now: float) -> list[Sample]:
+        """`taught` are the learner's columns or channels."""
+        readings = [self._completed(self._chosen(reading), now) for reading in _readings(payload)]
+        if self._kind == "row":
+            return [self._row(reading, taught) for reading in readings]
+        window = readings if len(readings) > 1 else self._windows.add(readings[0])  # several are a window themselves
+        return [window_of(window, taught or self._columns or ())] if window else []
+
+    def clear(self) -> None:
+        """After a gap, no window may join what came before to what comes next."""
+        self._windows.clear()
+
+    def _chosen(self, reading: Reading) -> Reading:
+        if self._columns is None or isinstance(reading, list):
+            return reading
+        found = {column: reading[name] for name, column in match(reading, self._columns).items()}
+        if not found and not self._standing:
+            raise InputError(
+                f"A message has none of the columns {quote(self._columns)}. It has {quote(list(reading), 200)}."
+            )
+        return {column: found[column] for column in self._columns if column in found}
+
+    def _completed(self, reading: Reading, now: float) -> Reading:
+        if isinstance(reading, list):
+            return reading
+        standing = {name: last for name, last in self._standing.items() if now - last[1] < self._stale_after}
+        arrived = {name: (value, now) for name, value in reading.items()}
+        self._standing = standing | arrived if len(standing.keys() | arrived) <= limits.COLUMNS else arrived
+        return dict.fromkeys(self._columns or ()) | {name: value for name, (value, _) in self._standing.items()}
+
+    def _row(self, reading: Reading, taught: Sequence[str]) -> Sample:
+        """A row may become a lesson, so clocks and the like are marked, going by the first messages."""
+        if isinstance(reading, list) or self._columns:
+            return reading
+        if len(self._first) < _MESSAGES_TO_JUDGE:
+            self._first.append(reading)
+            columns = describe(table_of("The topic", self._first), TableOptions())
+            self._aside = {column.name for column in columns if column.content in ASIDE}
+        long = {name for name, value in reading.items() if len(str(value)) > limits.CELL_CHARACTERS}
+        aside = reading.keys() & (self._aside | long) - match(reading, taught).keys()
+        return reading | dict.fromkeys(aside, LEFT_OUT)
+
+
+def _readings(payload: bytes) -> list[Reading]:
+    """JSON, or values between commas. Only a list of lists or objects holds several readings."""
     if len(payload) > limits.FORM_BYTES:
         raise InputError(f"A message is larger than {limits.FORM_BYTES // 2**20} MiB. Send fewer readings at once.")
     try:
         text = payload.decode().strip()
-        value = json.loads(text) if text.startswith(("{", "[", '"')) else text.split(",")
-        is_many = isinstance(value, list) and value and all(isinstance(one, list | dict) for one in value)
-        return [_reading(one, columns) for one in (value if is_many else [value])]
+        value = json.loads(text, strict=False) if text.startswith(("{", "[", '"')) else text.split(",")
     except (ValueError, RecursionError):
-        raise InputError('A message is no reading. Publish JSON such as {"warmth": 21.5}, or numbers.') from None
+        value = None
+    if not value:
+        raise InputError('A message is no reading. Publish JSON such as {"warmth": 21.5}, or numbers.')
+    is_many = isinstance(value, list) and all(isinstance(one, list | dict) for one in value)
+    return list(map(_reading, value if is_many else [value]))
 
 
-def _reading(value: Any, columns: list[str] | None) -> Row:
+def _reading(value: Any) -> Reading:
     if not isinstance(value, dict):
-        return read_row(value if isinstance(value, list) else [value])
-    cells = dict(_flat(value, ""))
-    if columns is None:
-        return read_row({name: cell for name, cell in cells.items() if not is_clock(name, [cell])})
-    if not cells.keys() & columns:
-        raise InputError(f"A message has none of the columns {quote(columns)}. It has {quote(list(cells), 200)}.")
-    return read_row({name: cells.get(name) for name in columns})
-
-
-def _flat(value: Any, name: str) -> Iterator[tuple[str, Any]]:
-    """As Tasmota nests them: {"DHT": {"Humidity": 40}} has the column DHT.Humidity."""
-    if isinstance(value, dict | list):
-        for key, inner in value.items() if isinstance(value, dict) else enumerate(value):
-            yield from _flat(inner, f"{name}.{key}" if name else str(key))
-    else:
-        yield name, value
-
-
-class Windows:
-    """Gathers single readings into windows that overlap by half. A message of several readings is a window itself."""
-
-    def __init__(self, length: int) -> None:
-        self._length = length
-        self._gathered: list[list[Any]] = []
-        self._channels: list[str] = []
-
-    def add(self, readings: list[Row]) -> list[list[Any]] | None:
-        """Give a window if one is complete."""
-        samples = [self._values(reading) for reading in readings]
-        if len(samples) > 1:
-            return samples
-        self._gathered += samples
-        if len(self._gathered) < self._length:
-            return None
-        window, self._gathered = self._gathered, self._gathered[self._length // 2 :]
-        return window
-
-    def clear(self) -> None:
-        """After a gap, no window may join what came before to what comes next."""
-        self._gathered = []
-
-    def _values(self, reading: Row) -> list[Any]:
-        if isinstance(reading, list):
-            return reading
-        channels = [name for name, cell in reading.items() if not isinstance(cell, str)]
-        if set(channels) != set(self._channels):  # the order of keys may vary, and that of channels must not
-            self._channels = channels
-        return [reading[name] for name in self._channels]
+        return value if isinstance(value, list) else [value]
+    if len(reading := dict(flatten(value))) > limits.COLUMNS:
+        raise InputError(f"A message has {len(reading):,} values; the limit is {limits.COLUMNS:,}.")
+    return reading

@@ -161,7 +161,8 @@ class Station:
 
 
 def _step(post: Post, inbox: Inbox) -> None:
-    inbox.lengths = post.watch.status.lengths if post.watch.status else None
+    if status := post.watch.status:
+        inbox.lengths, inbox.columns = status.lengths, status.columns
     taken, is_alive = inbox.take(_TICK_SECONDS)
     if isinstance(taken, Outage):
         post.watch.lose(taken.problem, taken.retry_at)

@@ -15,6 +15,7 @@ import pytest
 import soundfile
 
 from edge_cl.errors import InputError
+from edge_cl.kinds.row import LEFT_OUT
 from edge_cl.sources.config import WatchConfig
 from edge_cl.sources.feed import Feed
 from edge_cl.sources.inbox import Inbox
@@ -24,7 +25,7 @@ from edge_cl.sources.readers.folder import folder
 from edge_cl.sources.readers.recording import recording
 from edge_cl.sources.readers.snapshots import snapshots
 from edge_cl.sources.readers.video import keeping_up, video
-from edge_cl.sources.readings import Windows, read_message
+from edge_cl.sources.readings import Topic
 from tests.sources.peers import certificate
 from tests.sources.scenes import scene
 from tests.support import require
@@ -118,26 +119,31 @@ def test_a_recording_is_played_whole_and_then_ends(tmp_path):
 @pytest.mark.parametrize(
     ("payload", "readings"),
     [
-        (b"21.5", [[21.5]]),
-        (b"1, 2,ON\n", [[1, 2, "ON"]]),
-        (b'{"Time": "2026-05-01T10:00:00", "ts": 1777629600, "DHT": {"wet": 40}}', [{"DHT.wet": 40}]),
+        (b"21.5", [["21.5"]]),
+        (b"1, 2,ON\n", [["1", " 2", "ON"]]),
+        (
+            b'{"Time": "2026-05-01T10:00:00", "ts": 1777629600, "DHT": {"wet": 40}}',
+            [{"Time": LEFT_OUT, "ts": LEFT_OUT, "DHT.wet": 40}],
+        ),
         (b'[{"x": 1}, {"x": 2}]', [{"x": 1}, {"x": 2}]),
     ],
 )
 def test_a_message_gives_its_readings_without_its_clock(payload, readings):
-    assert read_message(payload, None) == readings
+    assert Topic("row", 4, None, 0).read(payload, [], 0) == readings
 
 
 @pytest.mark.parametrize("payload", [b'{"a": 1', b"\xff\xd8", b"[" * 100_000, b"[]", b'{"other": 1}'])
 def test_a_message_that_is_no_reading_is_refused(payload):
     with pytest.raises(InputError):
-        read_message(payload, ["a"])
+        Topic("row", 4, ["a"], 0).read(payload, [], 0)
 
 
 def test_windows_overlap_by_half_whatever_the_order_of_keys():
-    windows = Windows(4)
-    given = [windows.add([{"x": n, "y": -n} if n % 2 == 0 else {"y": -n, "x": n}]) for n in range(6)]
-    assert given == [None] * 3 + [[[n, -n] for n in range(4)], None, [[n, -n] for n in range(2, 6)]]
+    topic = Topic("motion", 4, None, 0)
+    messages = (f'{{"y": {-n}, "x": {n}}}' if n % 2 else f'{{"x": {n}, "y": {-n}}}' for n in range(6))
+    given = [topic.read(message.encode(), [], 0) for message in messages]
+    windows = [[{"x": [*range(start, start + 4)], "y": [*range(-start, -start - 4, -1)]}] for start in (0, 2)]
+    assert given == [[], [], [], windows[0], [], windows[1]]
 
 
 @pytest.mark.slow
