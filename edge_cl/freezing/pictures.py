@@ -18,8 +18,10 @@ def embed_pixels(encoder: Encoder, pixels: Any, with_grid: bool) -> Views:
     very operations, in the very order, that they do in a learner.
     """
     step, model = cast(NormalisedPixels, encoder.preprocessing), encoder.model
-    x: Any = (pixels if step.settings.channels == "rgb" else pixels @ step.mix) * step.gain[0, 0] - step.shift[0, 0]
+    x: Any = pixels if step.settings.channels == "rgb" else pixels @ step.mix
     x = (x.transpose(2, 0, 1) if step.channels_first else x)[None]
+    one_pixel = np.s_[:, :, :1, :1] if step.channels_first else np.s_[:, :1, :1]
+    x = x * step.gain[one_pixel] - step.shift[one_pixel]
     if model.input_type.kind in "iu":
         scale, zero = model.input_quantisation or (1, 0)
         x = np.rint(x / scale + zero).clip(np.iinfo(model.input_type).min, np.iinfo(model.input_type).max)

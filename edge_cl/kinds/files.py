@@ -25,6 +25,7 @@ _HEAD_BYTES = 262
 _TEXT = re.compile(rb"[ -~]{3}[^\0-\x08]*")
 # What `filetype` does not know.
 _SIGNATURES = {
+    "jpg": rb"\xff\xd8\xff",  # first, as a camera sends many a second
     "ppm": rb"P[56]\s+[\d#]",
     "tif": rb"II\+\0|MM\0\+",
     "heic": rb"....ftyp(he[iv][xms]|hevc)",

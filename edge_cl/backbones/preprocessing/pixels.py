@@ -17,10 +17,12 @@ class NormalisedPixels(Preprocessing):
         super().__init__(folder, graph)
         self.settings = settings = PictureSettings.model_validate(folder.identity["preprocessing"])
         self.mix = _MIXES[settings.channels].astype(np.float32)
-        # As large as the picture: NumPy is several times slower at repeating three numbers.
+        # As large as the picture, and in the model's layout: NumPy is several times slower at repeating three numbers.
         shape = settings.height, settings.width, self.mix.shape[1]
-        self.gain = np.full(shape, 1 / (255 * np.array(settings.std)), np.float32)
-        self.shift = np.full(shape, np.divide(settings.mean, settings.std), np.float32)
+        self.gain, self.shift = (
+            np.ascontiguousarray(self._as_map(np.full(shape, values, np.float32))[0])
+            for values in (1 / (255 * np.array(settings.std)), np.divide(settings.mean, settings.std))
+        )
 
     def read(self, sample: Sample) -> Pixels:
         settings = self.settings
@@ -31,8 +33,11 @@ class NormalisedPixels(Preprocessing):
         return [Piece(decoded)]
 
     def inputs(self, values: Pixels) -> list[Matrix]:
-        planes = values.astype(np.float32)
-        return self._as_map((planes if self.settings.channels == "rgb" else planes @ self.mix) * self.gain - self.shift)
+        mixed = values if self.settings.channels == "rgb" else values.astype(np.float32) @ self.mix
+        planes = self._as_map(mixed)[0].astype(np.float32, order="C")
+        planes *= self.gain
+        planes -= self.shift
+        return [planes]
 
 
 STEP = NormalisedPixels

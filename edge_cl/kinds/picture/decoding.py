@@ -38,6 +38,7 @@ _TURNS = {
 _SIDEWAYS = {5, 6, 7, 8}
 # The fast, coarse ways to shrink stop at this many times the final size, so they leave no trace in it.
 _MARGIN = 2
+_BYTES_AT_ONCE = 2**19  # a JPEG decodes a twentieth faster than in Pillow's blocks of 64 kB
 _STRIP_PIXELS = 200_000
 _LARGE_PIXELS = 2_500_000
 # At the peak of decoding a picture whole, as measured. Other formats take 4.
@@ -122,6 +123,7 @@ def _open(sample: Sample, shrinking: Callable[[tuple[int, int]], int]) -> _Shrun
         _check_size(*image.size, limits.JPEG_PIXELS if streams else limits.PICTURE_PIXELS)
         pixels, side = image.width * image.height, shrinking(image.size)
         drafted = image.draft(None, (side, side)) if name == "JPEG" else None  # decodes at down to an eighth the size
+        image.decodermaxblock = _BYTES_AT_ONCE  # type: ignore[attr-defined]
         # Many clients at once must not multiply the peak of memory.
         with _one_large_picture if pixels > _LARGE_PIXELS else nullcontext():
             try:
