@@ -51,10 +51,10 @@ class Board:
         return serve(home, env=self.environment(home.parent), command=[*self.python, "-m", "edge_cl.cli"])
 
 
-ARM32 = Board("cortex-a7", "pi-32bit", "tflite", "resnet18")
-A53_ONNX = Board("cortex-a53", "pi-3", "onnx", "resnet18")
-A53_TFLITE = Board("cortex-a53", "pi-zero-2w", "tflite", "resnet18")
+ARM32 = Board("cortex-a7", "pi-32bit", "tflite", "mobilenet-v3")
+A53_ONNX = Board("cortex-a53", "pi-3", "onnx", "mobilenet-v3-small")
+A53_TFLITE = Board("cortex-a53", "pi-zero-2w", "tflite", "mobilenet-v3-small")
 A72_ONNX = Board("cortex-a72", "pi-4", "onnx", "dinov2-small")
-A72_TFLITE = Board("cortex-a72", "pi-4", "tflite", "dinov2-small")
-A76_ONNX = Board("cortex-a76", "pi-5", "onnx", "dinov2-small")
-A76_TFLITE = Board("cortex-a76", "pi-5", "tflite", "dinov2-small")
+A72_TFLITE = Board("cortex-a72", "pi-4", "tflite", "resnet18")
+A76_ONNX = Board("cortex-a76", "pi-5", "onnx", "mobilenet-v3")
+A76_TFLITE = Board("cortex-a76", "pi-5", "tflite", "mobilenet-v3")

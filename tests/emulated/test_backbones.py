@@ -1,13 +1,14 @@
-"""The multilingual model and frozen learners, on ARM. Run with .ci/emulated."""
+"""The multilingual model, sounds and frozen learners, on ARM. Run with .ci/emulated."""
 
 import json
 
 import numpy as np
 import pytest
 
+from benchmarks.data import files
 from benchmarks.freezing import door
 from edge_cl import Learner
-from edge_cl.kinds.picture.decoding import read_picture
+from edge_cl.learner import backbone_of
 from tests.emulated.boards import A53_ONNX, A53_TFLITE, ARM32, Board
 
 pytestmark = pytest.mark.emulated
@@ -23,7 +24,7 @@ ASK = """
 import json, sys
 from edge_cl import Learner
 with Learner(sys.argv[1]) as learner:
-    print(json.dumps([learner.predict(text).scores for text in json.loads(sys.argv[2])]))
+    print(json.dumps([learner.predict(sample).scores for sample in json.loads(sys.argv[2])]))
 """
 RUN_ALONE = """
 import importlib, json, sys
@@ -50,6 +51,23 @@ def test_a_multilingual_learner_answers_there_as_here(tmp_path):
 
 
 @pytest.mark.parametrize(
+    "board",
+    [Board("cortex-a72", "pi-4", "onnx", "sound"), Board("cortex-a53", "pi-zero-2w", "tflite", "sound")],
+    ids=str,
+)
+def test_a_sound_learner_answers_there_as_here(board, data, tmp_path):
+    paths, digits, _ = files("fsdd")
+    spoken = [(path, str(digit)) for path, digit in zip(paths, digits, strict=True) if digit in np.unique(digits)[:3]]
+    question, label = spoken[-1]
+    with Learner(tmp_path / "home.db", backbone=board.backbone) as learner:
+        learner.learn_many(spoken[:-1:9])
+        here = learner.predict(question)
+    (there,) = board.run("-c", ASK, tmp_path / "home.db", json.dumps([str(question)]), env=board.environment(tmp_path))
+    assert max(there, key=there.get) == here.best == label
+    assert there == pytest.approx(here.scores, abs=0.03)
+
+
+@pytest.mark.parametrize(
     ("board", "package"),
     [(A53_ONNX, "onnxruntime"), (A53_TFLITE, "ai_edge_litert.interpreter"), (ARM32, "tflite_runtime.interpreter")],
     ids=str,
@@ -61,7 +79,7 @@ def test_a_frozen_learner_runs_there_without_edge_cl(board, package, data, tmp_p
         learner.learn_many(lessons)
         here = learner.predict(frame)
         frozen = learner.freeze(file)
-    np.save(tmp_path / "pixels.npy", read_picture(frame, 224, 224)[None])
+        np.save(tmp_path / "pixels.npy", backbone_of(learner).encoder().preprocessing.read(frame)[None])
     scores, known = board.run("-c", RUN_ALONE, file, package, tmp_path / "pixels.npy")
     assert frozen.labels[np.argmax(scores)] == here.best == frame.parent.name
     assert known == (here.label is not None)
