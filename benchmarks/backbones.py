@@ -10,47 +10,44 @@ import time
 from collections.abc import Sequence
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
+from itertools import product
 from multiprocessing import get_context
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from benchmarks.data import DATA, Files, embedded, files
+from benchmarks.data import DATA, Files, files, whole_embeddings
 from edge_cl import Learner
 from edge_cl.backbones import CATALOGUE, open_backbone, pull
 from edge_cl.devices import Profile, load_profile
+from edge_cl.kinds import kind_named
 from edge_cl.learner import Prepared
 from edge_cl.types import Sample
 
 DESKTOP = load_profile("desktop")
+PICTURES = [
+    ("mobilenet-v3", 176),
+    ("mobilenet-v3", 224),
+    ("mobilenet-v3-small", 160),
+    ("dinov2-small", 112),
+    ("resnet18", 224),
+]
 SENTENCE = "I was charged twice for the same coffee, and I would like one of the payments back."
 
 
 def cost() -> None:
-    print(
-        "| Backbone | Runtime | Download, MB | Model, MB | Peak, MiB | CPU, ms | Against the first |\n"
-        + "|---" * 7
-        + "|"
-    )
-    photo, sound = files("trashnet").paths[0], files("esc10").paths[0]
-    first = None
-    for name, size, sample in [
-        ("resnet18", 224, photo),
-        ("dinov2-small", 112, photo),
-        ("dinov2-small", 224, photo),
-        ("whisper-tiny", 0, sound),
-        ("minilm", 0, SENTENCE),
-        ("minilm-multilingual", 0, SENTENCE),
-    ]:
+    print("| Backbone | Runtime | Download, MB | Model, MB | Peak, MiB | CPU, ms |\n" + "|---" * 6 + "|")
+    photo, second = kind_named("picture").example(0), kind_named("sound").example(0)
+    samples = {"picture": photo, "sound": second, "text": SENTENCE}
+    for name, size in [*PICTURES, ("sound", 0), ("whisper-tiny", 0), ("minilm", 0), ("minilm-multilingual", 0)]:
         for runtime in CATALOGUE[name].runtimes:
             profile = replace(DESKTOP, runtime=runtime, input_size=size, threads=1)  # type: ignore[arg-type]
-            stored = sum(file.stat().st_size for file in pull(name, profile).iterdir())
+            stored = sum(file.stat().st_size for file in pull(name, profile).rglob("*.*"))
             with ProcessPoolExecutor(1, get_context("spawn")) as fresh:
-                peak, seconds = fresh.submit(_measure, name, profile, sample).result()
-            first = first or seconds
+                peak, seconds = fresh.submit(_measure, name, profile, samples[CATALOGUE[name].kind]).result()
             sizes = f"{CATALOGUE[name].download_bytes / 1e6:.0f} | {stored / 1e6:.0f} | {peak:.0f}"
-            print(f"| {_title(name, size)} | {runtime} | {sizes} | {1000 * seconds:.0f} | {seconds / first:.2f} |")
+            print(f"| {_title(name, size)} | {runtime} | {sizes} | {1000 * seconds:.1f} |", flush=True)
 
 
 def _measure(name: str, profile: Profile, sample: Sample) -> tuple[float, float]:
@@ -65,14 +62,14 @@ def _measure(name: str, profile: Profile, sample: Sample) -> tuple[float, float]
 
 
 def pictures() -> None:
-    print("| Backbone | TrashNet, 10 a label |\n" + "|---" * 2 + "|")
-    data = files("trashnet")
-    thirty = draw(data, 30, seed=0)
-    for name, size in ("resnet18", 224), ("dinov2-small", 112), ("dinov2-small", 224):
-        backbone = open_backbone(name, replace(DESKTOP, input_size=size))
-        x = {index: backbone.embed(data.paths[index]) for index in [*thirty, *np.flatnonzero(data.is_test)]}
-        ten = np.mean([accuracy(x, data, thirty[part::3], name) for part in range(3)])
-        print(f"| {_title(name, size)} | {ten:.1f} |", flush=True)
+    print("| Backbone | TrashNet | A meter's digits |\n" + "|---" * 3 + "|")
+    for name, size in PICTURES:
+        backbone, means = open_backbone(name, replace(DESKTOP, input_size=size)), []
+        for data in files("trashnet"), files("meter_digits"):
+            thirty = draw(data, 30, seed=0)
+            x = {index: backbone.embed(data.paths[index]) for index in [*thirty, *np.flatnonzero(data.is_test)]}
+            means.append(np.mean([accuracy(x, data, thirty[part::3], name) for part in range(3)]))
+        print(f"| {_title(name, size)} | {means[0]:.1f} | {means[1]:.1f} |", flush=True)
 
 
 def languages() -> None:
@@ -98,11 +95,13 @@ def _texts(name: str) -> list[tuple[str, str]]:
 
 
 def sounds() -> None:
-    print("| `whisper-tiny` on | 3 a label | 10 a label |\n" + "|---" * 3 + "|")
-    for name, title in ("esc10", "ESC-10"), ("fsdd", "FSDD"):
-        data, x = files(name), embedded(name, "whisper-tiny")
-        few = [np.mean([accuracy(x, data, draw(data, count, seed)) for seed in range(3)]) for count in (3, 10)]
-        print(f"| {title} | {few[0]:.1f} | {few[1]:.1f} |")
+    print("| Backbone | ESC-10, 3 a label | 10 a label | FSDD, 3 a label | 10 a label |\n" + "|---" * 5 + "|")
+    for backbone in "sound", "whisper-tiny":
+        means = []
+        for name, count in product(["esc10", "fsdd"], [3, 10]):
+            data, x = files(name), whole_embeddings(name, backbone)
+            means.append(np.mean([accuracy(x, data, draw(data, count, seed), backbone) for seed in range(3)]))
+        print(f"| `{backbone}` | {' | '.join(f'{mean:.1f}' for mean in means)} |", flush=True)
 
 
 def accuracy(x: Any, data: Files, lessons: Sequence[int], backbone: str = "embedding") -> float:

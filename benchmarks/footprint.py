@@ -53,6 +53,10 @@ def main() -> None:
     for profile in profiles:
         print(f"| {' | '.join(measure(profile, photos, options.answers))} |", flush=True)
 
+    print("\n| Profile | Peak MiB of a sound learner's server |\n|---|---|")
+    for profile in profiles:
+        print(f"| {profile.name} | {peak_with_sounds(profile, options.answers):.0f} |", flush=True)
+
     if options.no_large:
         return
     register_heif_opener()
@@ -78,10 +82,7 @@ def measure(profile: Profile, photos: list[tuple[bytes, str]], answers: int) -> 
         for photo, _ in islice(cycle(photos), answers):
             learner.predict(photo)
         learner.learn(twelve_megapixels(photos[0][0], "JPEG"), photos[0][1])
-        learner.check()
-        learner.snapshot("full")
-        learner.undo()
-        learner.rollback("full")
+        use_costly_verbs(learner)
 
         # The standard library's client, so that the time is the server's.
         connection = http.client.HTTPConnection(urlsplit(server.url).netloc)
@@ -116,6 +117,30 @@ def measure(profile: Profile, photos: list[tuple[bytes, str]], answers: int) -> 
         f"{http_ms / bare_ms:.2f}",
         f"{server_cpu / bare_cpu:.2f}",
     ]
+
+
+def use_costly_verbs(learner: Client) -> None:
+    learner.check()
+    learner.snapshot("full")
+    learner.undo()
+    learner.rollback("full")
+
+
+def peak_with_sounds(profile: Profile, answers: int) -> float:
+    """The same with 600 spoken digits, of many lengths, and then half a minute of sound."""
+    paths, labels, _ = files("fsdd")
+    with (
+        tempfile.TemporaryDirectory() as home,
+        serve(home, "--device", profile.name) as server,
+        Client(server.url, "digits", backbone=profile.sound_backbone) as learner,
+    ):
+        for index in np.random.default_rng(0).permutation(len(paths))[:600]:
+            learner.learn(paths[index], str(labels[index]))
+        for path in islice(cycle(paths), answers):
+            learner.predict(path)
+        learner.learn((np.random.default_rng(0).normal(0, 0.1, 30 * 16_000), 16_000), "noise")
+        use_costly_verbs(learner)
+        return peak_mib(server.process.pid)
 
 
 def peak_with(profile: Profile, photos: list[tuple[bytes, str]], large: bytes) -> float:
