@@ -324,7 +324,7 @@ class FadeMemory(Head, Part):
         prior = np.log(self.prior.chances(True) + 1e-30) if self.sequential and self.labels else None
         if len(self.protection.labels):
             bonus = self.protection.bonus(softmax(evidence.logits), self.slots.mass)
-            bonus = bonus * (self.constants.protection_bonus / model.temperature)
+            bonus = bonus * self.constants.protection_bonus
             prior = bonus if prior is None else prior + bonus
         return evidence, model.predict(key, grid, evidence, prior)
 

@@ -105,13 +105,11 @@ class Model(Part):
         return Evidence(point, near, to_means, terms, logits)
 
     def predict(self, key: Vector, grid: Grid | None, evidence: Evidence, prior: Vector | None) -> Prediction:
-        """`prior` is added to the calibrated logits."""
-        near, logits, radius = evidence.near, evidence.logits / self.temperature, self.radii.radius
+        """`prior` is added to the logits."""
+        near, radius = evidence.near, self.radii.radius
+        logits = (evidence.logits if prior is None else evidence.logits + prior) / self.temperature
         if not self.labels:
             return Prediction(logits, None, 0.0, 1 - radius, rejected=True)
-        if prior is not None:
-            # A log's neighbours are its latest rows, which flatters them: they are never sharpened past the prior.
-            logits = logits + prior / min(self.temperature, 1)
         chances = self.duplicates.blend(softmax(logits), near)
         best = chances.argmax()
         values = near.values if grid is None else self.slots.values[: self.slots.used]
