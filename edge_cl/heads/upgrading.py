@@ -39,6 +39,7 @@ def upgrade(head: Head, arrays: Arrays, version: int, lessons: int) -> None:
     old = _as_version_2(arrays, head, lessons) if version == 1 else arrays
     model, slots = head.model, head.slots
     kept = {name: array for name, array in old.items() if name.startswith(KEPT)}
+    kept["prior.history"] = kept["prior.history"][-len(head.prior.history) :]
     if "model.grid.shape" in old and old["model.grid.shape"].any():
         grids = old["model.slots.grids"].reshape(-1, *old["model.grid.shape"])
         kept["model.slots.keys"], grids = _split(old["model.slots.keys"], grids)
@@ -108,7 +109,7 @@ def _carry_layer(head: FadeMemory, old: Arrays) -> None:
     def logits(points: Matrix, layer: Matrix, sums: Matrix, tightness: float) -> Matrix:
         return points @ (layer + scorer.means.value * tightness * sums / lengths(sums)[:, None]).T
 
-    rows = slots.newest()[0][: head.constants.fitted_slots]
+    rows = slots.newest()[0][: head.constants.horizon]
     points, tightness = slots.points[rows], float(old["model.scorer.tightness"])
     lost = logits(old["model.slots.points"][rows], old["model.layer.weights"], old["model.slots.sums"], tightness)
     lost -= logits(points, weights, slots.sums, scorer.tightness)

@@ -13,9 +13,9 @@ from edge_cl.arguments import check_label_name
 from edge_cl.errors import InputError, StateError
 from edge_cl.heads.base import UNKNOWN
 from edge_cl.heads.memory import FadeMemory
+from edge_cl.heads.memory.constants import EMBEDDINGS
 from edge_cl.heads.memory.head import FEWEST_SLOTS, MOST_SLOTS
 from edge_cl.heads.memory.joining import Pool, Streamed, pool_of, streamed_of
-from edge_cl.heads.memory.metric import BLOCK
 from edge_cl.heads.upgrading import upgrade_shared
 from edge_cl.state.provenance import Provenance
 from edge_cl.state.state import State
@@ -148,7 +148,7 @@ def _is_sound(knowledge: Knowledge) -> bool:
         and counts.shape == origins.shape == groups.shape == (slots,)
         and (values.shape, layer.shape, absorbed.shape, rates.shape)
         == ((slots, labels), (labels, dimension + table), (), (3,))
-        and (not absorbed or scatter.shape == (widths[0], min(widths[0], BLOCK)))
+        and (not absorbed or scatter.shape == (widths[0], min(widths[0], EMBEDDINGS.block)))
         and all(len(knowledge.provenance[label].hashes) for label, lessons in knowledge.lessons.items() if lessons)
         and all(isinstance(column.name, str) for column in knowledge.columns)
         and all(place is None or (table and isinstance(place, int) and 0 <= place < dimension) for place in places)

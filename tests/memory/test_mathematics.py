@@ -35,10 +35,9 @@ def test_the_inverse_root_whitens():
 
 
 @pytest.mark.parametrize("block", [16, 6])
-def test_the_cosines_of_a_slot_left_out_are_those_of_a_metric_that_never_saw_it(monkeypatch, block):
+def test_the_cosines_of_a_slot_left_out_are_those_of_a_metric_that_never_saw_it(block):
     """Against a fit from scratch. With even weights the contrasts are about the label means, so the two are equal."""
-    monkeypatch.setattr(metric, "BLOCK", block)
-    constants = replace(EMBEDDINGS, locality=0.0, purity=0.0, centring=0.0)
+    constants = replace(EMBEDDINGS, locality=0.0, rows=True, block=block)
     x, y = clusters(24, 3, 16, spread=2)
     head = make_head("fade-memory", 16)
     head.max_decay = 0
@@ -158,7 +157,7 @@ def test_the_layer_trace_is_the_derivative_of_its_weights_by_the_log_decay():
     """With one input and a logistic output, FADE's diagonal approximation is exact."""
 
     def trained(log_decay):
-        layer, point = Layer(1, 1, 1.0), np.ones(1, np.float32)
+        layer, point = Layer(1, 1, EMBEDDINGS), np.ones(1, np.float32)
         layer.log_decay.log, layer.log_decay.step = log_decay, 0
         for target in [1, 1, 0, 1] * 5:
             layer.learn(point, target - 1 / (1 + np.exp(-layer.weights[0])), 1.0, 1.0, NOBODY)

@@ -5,45 +5,41 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Constants:
-    """A distance is 1 − cosine. The defaults are for embeddings of every kind."""
+    """A distance is 1 − cosine. The defaults serve pictures, sounds, text and plain vectors alike."""
+
+    # Beliefs about lessons
+    slips: float = 0.02  # The share that is taken to be mislabelled. No label is ever less likely.
+    few: float = 5.0  # What this many lessons say is half believed.
+    recent: float = 50.0  # Running means are of about this many.
+    horizon: int = 1000  # The most lessons between refits, and the most slots that shape one.
+    growth: float = 0.2  # The labels' mean relative growth between refits.
 
     # Slots
     duplicate: float = 0.008  # A lesson this near a slot of its label repeats it, and is left out together with it.
     max_count: int = 64  # No slot counts for more lessons, so that an old one can still move.
     merged_share: float = 1 / 8  # Of a full pool's slots beyond one a label, in one round.
     held_out: float = 3 / 16  # The share of a full pool that is kept for the newest lessons, unmerged.
-    rarity: float = 50.0  # How dear it is to average another label into a slot that holds all of its own.
+    validated: int = 128  # This many weigh the views, and are left out in turn to calibrate a fit.
 
-    # Refitting
-    growth: float = 0.2  # The labels' mean relative growth between refits,
-    max_interval: int = 1000  # or this many lessons.
-    fitted_slots: int = 1024  # At most this many slots shape a fit,
-    validated_slots: int = 128  # and this many weigh the views, and are left out in turn to calibrate it.
-    few: float = 5.0  # What this many lessons say is half believed.
-
-    # Views
+    # Relevance
     steps: int = 15  # Of the ascent of the marginal likelihood.
-    smoothing: float = 0.5  # How far a cell that says little keeps the weight of the others.
     noise_floor: float = 0.02  # As a share of the targets' variance.
     folds: int = 4
-    grid_weight: float = 16.0  # Logits for one unit of the Gaussian process's mean.
 
     # Metric
-    shrinkage: float = 1.2  # Added to the scatter's eigenvalues, whose mean is 1,
-    shrinkage_halving: float = 3000  # and half of it once the scatter holds this many merges.
-    locality: float = 3.0  # A slot is compared with its label's others by weights of distance to minus this power.
-    purity: float = 4.0  # Its difference counts by this power of how near its label is, against the nearest of all.
-    scatter_horizon: int = 4000  # How many merges the scatter remembers.
-    centring: float = 1.0  # The share of the mean input that is subtracted.
+    block: int = 512  # A vector is whitened in blocks this wide, so that its cost grows only linearly beyond.
+    shrinkage: float = 1.2  # Added to the scatter's eigenvalues, whose mean is 1. A full scatter halves it.
+    locality: float = 4.0  # A slot is compared with its label's others by weights of distance to minus this power.
+    scatter_horizon: int = 3000  # How many merges the scatter remembers.
 
-    # Scores
+    # Scores, in logits
     neighbours: int = 32
-    mean_weight: float = 14.0
+    mean_weight: float = 14.0  # For one unit of a mean: a label's, or the Gaussian process's.
     vote_weight: float = 1.7
     vote_power: float = 8.0
-    vote_floor: float = 0.02
     layer_step: float = 1.0
-    protection_bonus: float = 7.0  # In logits, over a rival that was taught wholly since the protection began.
+    protection_bonus: float = 7.0  # Over a rival that was taught wholly since the protection began.
+    protected_spreads: float = 3.0  # A protected label reaches this many times its spread beyond its slots.
 
     # Decay
     gate_slope: float = 8.0  # The fall of the gate's logit from a lesson's usual nearest slot to an unrelated one.
@@ -53,37 +49,31 @@ class Constants:
     same_sample: float = 0.02  # As a share of the usual distance between lessons: a lesson replaces such a slot,
     near_duplicate: float = 0.15  # and one this near outweighs all other evidence.
 
-    # Calibration
+    # Confidence
     temperature: float = 2.0  # The prior's median,
     temperature_spread: float = 0.5  # and the deviation of its logarithm.
     least_confidence: float = 0.73
 
     # Familiarity
-    margin: float = 1.35  # How many deviations beyond the lessons' mean distance a stranger begins.
+    margin: float = 1.25  # How many deviations beyond the lessons' mean distance a stranger begins.
     least_radius: float = 0.08
     first_radius: float = 0.6  # While too few lessons say how much samples vary.
     oddest: int = 2  # A picture is as unusual as this many of its oddest cells.
     light: float = 2.0  # How much of a change in the mean cell is forgiven, where the cells alone tell the labels.
-    fits_means: bool = True  # Whether the distance to the nearest label mean counts too.
-    topics: bool = True  # Whether to unlearn the samples' whole cluster.
+
+    # Unlearning
+    kinship: float = 0.5  # A slot is of the samples' topic if it is this much as like their mean as they are.
+    unlearned_odds: float = 3.0  # The pressure eases once the label's log-odds are this far under 0.
+
+    # Rows
+    rows: bool = False  # Rows are centred by their scaling, and have no topics or meaningful label means.
+    clip: float = 6.0  # No value counts as more standard deviations than this.
 
 
 EMBEDDINGS = Constants()
 
 # Equal rows are no repeats and may well differ in label, and in a log the nearest rows are merely the latest.
-# Rows that follow one another are alike, so it takes more of them to show how a label varies.
+# Rows that follow one another are alike, so it takes more of them, and a wider margin, to show how a label varies.
 ROWS = Constants(
-    duplicate=0.0,
-    few=10.0,
-    shrinkage=2.0,
-    locality=0.0,
-    purity=0.0,
-    scatter_horizon=0,
-    centring=0.0,
-    layer_step=0.6,
-    same_sample=0.0,
-    near_duplicate=0.0,
-    margin=2.5,
-    fits_means=False,
-    topics=False,
+    rows=True, duplicate=0.0, same_sample=0.0, near_duplicate=0.0, locality=0.0, scatter_horizon=0, few=15.0, margin=2.5
 )

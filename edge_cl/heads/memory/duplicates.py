@@ -10,8 +10,6 @@ from edge_cl.heads.memory.part import Part, Rate
 from edge_cl.heads.memory.slots import Neighbours
 from edge_cl.types import Vector
 
-FAINT = 3.0  # This many radii away, a slot's weight is too small to matter and is not worked out.
-
 
 class Duplicates(Part):
     """belief ← (belief + Σ w · values) / (1 + Σ w), where w = (radius / distance)⁶ for each slot nearby.
@@ -34,7 +32,7 @@ class Duplicates(Part):
     def sameness(self, near: Neighbours) -> Vector | None:
         """How surely each slot is the very sample that was read, if any may be."""
         radius = self._radius(self.same)
-        return None if near.least > 2 * FAINT * radius else 1 / (1 + (near.distances / radius) ** 4)
+        return None if near.least > 6 * radius else 1 / (1 + (near.distances / radius) ** 4)
 
     def learn(self, belief: Vector, near: Neighbours, label: int, trust: float) -> None:
         """Climb the log-likelihood of the blend. The same sample is left out: no radius would answer it otherwise."""
@@ -48,6 +46,7 @@ class Duplicates(Part):
 
     def _votes(self, near: Neighbours) -> Vector | None:
         radius = self._radius(self.reach.value)
-        if not radius or surely(near.least > FAINT * radius):
+        reach = 3 * radius  # Beyond it, a slot's weight is too small to matter.
+        if not radius or surely(near.least > reach):
             return None
-        return (radius / near.distances.astype(np.float64)) ** 6 @ near.values * (near.least <= FAINT * radius)
+        return (radius / near.distances.astype(np.float64)) ** 6 @ near.values * (near.least <= reach)

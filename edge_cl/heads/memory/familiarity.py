@@ -65,10 +65,13 @@ def odd_cells(cells: Vector) -> Vector:
 
 
 def radius_for(caution: float, usual: float, deviation: float) -> float:
-    """That which about the share `caution` of distances with this mean and deviation lie beyond."""
+    """That which about the share `caution` of distances lie beyond.
+
+    Distances are skewed, so `usual` and `deviation` are the moments of their square roots.
+    """
     if not 0 < caution < 1:
         return 1 - caution
-    return min(max(usual - NormalDist().inv_cdf(caution) * deviation, 0.0), 1.0)
+    return min(max(usual - NormalDist().inv_cdf(caution) * deviation, 0.0) ** 2, 1.0)
 
 
 class Radii(Part):
@@ -95,8 +98,8 @@ class Radii(Part):
         """Of the shared test, for a typical label."""
         self.misfit = 0.0
         """The lessons' usual distance to the nearest label mean, or 0 if that says nothing."""
-        self.usual, self.deviation = constants.first_radius, 0.0
-        """Of the lessons' `radius` times their `strangeness`."""
+        self.usual, self.deviation = math.sqrt(constants.first_radius), 0.0
+        """For `radius_for`, of the lessons' `radius` times their `strangeness`."""
 
     def strangeness(self, distance: float, misfit: float, label: int, forgiven: float) -> float:
         """The distance in units of the label's radius, by the stricter test. Floors rise by `forgiven`."""
@@ -113,7 +116,7 @@ class Radii(Part):
         self.floor, ceiling = map(float, self._bounds(lessons.sum() / 2))
         stale, say = self.growth >= constants.growth, 1 / sizes[labels]
         self.growth[stale] = self.own[stale] = 0
-        fits = constants.fits_means and np.count_nonzero(sizes) > 1
+        fits = not constants.rows and np.count_nonzero(sizes) > 1
         self.misfit = max(float(np.average(misfits, weights=say)), 1e-3) if fits else 0.0
 
         adjusted = self._adjusted(distances, misfits).astype(np.float64)
@@ -127,14 +130,14 @@ class Radii(Part):
                 scales[label], least[label] = math.cbrt(np.median(some) + 1e-3), some.mean() + some.std()
         self.own[stale & (sizes < 3)] = ceilings[stale & (sizes < 3)]
         if not len(labels):
-            self.shared[:] = self.radius = self.usual = constants.first_radius
+            self.shared[:] = self.radius = constants.first_radius
             return
         scales[sizes > 2] /= scales[sizes > 2].mean() if sizes.max() > 2 else 1
         radius = max(self._reach(adjusted / scales[labels], say), constants.least_radius)
         self.shared = np.maximum(scales * radius, least).clip(constants.least_radius, None)
         self.radius = min(radius, ceiling, 0.95)  # Or no sample would be unfamiliar.
         scaled = self.radius * self.strangeness(distances, misfits, labels, 0.0)  # type: ignore[arg-type]
-        self.usual, self.deviation = _moments(np.asarray(scaled), say)
+        self.usual, self.deviation = _moments(np.sqrt(scaled), say)
 
     def grow(self, labels: int) -> None:
         self.own, self.growth = padded(self.own, labels), padded(self.growth, labels)

@@ -7,9 +7,6 @@ from edge_cl.heads.memory.part import Part, Rate
 from edge_cl.heads.memory.slots import Neighbours
 from edge_cl.types import Vector
 
-LEAST_CHANGE = 0.01  # The least share of lessons that is expected to come from a changed world.
-MEMORY = 0.02  # The running means below are of about 1 / MEMORY lessons.
-
 
 class Gate(Part):
     """λ = surprise · blame · sigmoid(θ + slope · nearness), for each slot near the lesson.
@@ -26,21 +23,23 @@ class Gate(Part):
     def __init__(self, constants: Constants) -> None:
         self.constants = constants
         self.logit = Rate(-1.5, -4, 4, step=0.1, floor=1e-3)  # At twice the step, random labels fling the gate open.
-        self.change_rate, self.usual, self.lessons = LEAST_CHANGE, 0.0, 0
+        self.least_change = constants.slips / 2
+        """The least share of lessons that is expected to come from a changed world."""
+        self.change_rate, self.usual, self.lessons = self.least_change, 0.0, 0
 
     def surprise(self, chance: float, labels: int, mass: float) -> float:
         """Weigh a lesson whose label the head gave this chance, among so many. A label of little `mass` is no news."""
         settled, odds = mass / (mass + self.constants.settled_mass), self.constants.change_odds
         changed, steady = self.change_rate / labels * settled**2, (1 - self.change_rate) * chance
         # A lone surprise may be a slip, which a label of few lessons could not make up for.
-        shielded = mass / (mass + self.constants.slip_mass * LEAST_CHANGE / self.change_rate)
-        rate = self.change_rate + MEMORY * (changed / (changed + steady) - self.change_rate)
-        self.change_rate = min(max(rate, LEAST_CHANGE), 0.5)
+        shielded = mass / (mass + self.constants.slip_mass * self.least_change / self.change_rate)
+        rate = self.change_rate + (changed / (changed + steady) - self.change_rate) / self.constants.recent
+        self.change_rate = min(max(rate, self.least_change), 0.5)
         return settled * shielded * odds * changed / (odds * changed + steady)
 
     def observe(self, near: Neighbours) -> None:
         self.lessons += 1
-        self.usual += max(1 / self.lessons, MEMORY) * (near.least - self.usual)
+        self.usual += (near.least - self.usual) / min(self.lessons, self.constants.recent)
 
     def decay(self, near: Neighbours, belief: Vector, surprise: float) -> Vector:
         slope = self.constants.gate_slope / max(1 - self.usual, 0.2)

@@ -11,9 +11,9 @@ import numpy as np
 from edge_cl.errors import InputError
 from edge_cl.heads.arrays import softmax
 from edge_cl.heads.base import UNKNOWN, Decay, Head, Prediction, Shape, Trial, Unlearning, Withdrawn
+from edge_cl.heads.memory.constants import EMBEDDINGS
 from edge_cl.heads.memory.familiarity import radius_for
 from edge_cl.heads.memory.gate import Gate
-from edge_cl.heads.memory.metric import BLOCK
 from edge_cl.heads.memory.model import Evidence, Model
 from edge_cl.heads.memory.part import Part, padded, without
 from edge_cl.heads.memory.prior import LabelPrior
@@ -25,8 +25,6 @@ from edge_cl.heads.memory.unlearning import unlearn
 from edge_cl.types import Arrays, Embedding, Features, Grid, Mask, Matrix, Vector, Views
 
 FEWEST_SLOTS, MOST_SLOTS = 8, 8192
-LATELY = 0.01  # `decay` reports on about 1 / LATELY lessons.
-FORESEEN = 0.97  # A lesson whose label had this chance has no error worth the time of learning from.
 
 
 class _Asked(NamedTuple):
@@ -54,7 +52,7 @@ class FadeMemory(Head, Part):
         self.size = int(shape.options.get("slots", self.defaults["slots"]))
         self.model = Model(self.size, shape.dimension, shape.table)
         self.slots, self.constants = self.model.slots, self.model.constants
-        self.gate, self.prior, self.protection = Gate(self.constants), LabelPrior(), Protection()
+        self.gate, self.prior, self.protection = Gate(self.constants), LabelPrior(self.constants), Protection()
         self.losses: Vector = np.zeros(0)
         self.growth = self.solved = self.loss = self.peak = 0.0
         self._asked: _Asked | None = None
@@ -69,7 +67,9 @@ class FadeMemory(Head, Part):
     def full_size(cls, dimension: int, labels: int, table: bool, grid: int, options: Mapping[str, float]) -> int:
         slots = max(int(options["slots"]), labels + int(options["slots"]) // 2)
         per_slot = dimension * (12 if table else 8) + grid + 8 * labels
-        return slots * per_slot + labels * (12 * dimension + 4 * grid) + 8 * dimension * min(dimension, BLOCK)
+        return (
+            slots * per_slot + labels * (12 * dimension + 4 * grid) + 8 * dimension * min(dimension, EMBEDDINGS.block)
+        )
 
     @property
     def labels(self) -> int:
@@ -134,7 +134,7 @@ class FadeMemory(Head, Part):
         slots = self.slots
         shared = {id(array): array for array in (slots.keys, slots.grids)}  # Large, and only read.
         # Weighing views costs the cube of the lessons.
-        most = self.constants.fitted_slots if self.model.relevance.is_plain else 2 * self.constants.validated_slots
+        most = self.constants.horizon if self.model.relevance.is_plain else 2 * self.constants.validated
         rows, chances = copy.deepcopy(self.model, shared).fit(most)
         # A lesson is held to the label that it was taught with, even if later ones have overruled it.
         rows, chances = rows[slots.origins[rows] != UNKNOWN], chances[slots.origins[rows] != UNKNOWN]
@@ -226,7 +226,8 @@ class FadeMemory(Head, Part):
         if (prediction.familiarity or 0.0) < (prediction.threshold or 0.0) or self.model.scaling.overlooks(x):
             return None
         victim = self.protection.victim(self.model.duplicates.blend(softmax(evidence.logits), evidence.near), label)
-        return victim if victim is not None and is_within(victim, x, self.slots, self.model.scaling) else None
+        spreads = self.constants.protected_spreads
+        return victim if victim is not None and is_within(victim, x, self.slots, self.model.scaling, spreads) else None
 
     def merge_labels(self, old: int, new: int) -> None:
         self.slots.join(old, new)
@@ -267,7 +268,7 @@ class FadeMemory(Head, Part):
 
     def _fit(self) -> None:
         self._asked, self.growth, self.solved = None, 0.0, 0.0
-        self.model.fit(self.constants.validated_slots)
+        self.model.fit(self.constants.validated)
 
     def _keep_up(self, key: Vector, label: int, first: bool) -> None:
         """Refit once the labels have grown enough. The Gaussian process alone is solved ten times as often."""
@@ -275,8 +276,8 @@ class FadeMemory(Head, Part):
         due, growth = constants.growth * self.labels, 0.0
         if label != UNKNOWN:
             growth = 1 / max(self.slots.mass.item(label), 1)
-            model.radii.growth[label] += max(growth, constants.growth / constants.max_interval)
-        self.growth += max(growth, due / constants.max_interval)
+            model.radii.growth[label] += max(growth, constants.growth / constants.horizon)
+        self.growth += max(growth, due / constants.horizon)
         if self.growth >= due or first or model.scaling.overlooks(key):
             self._fit()
             return
@@ -336,8 +337,9 @@ class FadeMemory(Head, Part):
             self.gate.observe(near)
             if self.slots.mass.item(label) >= EMPTY and (gated := self._descend(evidence, label)) is not None:
                 decay = gated if decay is None else np.maximum(gated, decay)
-        self.loss *= 1 - LATELY
-        self.losses *= 1 - LATELY
+        kept = 1 - 1 / self.constants.recent
+        self.loss *= kept
+        self.losses *= kept
         if decay is not None:
             self._fade(near, decay, label)
 
@@ -352,7 +354,7 @@ class FadeMemory(Head, Part):
         model.duplicates.learn(belief, near, label, trust)
         # The end of a run is no surprise if the sample looks like its label.
         surprise = self.gate.surprise(max(belief.item(label), alone.item(label)), self.labels, mass)
-        if belief.item(label) > FORESEEN:
+        if belief.item(label) > 1 - self.constants.slips:  # No error is left that is worth the time.
             for rate in (model.scorer.means, model.scorer.vote, model.scorer.power, self.gate.logit):
                 rate.ascend(0.0, 0.0)
             return None
@@ -373,8 +375,8 @@ class FadeMemory(Head, Part):
             return
         mass = self.slots.mass + EMPTY
         lost = self.slots.fade(near, decay, label, self.protection.labels)
-        self.loss += LATELY * float(lost.sum() / (mass.sum() + EMPTY))
-        self.losses += LATELY * lost / mass
+        self.loss += float(lost.sum() / (mass.sum() + EMPTY)) / self.constants.recent
+        self.losses += lost / mass / self.constants.recent
         self.peak = max(self.peak, decay.item(decay.argmax()))
 
     def _group(self, key: Vector, grid: Grid | None, near: Neighbours, label: int) -> int:

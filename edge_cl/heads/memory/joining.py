@@ -185,7 +185,7 @@ def absorb(head: FadeMemory, pool: Pool) -> None:
         return
     # Which slots are alike depends on the metric, and the old one has not seen the new labels.
     inputs = model.scaling.scale(slots.keys[: slots.used])
-    model.metric.fit(inputs, slots, slots.newest()[0][: model.constants.fitted_slots], 0)
+    model.metric.fit(inputs, slots, slots.newest()[0][: model.constants.horizon], 0)
     while slots.used > size:
         model.merge(min(slots.used - size, max(slots.used // 8, 1)), head.protection.labels)
     for name in (*slots.NUMBERS, "ids"):

@@ -2,11 +2,9 @@
 
 import numpy as np
 
+from edge_cl.heads.memory.constants import Constants
 from edge_cl.heads.memory.part import Indices, Part, Rate, flush, padded, without
 from edge_cl.types import Matrix, Vector
-
-IN_PLAY = 0.01  # The row of a label with a smaller error is left alone: neither written nor decayed.
-FIRST_DECAY = -5.0
 
 
 class Layer(Part):
@@ -21,11 +19,12 @@ class Layer(Part):
 
     state = ("weights", "traces", "log_decay")
 
-    def __init__(self, labels: int, width: int, step: float) -> None:
-        self.step = step
+    def __init__(self, labels: int, width: int, constants: Constants) -> None:
+        self.step, self.in_play = constants.layer_step, constants.slips / 2
+        """The row of a label with a smaller error than `in_play` is left alone: neither written nor decayed."""
         self.weights: Matrix = np.zeros((labels, width), np.float32)
         self.traces: Matrix = np.zeros_like(self.weights)
-        self.log_decay = Rate(FIRST_DECAY, -11, -2, step=0.05, floor=1e-3)
+        self.log_decay = Rate(-5.0, -11, -2, step=0.05, floor=1e-3)
 
     def learn(self, point: Vector, error: Vector, trust: float, max_decay: float, spared: Indices) -> float:
         """Take one step, and return the λ that it applied. The rows `spared` never decay, and are only added to."""
@@ -33,7 +32,7 @@ class Layer(Part):
         if len(spared):
             self.weights[spared] += self.step * trust * np.maximum(error[spared, None], 0) * point
             size[spared] = 0
-        rows = (size > IN_PLAY / max(trust, 1e-9)).nonzero()[0]
+        rows = (size > self.in_play / max(trust, 1e-9)).nonzero()[0]
         if not len(rows):
             return 0.0
         error, size = error.take(rows), size.take(rows)

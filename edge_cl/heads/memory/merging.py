@@ -4,44 +4,41 @@ import numpy as np
 
 from edge_cl.heads.memory.constants import Constants
 from edge_cl.heads.memory.part import Indices
-from edge_cl.heads.memory.slots import NO_PARTNER, Slots
+from edge_cl.heads.memory.slots import NO_PARTNER, TOUCHING, Slots
 from edge_cl.types import Matrix, Vector
-
-APART = 1.00005  # A distance is this minus the cosine, so that rounding cannot make it negative.
-CLOSE = 0.03  # Any number of slots this near to one another may be merged in one round.
-RESERVED = 1e3  # How much dearer it is to merge a slot that is reserved.
 
 
 def cheapest_merges(slots: Slots, wanted: int, protected: Indices, constants: Constants) -> tuple[Indices, Indices]:
     """Up to `wanted` slots to free, and the slot that each goes into. The cost is Ward's, raised by disagreement:
 
-        distance · n₁ n₂ / (n₁ + n₂) · (1 + (rarity₁ + rarity₂) ‖values₁ − values₂‖²)
+        distance · n₁ n₂ / (n₁ + n₂) · (1 + 2 ‖values₁ − values₂‖²)
 
-    A slot is rare if it holds much of its label. So a stray wrong lesson dissolves, but a rare label does not.
-    Reserved are the slots of labels that have under half their share of the pool, and each label's newest lessons.
-    Those show how single samples fare, which averages cannot.
+    So a stray wrong lesson dissolves. Reserved, and far dearer, are the slots of labels that have under half their
+    share of the pool, and each label's newest lessons. Those show how single samples fare, which averages cannot.
+    The part of a label that is protected, or has one slot left, counts a hundredfold, so that it is not mixed away.
     """
     values, counts, points = slots.values[: slots.used], slots.counts[: slots.used], slots.points[: slots.used]
-    share = counts * values.dot(1 / (slots.mass + 1e-3)) + values[:, protected].sum(axis=1)
-    rarity = 1 + constants.rarity * share * share
     # "None of mine" counts as one more label.
     values = np.concatenate([values, 1 - values.sum(axis=1, keepdims=True)], axis=1)
-    reserved = 1 + RESERVED * (values.dot(2 * values.shape[1] * values.sum(axis=0) < slots.used) > 0.5)
-    reserved[slots.newest()[0][: int(constants.held_out * slots.used)]] = RESERVED
+    is_reserved = values.dot(2 * values.shape[1] * values.sum(axis=0) < slots.used) > 0.5
+    is_reserved[slots.newest()[0][: int(constants.held_out * slots.used)]] = True
+    reserved = np.where(is_reserved, np.float32(1e3), np.float32(1))
+    values[:, np.union1d(protected, (values.sum(axis=0) < 1.5).nonzero()[0])] *= 100
     lightness = 1 / counts
 
     partners = slots.partners[: slots.used]
-    _find_partners(partners, points, values, rarity, lightness, reserved.astype(np.float32))
+    _find_partners(partners, points, values, lightness, reserved)
     difference = values - values[partners]
-    disagreement = (rarity + rarity[partners]) * np.einsum("ij,ij->i", difference, difference)
-    gaps = APART - np.einsum("ij,ij->i", points, points[partners])
+    disagreement = 2 * np.einsum("ij,ij->i", difference, difference)
+    gaps = (1 + 5 * TOUCHING) - np.einsum("ij,ij->i", points, points[partners])
     cost = gaps * (1 + disagreement) * (reserved + reserved[partners]) / (lightness + lightness[partners])
     # A pair may be listed twice. A dear one is not taken merely because the cheap ones are spoken for.
     order = cost.argsort(kind="stable")[: 2 * wanted]
     into: dict[int, int] = {}
     kept: set[int] = set()
+    close = constants.least_radius / 2  # Any number of slots this near to one another may be merged in one round.
     for slot, partner in zip(order.tolist(), partners[order].tolist(), strict=True):
-        if slot not in kept and (not (partner in kept or partner in into) or gaps[slot] < CLOSE):
+        if slot not in kept and (not (partner in kept or partner in into) or gaps[slot] < close):
             into[slot] = into.get(partner, partner)
             kept.add(into[slot])
             if len(into) == wanted:
@@ -69,20 +66,16 @@ def average(slots: Slots, freed: Indices, into: Indices, max_count: int) -> Indi
     return kept
 
 
-def _find_partners(
-    partners: Indices, points: Matrix, values: Matrix, rarity: Vector, lightness: Vector, reserved: Vector
-) -> None:
+def _find_partners(partners: Indices, points: Matrix, values: Matrix, lightness: Vector, reserved: Vector) -> None:
     """Only slots that are new, have grown or have lost their partner look for one, which spares most of the work."""
     seekers = (partners == NO_PARTNER).nonzero()[0]
     squares = np.einsum("ij,ij->i", values, values)
     for start in range(0, len(seekers), 128):  # A few rows at a time stay in the processor's cache.
         some = seekers[start : start + 128]
-        cost = (-2 * values[some]) @ values.T
-        cost += squares
-        cost += squares[some, None]
-        cost *= rarity[some, None] + rarity
-        cost += 1
-        cost *= APART - points[some] @ points.T
+        cost = (-4 * values[some]) @ values.T
+        cost += 2 * squares
+        cost += 2 * squares[some, None] + 1
+        cost *= (1 + 5 * TOUCHING) - points[some] @ points.T
         cost *= reserved
         cost /= lightness[some, None] + lightness
         cost[np.arange(len(some)), some] = np.inf

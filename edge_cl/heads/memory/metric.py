@@ -12,8 +12,6 @@ from edge_cl.heads.memory.part import Indices, Part, padded
 from edge_cl.heads.memory.slots import Slots
 from edge_cl.types import Arrays, Matrix, Vector
 
-BLOCK = 512  # A vector is whitened in blocks this wide, so that time and memory grow only linearly beyond it.
-
 
 def inverse_root(matrix: Matrix) -> Matrix:
     """The inverse of the Cholesky factor. By halves it is mostly matrix products, and several times faster."""
@@ -34,7 +32,7 @@ class Metric(Part):
 
     def __init__(self, widths: Sequence[int], constants: Constants) -> None:
         # Wider blocks gained nothing on the further views, and cost as much again as the vector.
-        blocks = [BLOCK] + [BLOCK // 4] * (len(widths) - 1)
+        blocks = [constants.block] + [constants.block // 4] * (len(widths) - 1)
         self.views = [Whitener(width, block, constants) for width, block in zip(widths, blocks, strict=True)]
         starts = np.cumsum([0, *widths[:-1]]).tolist()
         self.spans = [slice(*ends) for ends in pairwise([*starts, None])]
@@ -125,7 +123,7 @@ class Whitener(Part):
         """
         lessons, few = float(slots.mass.sum()), self.constants.few
         weights = slots.holdings() @ (1 / (slots.mass + 10 * few))  # The mean of a few lessons is mostly noise.
-        weights *= self.constants.centring * lessons / (lessons + few) / (float(weights.sum()) + 1e-20)
+        weights *= (not self.constants.rows) * lessons / (lessons + few) / (float(weights.sum()) + 1e-20)
         self.centre = weights @ inputs
         centred = inputs - self.centre
         contrasts = self._contrasts(centred[rows], slots.values[rows], slots.counts[rows])
@@ -136,7 +134,7 @@ class Whitener(Part):
         for (span, scatter), (_, whitening) in zip(_blocks(self.scatter), _blocks(self.whitening), strict=True):
             shrunk = (scatter + residuals[:, span].T @ residuals[:, span]) / usual
             shrunk.flat[:: len(shrunk) + 1] += self.constants.shrinkage / (
-                1 + self.absorbed / self.constants.shrinkage_halving
+                1 + self.absorbed / max(self.constants.scatter_horizon, 1)
             )
             whitening[:] = inverse_root(shrunk).T
 
@@ -170,7 +168,7 @@ class Whitener(Part):
         near = nearness**self.constants.locality * alike * counts
         near /= np.maximum(near.sum(axis=1), 1e-20)[:, None]
         # A slot amid another label's may be a slip. Whitening its difference away would blur the two labels.
-        purity = (nearness * alike).max(axis=1) ** self.constants.purity * alike.any(axis=1)
+        purity = (nearness * alike).max(axis=1) ** self.constants.locality * alike.any(axis=1)
         contrasts = np.eye(len(near), dtype=np.float32) - near
         held = values.sum(axis=0) + 1e-9
         balance = values @ np.minimum(2 * held.sum() / max(len(held), 1) / held, 1)

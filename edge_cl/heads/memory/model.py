@@ -47,11 +47,11 @@ class Model(Part):
 
     def __init__(self, size: int, dimension: int, table: bool) -> None:
         constants = self.constants = ROWS if table else EMBEDDINGS
-        self.scaling = Standardised(dimension) if table else Unscaled([slice(dimension)])
+        self.scaling = Standardised(dimension, constants.clip) if table else Unscaled([slice(dimension)])
         width = dimension + self.scaling.added
         self.slots = Slots(size, dimension, self.scaling.key_type, width)
         self.relevance, self.metric = Relevance([dimension], (0, 0, 0), constants), Metric([width], constants)
-        self.layer, self.scorer = Layer(0, width, constants.layer_step), Scorer(constants)
+        self.layer, self.scorer = Layer(0, width, constants), Scorer(constants)
         self.duplicates, self.radii = Duplicates(constants), Radii(constants)
         self.process: Matrix = np.zeros((0, 0), np.float32)
         self.offsets: Vector = np.zeros(0, np.float32)
@@ -178,7 +178,7 @@ class Model(Part):
         labelled = values[distinct[:validated]].sum(axis=1) > 0.5
         rows = distinct[:validated][labelled]
         held = self._weigh(rows if len(rows) else distinct[:validated])
-        cosines = self.metric.fit(self.scaling.scale(keys), slots, distinct[: constants.fitted_slots], validated)
+        cosines = self.metric.fit(self.scaling.scale(keys), slots, distinct[: constants.horizon], validated)
         self.survey()
         self.layer.tidy()
         self.solve()
@@ -212,7 +212,7 @@ class Model(Part):
         """
         slots, relevance = self.slots, self.relevance
         rows = np.concatenate(slots.newest()) if relevance.grid_size and self.labels > 1 else np.zeros(0, int)
-        rows = rows[slots.values[rows].sum(axis=1) > 0.5][: self.constants.fitted_slots]
+        rows = rows[slots.values[rows].sum(axis=1) > 0.5][: self.constants.horizon]
         if not len(rows):
             return
         values, features = slots.values[rows], relevance.features(slots.keys[rows], slots.grids[rows])
@@ -237,7 +237,7 @@ class Model(Part):
         return held._replace(means=held.means * scale) if held else None
 
     def _mixed(self, logits: Matrix, means: Matrix, share: Vector | float) -> Matrix:
-        return (1 - share) * logits + share * self.constants.grid_weight * means
+        return (1 - share) * logits + share * self.constants.mean_weight * means
 
     def _with_cells(self, near: Neighbours, grid: Grid) -> Neighbours:
         """Two frames that differ only where it matters are no duplicates."""

@@ -53,7 +53,9 @@ class NumberMemory(Head, Part):
         super().__init__(shape)
         constants = self.constants = ROWS if shape.table else EMBEDDINGS
         self.size = self._size(shape.options)
-        self.scaling = Standardised(shape.dimension) if shape.table else Unscaled([slice(shape.dimension)])
+        self.scaling = (
+            Standardised(shape.dimension, constants.clip) if shape.table else Unscaled([slice(shape.dimension)])
+        )
         self.weights = Relevance([shape.dimension + self.scaling.added], (0, 0, 0), constants)
         self.keys: Matrix = np.zeros((0, shape.dimension), self.scaling.key_type)
         self.grids: Grid = np.zeros((0, 0), np.int8)
@@ -66,7 +68,7 @@ class NumberMemory(Head, Part):
         self.widening = 1.0
         """How much wider than the process says the range must be, to hold the lessons that were left out."""
         self.usual = self.deviation = 0.0
-        """Of the distance from a lesson to the others."""
+        """For `radius_for`, of the distance from a lesson to the others."""
         self.lessons = self.averaged = 0
         self.growth = self.loss = self.peak = 0.0
 
@@ -95,7 +97,7 @@ class NumberMemory(Head, Part):
             reach = np.minimum(reach / ((means @ means) ** 0.5 + 1e-9), math.pi) * (period / math.tau)
         distance = self._apart(key, grid, np.ones(len(self.keys), np.float32)).distance
         # The numbers that matter most are those that no lesson has shown, so only what is far off is unfamiliar.
-        radius = min(max(self.usual + 2 * self.deviation, self.constants.first_radius), 1.0)
+        radius = max(radius_for(self.constants.slips, self.usual, self.deviation), self.constants.first_radius)
         familiarity = np.maximum(1 - distance, 0.0)
         return Prediction(np.zeros(0), value, familiarity, 1 - radius, where=self._where(), reach=reach)
 
@@ -109,7 +111,7 @@ class NumberMemory(Head, Part):
         if self.lessons:
             self._fade(key, grid, outputs)
         self.lessons += 1
-        self.growth += max(1 / self.lessons, self.constants.growth / self.constants.max_interval)
+        self.growth += max(1 / self.lessons, self.constants.growth / self.constants.horizon)
         self._hold(key, grid, outputs, lesson_id or "")
         if self.growth >= self.constants.growth / 2 or self.scaling.overlooks(key):
             self._fit()
@@ -176,7 +178,7 @@ class NumberMemory(Head, Part):
     @staticmethod
     def _size(options: Mapping[str, float]) -> int:
         """Every lesson inverts a matrix of this size."""
-        return min(int(options.get("slots", FadeMemory.defaults["slots"])), 2 * EMBEDDINGS.validated_slots)
+        return min(int(options.get("slots", FadeMemory.defaults["slots"])), 2 * EMBEDDINGS.validated)
 
     def _start(self, widths: list[int], shape: tuple[int, ...]) -> None:
         self.weights = Relevance(widths, shape, self.constants)
@@ -222,7 +224,9 @@ class NumberMemory(Head, Part):
         cap, blame = min(self.max_decay, 0.99), np.maximum(parts, 0) / (parts.max() + 1e-9)
         decay = np.minimum(self.log_decay.value * surprise * blame, cap)
         self.traces = self.traces - (decay < cap) * decay / (1 - decay)
-        self.loss += (float(self.masses @ decay / self.masses.sum()) - self.loss) / min(self.lessons, 100)
+        self.loss += (float(self.masses @ decay / self.masses.sum()) - self.loss) / min(
+            self.lessons, self.constants.recent
+        )
         self.peak = max(self.peak, float(decay.max()))
         self.masses = np.maximum(self.masses * (1 - decay), 1e-6)
         self.growth += float(decay.max()) * self.constants.growth
@@ -289,7 +293,7 @@ class NumberMemory(Head, Part):
     def _fit(self) -> None:
         self.growth = 0.0
         self.scaling.fit(self.keys, self.masses)
-        rows, held = self._weigh(self.weights, self.constants.validated_slots)
+        rows, held = self._weigh(self.weights, self.constants.validated)
         self._features = self._featured(self.keys, self.grids)
         self.kernel = self._features @ self._features.T
         errors = (self.targets[rows] - self._centre) / self._scale - held.means
@@ -300,7 +304,7 @@ class NumberMemory(Head, Part):
             others = 1 - np.eye(len(self.keys), dtype=np.float32)
             grids = self.grids if self.weights.grid_size else [None] * len(self.keys)
             distances = [self._apart(self.keys[row], grids[row], others[row]).distance for row in rows]
-            self.usual, self.deviation = float(np.mean(distances)), float(np.std(distances))
+            self.usual, self.deviation = float(np.sqrt(distances).mean()), float(np.sqrt(distances).std())
 
     def _standardise(self) -> None:
         """Targets that have not varied yet say nothing of how far they may, so their own size stands in."""

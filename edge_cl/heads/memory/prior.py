@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from edge_cl.heads.memory.constants import Constants
 from edge_cl.heads.memory.part import Indices, Part, padded, without
 from edge_cl.types import Vector
 
-HISTORY, NONE = 512, -1
-PSEUDO_COUNT = 16.0  # What followed a label counts as much as the plain guess once it has been seen this often.
+NONE = -1
 
 
 class LabelPrior(Part):
@@ -17,23 +17,25 @@ class LabelPrior(Part):
 
     state = ("recent", "total", "history", "repeat", "lessons")
 
-    def __init__(self) -> None:
+    def __init__(self, constants: Constants) -> None:
+        self.constants = constants
         self.recent: Vector = np.zeros(0)
-        self.history: Indices = np.full(HISTORY, NONE, np.int32)
+        self.history: Indices = np.full(constants.horizon // 2, NONE, np.int32)
         self.total, self.repeat, self.lessons = 0.0, 0.5, 0
 
     def chances(self, sequential: bool) -> Vector:
         """The chance of each label. If `sequential`, also by what has followed the last one: wash, rinse, spin."""
         total = self.total + 1e-9
-        prior = (self.recent + 0.02 * total / len(self.recent)) * ((1 - self.repeat) / (1.02 * total))
+        prior = (self.recent + self.constants.slips * total / len(self.recent)) * (
+            (1 - self.repeat) / ((1 + self.constants.slips) * total)
+        )
         last = self.history.item(-1)
         if last != NONE:
             prior[last] += self.repeat
             if sequential:
                 followers = self.history[1:][self.history[:-1] == last]
-                prior = (np.bincount(followers, minlength=len(prior)) + PSEUDO_COUNT * prior) / (
-                    len(followers) + PSEUDO_COUNT
-                )
+                doubt = 2 * self.constants.few  # What followed counts as much as the plain guess after so many times.
+                prior = (np.bincount(followers, minlength=len(prior)) + doubt * prior) / (len(followers) + doubt)
         return prior
 
     def observe(self, label: int, sequential: bool) -> None:
@@ -43,11 +45,11 @@ class LabelPrior(Part):
             chance = float(self.recent.dot(self.recent)) / (self.total**2 + 1e-30)
             chance = 0.0 if self.repeat > 0.9 else min(chance, 0.9 if sequential else 0.5)
             excess = ((label == self.history.item(-1)) - chance) / (1 - chance)
-            self.repeat += max(1 / (self.lessons + 1), 0.02) * (excess - self.repeat)
+            self.repeat += (excess - self.repeat) / min(self.lessons + 1, self.constants.recent)
             self.repeat = min(max(self.repeat, 0.0), 0.999)
-        self.recent *= 1 - 1 / HISTORY
+        self.recent *= 1 - 1 / len(self.history)
         self.recent[label] += 1
-        self.total += 1 - self.total / HISTORY
+        self.total += 1 - self.total / len(self.history)
         self.history[:-1] = self.history[1:]
         self.history[-1] = label
 
@@ -58,4 +60,4 @@ class LabelPrior(Part):
         self.recent, kept = without(self.recent, label), self.history[self.history != label]
         self.total = float(self.recent.sum())
         self.history[:] = NONE
-        self.history[HISTORY - len(kept) :] = kept - (kept > label)
+        self.history[len(self.history) - len(kept) :] = kept - (kept > label)

@@ -7,9 +7,6 @@ from edge_cl.heads.memory.scaling import Unscaled
 from edge_cl.heads.memory.slots import TOUCHING, Slots
 from edge_cl.types import Vector
 
-SPREADS = 3.0  # A label reaches this many times its spread beyond its slots.
-SAMPLED = 16
-
 
 class Protection(Part):
     """The protected `labels`, and each label's mass when the first of them was protected.
@@ -49,13 +46,14 @@ class Protection(Part):
         self.labels, self.settled = kept - (kept > label), without(self.settled, label)
 
 
-def is_within(label: int, x: Vector, slots: Slots, scaling: Unscaled) -> bool:
-    """Whether a sample lies within one label's own spread, which may be far less than the radius of them all.
+def is_within(label: int, x: Vector, slots: Slots, scaling: Unscaled, spreads: float) -> bool:
+    """Whether a sample lies within so many of a label's own `spreads`, which may be far less than its radius.
 
     The spread is the distance within which a typical slot of the label has a quarter of the others.
     """
     keys = slots.keys[: slots.used][slots.values[: slots.used, label] > 0.5]
     if len(keys) < 2:
         return True
-    quartiles = [np.sort(scaling.distances(key, keys))[-(-len(keys) // 4)] for key in keys[:: -(-len(keys) // SAMPLED)]]
-    return bool(scaling.distances(x, keys).min() <= SPREADS * (np.median(quartiles) + TOUCHING))
+    sampled = keys[:: -(-len(keys) // 16)]
+    quartiles = [np.sort(scaling.distances(key, keys))[-(-len(keys) // 4)] for key in sampled]
+    return bool(scaling.distances(x, keys).min() <= spreads * (np.median(quartiles) + TOUCHING))

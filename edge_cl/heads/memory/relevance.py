@@ -151,7 +151,8 @@ def weigh(
 
     So multiplying each weight by √(fit / cost) climbs, and keeps it positive. Among 49 cells one will fit a few lessons
     by luck. So the cells of a view only share its weight out among themselves, and then the view as a whole grows or
-    shrinks by its summed fit and cost.
+    shrinks by its summed fit and cost. The view's mean cost is added to each cell's, so that a cell which has hardly
+    changed cannot win by fitting its own noise.
     """
     count, noise = len(targets), constants.noise_floor
     outputs = int(np.linalg.matrix_rank(targets - targets.mean(axis=0), tol=0.1)) if count else 0
@@ -167,7 +168,7 @@ def weigh(
         fit = np.maximum(flat @ (dual @ dual.T).astype(np.float32).ravel(), 1e-12)
         cost = np.maximum(outputs * (flat @ inverse.astype(np.float32).ravel()), 1e-12)
         view_fit, view_cost = by_view(weights * fit), by_view(weights * cost)
-        shares = weights * np.sqrt(fit / (cost + constants.smoothing * view_cost / by_view(weights))) + 1e-20
+        shares = weights * np.sqrt(fit / (cost + view_cost / by_view(weights))) + 1e-20
         growth = np.sqrt((view_fit + 0.1) / (view_cost + 0.1))  # A view that has all but vanished stays as it is.
         weights = shares * view_cost / by_view(shares * cost) * growth
         noise *= math.sqrt(noisiness @ np.square(dual).sum(axis=1) / (outputs * noisiness @ inverse.diagonal()))

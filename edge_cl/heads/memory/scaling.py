@@ -10,10 +10,7 @@ from edge_cl.heads.arrays import squares
 from edge_cl.heads.memory.part import Part, padded
 from edge_cl.types import CELL_LENGTH, Grid, Matrix, Vector
 
-CLIP = 6.0  # In standard deviations.
-GLITCH = 30.0  # In usual deviations from the median. Such a value counts as `CLIP` of them.
 CONSTANT = float(np.finfo(np.float64).max)  # The scale of a column that has not varied.
-HALF_FAMILIAR = 4.0  # The mean square difference between two rows whose distance is a half.
 
 
 class Unscaled(Part):
@@ -69,7 +66,8 @@ class Standardised(Unscaled):
     key_type = np.float64
     added = 1
 
-    def __init__(self, dimension: int) -> None:
+    def __init__(self, dimension: int, clip: float) -> None:
+        self.clip = clip
         self.centre: Vector = np.zeros(dimension)
         self.spread: Vector = np.full(dimension, CONSTANT)
         self.unit, self.constant = self.spread.copy(), 1.0
@@ -83,9 +81,11 @@ class Standardised(Unscaled):
         varies = usual > 1e-300
         with np.errstate(over="ignore"):
             steps = deviations / np.where(varies, usual, 1)
-        # A label that lies far from the others is no glitch, as it weighs too much.
-        far = np.abs(steps) > np.maximum(GLITCH, 2 * _quantile(np.abs(steps), weights[:, None] + 0 * deviations, 0.9))
-        steps = np.where(far, CLIP * np.sign(steps), steps.clip(-1e150, 1e150))
+        # A glitch lies many times farther out than is clipped. A label that does is none, as it weighs too much.
+        far = np.abs(steps) > np.maximum(
+            5 * self.clip, 2 * _quantile(np.abs(steps), np.broadcast_to(weights[:, None], keys.shape), 0.9)
+        )
+        steps = np.where(far, self.clip * np.sign(steps), steps.clip(-1e150, 1e150))
         mean = weights @ steps
         self.centre = median + usual * mean
         self.spread = np.where(varies, usual * np.sqrt(weights @ np.square(steps - mean)), CONSTANT)
@@ -96,13 +96,13 @@ class Standardised(Unscaled):
 
     def scale(self, keys: Matrix) -> Matrix:
         rows = len(keys.shape) - 1
-        standard = np.minimum(np.maximum((keys - self.centre) * (1 / self.spread), -CLIP), CLIP)
+        standard = np.minimum(np.maximum((keys - self.centre) * (1 / self.spread), -self.clip), self.clip)
         return np.concatenate([np.full((*keys.shape[:rows], 1), self.constant), standard], axis=rows).astype(np.float32)
 
     def distances(self, x: Vector, keys: Matrix) -> Vector:
-        """From the mean square of the standardised differences. One wild value is enough to make it 1."""
+        """From the standardised differences. It is a half at two deviations, and 1 for one wild value."""
         summed = squares(np.minimum(abs(keys - x) * (1 / self.unit), 1e9))
-        return summed / (summed + HALF_FAMILIAR)
+        return summed / (summed + 4)
 
     def by_view(self, x: Vector, key: Vector) -> list[float]:
         return [self.distances(x, key.reshape(1, -1)).sum()]

@@ -53,14 +53,14 @@ class Scorer(Part):
         attention = attention / attention.sum()
         heard, balance = attention @ near.values, 1 / (mass + 1)
         balance = balance * (heard.sum() / (heard @ balance + np.float32(1e-30)))
-        vote = heard * balance + constants.vote_floor
+        vote = heard * balance + constants.slips
         by_means = to_means * (self.means.value * self.tightness)
         return Terms(by_means, self.vote.value * np.log(vote), closeness, attention, balance, vote)
 
     def learn(self, terms: Terms, near: Neighbours, error: Vector, trust: float) -> Vector:
         """Climb the log-likelihood, whose gradient by the logits is `error`. Return that by the attended values."""
         slope = error / terms.vote
-        slope = (slope - float(slope.dot(terms.vote - self.constants.vote_floor))) * terms.balance * self.vote.value
+        slope = (slope - float(slope.dot(terms.vote - self.constants.slips))) * terms.balance * self.vote.value
         lead = terms.attention * (terms.closeness - terms.attention.dot(terms.closeness))
         self.power.ascend(self.power.value * float(lead.dot(near.values).dot(slope)), trust)
         self.means.ascend(float(terms.by_means.dot(error)), trust)

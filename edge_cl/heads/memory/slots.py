@@ -11,8 +11,7 @@ from edge_cl.heads.base import UNKNOWN
 from edge_cl.heads.memory.part import Indices, Part, flush, padded, without
 from edge_cl.types import Arrays, Grid, Matrix, Vector
 
-TOUCHING = 1e-5  # Added to every distance, which is divided by.
-TIED = 2e-6  # Cosines this close differ by rounding alone.
+TOUCHING = 1e-5  # Added to every distance, which is divided by. Cosines this close differ by rounding alone.
 NO_PARTNER = -1
 
 
@@ -104,10 +103,10 @@ class Slots(Part):
         points = self.points[: self.used]
         cosines = points @ point
         near = self.nearest_by(cosines, count)
-        if self.used > count and not surely(most(near.distances) - near.least > TIED):
+        if self.used > count and not surely(most(near.distances) - near.least > TOUCHING):
             # Of more equal slots than are heard, as a table of categories has, the newest are. Else rounding chooses.
             ranks = self.serials[: self.used].argsort(kind="stable").argsort().astype(np.float32)
-            near = self._at(largest(cosines + (cosines >= most(cosines) - TIED) * (1 + ranks), count), cosines)
+            near = self._at(largest(cosines + (cosines >= most(cosines) - TOUCHING) * (1 + ranks), count), cosines)
         if surely(near.least > 0.02):
             return near
         # For close points 1 − cosine is mostly rounding, which differs between machines. This is the same, but exact.

@@ -6,21 +6,15 @@ from edge_cl.heads.arrays import lengths
 from edge_cl.heads.base import Unlearning
 from edge_cl.heads.memory.model import Model
 from edge_cl.heads.memory.part import Indices
-from edge_cl.heads.memory.slots import TOUCHING, Slots
+from edge_cl.heads.memory.slots import TOUCHING
 from edge_cl.types import Matrix, Vector
-
-KINSHIP = 0.5  # A slot is of the samples' kind if it is this much as like their mean as the likest slots are.
-MARGIN = 3.0  # The pressure eases once the label's log-odds are this far under 0, and ends at twice that.
-STEPS, STEP = 60, 1.0
-TOLERANCE = 0.1  # The rise in the retained slots' loss that the controller allows.
-TABLE_LOSS = 0.02  # The share of their chance that the label's other rows may lose.
 
 
 def unlearn(samples: Matrix, label: int, model: Model) -> Unlearning:
     """Take the label's mass out of the samples' slots, then push its log-odds down in that whole topic."""
     slots, points = model.slots, model.point(samples)
     before = _log_odds(slots.points[: slots.used], model)
-    taken = shares_to_take(points, label, slots) if model.constants.topics else rows_to_take(samples, label, model)
+    taken = rows_to_take(samples, label, model) if model.constants.rows else shares_to_take(points, label, model)
     removed = float(taken @ slots.holdings()[:, label])
     slots.values[: slots.used, label] *= 1 - taken
     slots.traces[: slots.used] *= 1 - taken[:, None]
@@ -36,19 +30,20 @@ def unlearn(samples: Matrix, label: int, model: Model) -> Unlearning:
     return Unlearning(removed, float(leaks.mean()), float(counts @ changed) / max(float(counts.sum()), 1))
 
 
-def shares_to_take(points: Matrix, label: int, slots: Slots) -> Vector:
+def shares_to_take(points: Matrix, label: int, model: Model) -> Vector:
     """How much of the label to take from each slot. In all, that is the samples' popularity: the lessons behind them.
 
     The samples' topic is found as a cluster: its middle moves to the label's slots that are like it, a few times over.
     A sample that is unlike the others also takes its own near-duplicates along.
     """
+    slots = model.slots
     held, stored = slots.holdings()[:, label], slots.points[: slots.used]
     middle = points.sum(axis=0)
     shares = np.zeros(slots.used, np.float32)
     for _ in range(3):
         direction = middle / lengths(middle[None])
         likeness = stored @ direction
-        shares = _ramp(likeness / max(float((points @ direction).mean()), 0.1), KINSHIP)
+        shares = _ramp(likeness / max(float((points @ direction).mean()), 0.1), model.constants.kinship)
         weights = shares * held
         middle = points.mean(axis=0) + weights @ stored / (float(weights.sum()) + len(points))
     return np.maximum(shares, _ramp((stored @ points.T).max(axis=1), 0.8)) * (held > 0)
@@ -74,22 +69,22 @@ def _push(points: Matrix, label: int, popularity: float, retained: Indices, mode
 
     A popular topic gets a small β, so the pressure lasts when its chance p is already low.
     """
-    slots = model.slots
+    slots, margin = model.slots, model.constants.unlearned_odds
     exponent = min(max(2 / (popularity + 1) ** 0.5, 0.05), 2)
     kept = slots.points[retained]
     own = slots.values[retained, label]
     weights = slots.counts[retained] / max(float(slots.counts[retained].sum()), 1)
     start, kept_start = (_lead(_log_odds(rows, model), label) for rows in (points, kept))
     move, retention = np.zeros(points.shape[1]), 1.0
-    for _ in range(STEPS):
+    for _ in range(4 * model.constants.steps):
         lead, kept_lead = start + points @ move, kept_start + kept @ move
-        pressure = _sigmoid(lead + MARGIN) ** exponent * (lead > -2 * MARGIN)
+        pressure = _sigmoid(lead + margin) ** exponent * (lead > -2 * margin)
         drift = float(weights @ (_loss(kept_lead, own) - _loss(kept_start, own)))
-        retention = min(max(retention + 0.1 * (drift - TOLERANCE), 0), 5)
+        retention = min(max(retention + 0.1 * (drift - 0.1), 0), 5)
         restoring = (weights * (_sigmoid(kept_start) - _sigmoid(kept_lead))) @ kept
-        move += STEP * (retention * len(slots.mass) * restoring - pressure @ points / len(points))
+        move += retention * len(slots.mass) * restoring - pressure @ points / len(points)
     # In a few columns, no plane parts a row from the rest of its label. Those come first.
-    while not model.constants.topics and _share_lost(kept_start, kept @ move, weights * own) > TABLE_LOSS:
+    while model.constants.rows and _share_lost(kept_start, kept @ move, weights * own) > model.constants.slips:
         move /= 2
     model.layer.weights[label] += move
 
