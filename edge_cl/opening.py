@@ -10,17 +10,17 @@ from edge_cl.backbones import open_backbone
 from edge_cl.backbones.base import Backbone
 from edge_cl.devices import load_profile
 from edge_cl.errors import InputError, StateError, StorageError, quote
-from edge_cl.heads.registry import VERSION, complete_options, default_head, head_class
+from edge_cl.heads.registry import complete_options, default_head, head_class
 from edge_cl.kinds import kind_named
-from edge_cl.regions import Layout, effect
+from edge_cl.regions import Layout
 from edge_cl.settings import FIXED, Settings
-from edge_cl.state import State
 from edge_cl.store.database import Database
-from edge_cl.store.erasure import finish_erasing
+from edge_cl.store.erasure import erase_samples, finish_erasing
 from edge_cl.store.files import is_vacant, replacing
+from edge_cl.store.layouts import change_layout
 from edge_cl.store.memory import require_memory_for_new
+from edge_cl.store.store import create_timeline, open_timeline
 from edge_cl.store.timeline import Timeline
-from edge_cl.store.upgrade import upgrade_head
 
 logger = logging.getLogger("edge_cl")
 
@@ -48,48 +48,21 @@ def open_parts(path: Path | None, given: dict[str, Any]) -> tuple[Timeline, Back
         raise
 
 
-def reconfigure(timeline: Timeline, given: dict[str, Any], as_taught: bool = False) -> Backbone:
-    """Store the settings that differ, and return the backbone that they call for.
-
-    A crop that is `as_taught` is the one that the lessons had already been cut by.
-    """
+def reconfigure(timeline: Timeline, given: dict[str, Any], group: str | None = None) -> Backbone:
+    """Store the settings that differ, and return the backbone that they call for."""
     settings, backbone = _settle(timeline.database, timeline.settings, given)
-    before, database = timeline.settings, timeline.database
+    before, profile = timeline.settings, load_profile(settings.device)
     drops_samples = before.keep_samples and not settings.keep_samples
+    timeline.use(profile)
     if settings != before:
         with timeline.transaction():
-            database.set("settings", asdict(settings))
             if drops_samples:
-                timeline.samples.clear()
-                database.set("unscrubbed", True)
-            if not as_taught:
-                _note_layout(timeline, settings)
-    timeline.configure(settings, load_profile(settings.device))
+                erase_samples(timeline)
+            change_layout(timeline, Layout(settings.crop, settings.regions), settings.keep_samples, group)
+            timeline.put({"settings": asdict(settings)})
     if drops_samples:
-        timeline.answers.drop_copies()
-        finish_erasing(database)
+        finish_erasing(timeline.database)
     return backbone
-
-
-def taught_layout(timeline: Timeline) -> Layout:
-    """What the lessons were taught through: an earlier layout, if none has been given since it was left."""
-    noted = timeline.database.get("stale_layout")
-    if noted and noted["lessons"] == timeline.state.lessons:
-        return Layout(**noted["taught"])
-    return Layout(timeline.settings.crop, timeline.settings.regions)
-
-
-def _note_layout(timeline: Timeline, settings: Settings) -> None:
-    """Say what another crop or other regions mean for the lessons."""
-    if (settings.crop, settings.regions) == (timeline.settings.crop, timeline.settings.regions):
-        return
-    taught, lessons = taught_layout(timeline), timeline.state.lessons
-    outcome = effect(taught, Layout(settings.crop, settings.regions), lessons, settings.keep_samples)
-    message = outcome.message if outcome.changed else "It reads again what its lessons showed."
-    timeline.history.record("crop", stale=outcome.stale, message=message)
-    timeline.database.set("stale_layout", {"taught": asdict(taught), "lessons": lessons} if outcome.stale else None)
-    if outcome.stale:
-        logger.warning("%s", message)
 
 
 def _plan(path: Path | None, given: dict[str, Any]) -> tuple[Settings, Backbone]:
@@ -119,23 +92,13 @@ def _plan(path: Path | None, given: dict[str, Any]) -> tuple[Settings, Backbone]
 
 
 def _create(settings: Settings, backbone: Backbone) -> tuple[Timeline, Backbone]:
-    database = Database(None)
-    timeline = Timeline(database, settings, load_profile(settings.device))
-    with timeline.transaction():
-        database.set("settings", asdict(settings))
-        database.set("identity", backbone.identity)
-        database.set("heads", VERSION)
-        timeline.restart(State(settings))
-    return timeline, backbone
+    return create_timeline(settings, backbone.identity, load_profile(settings.device)), backbone
 
 
 def _reopen(database: Database, given: dict[str, Any]) -> tuple[Timeline, Backbone]:
-    timeline = Timeline(database, database.settings())
-    upgrade_head(timeline)
+    timeline = open_timeline(database)
     backbone = reconfigure(timeline, given)
-    _ = timeline.state  # A damaged file is reported now, not at the first question.
-    if timeline.checkpoints.need_repair:
-        timeline.checkpoint()
+    timeline.repair()  # A damaged file is reported now, not at the first question.
     try:
         finish_erasing(database)
     except StorageError as error:

@@ -7,10 +7,11 @@ from edge_cl.types import Kind, Label, OnDrift, Task
 
 EventKind = Literal[
     "lesson", "rename", "protect", "unprotect", "unlearn", "forget",
-    "unknown", "merge_labels", "withdraw", "merge", "crop",
-    "undo", "retract", "snapshot", "rollback", "alarm", "resume",
+    "unknown", "merge_labels", "relabel", "merge", "crop", "erase",
+    "undo", "redo", "retract", "snapshot", "rollback", "alarm", "resume",
 ]  # fmt: skip
 Doubt = Literal["untaught", "blank", "blocked", "missing", "unfamiliar", "ambiguous"]
+Final = Literal["forget", "erase", "keep_samples"]
 Cause = Literal["import", "burst", "drift", "rollback", "merge"]
 
 
@@ -273,11 +274,19 @@ class Snapshot:
 
 @dataclass(frozen=True, slots=True)
 class Preview:
-    """What a rollback would do: leave this many `lessons`, with some of today's `lost` and others `regained`."""
+    """What a rollback would do: leave this many `lessons`, with some of today's `lost` and others `regained`.
+
+    The ids are of those that the history still lists, newest first. `edits` are the renames, protections, removals
+    and other changes that would be reverted. `number` is for `rollback(expect=…)`.
+    """
 
     lessons: int
     lost: int
     regained: int
+    lost_ids: list[str] = field(default_factory=list, compare=False)
+    regained_ids: list[str] = field(default_factory=list, compare=False)
+    edits: "list[Event]" = field(default_factory=list, compare=False)
+    number: int = field(default=0, compare=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -292,7 +301,7 @@ class Disagreement:
 
 @dataclass(frozen=True, slots=True)
 class Merged:
-    """The outcome of `merge`. Rolling back to `snapshot` takes it back.
+    """The outcome of `merge`. `undo`, or rolling back to `snapshot`, takes it back.
 
     `lessons` were new, and `labels` has them by label. `refused` are those left out, for a protected label or by
     `cautious`.
@@ -319,6 +328,24 @@ class Event:
     undone: bool = False
     group: str | None = None
     origin: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    """What `undo` would take back, or `redo` bring back. `number` is for their `expect`.
+
+    `kind`, `time`, `group` and `detail` are those of its newest event. `count` is how many lessons it taught,
+    relabelled or removed, or else 1. `labels` counts those by label, and `label` is set if there is only one.
+    """
+
+    number: int
+    kind: EventKind
+    time: float
+    count: int
+    label: Label | None
+    labels: dict[str, int]
+    group: str | None
+    detail: dict[str, Any]
 
 
 @dataclass(frozen=True, slots=True)
@@ -352,6 +379,8 @@ class Status:
     lessons counting most. `error` is the mean absolute error of a `regress` learner, likewise. `alarm` is the latest
     one that the owner has not yet answered with `resume` or `rollback`; if `held`, lessons are refused until then.
     `samples` counts the kept ones of each label. `advice` is what the owner should know about the learner as a whole.
+    `undoable` counts the steps that `undo` can take; if there is none because something was erased, `final` says what.
+    Labels and regions have ids that a rename keeps, and `joined_ids` leads from a joined label's id to the present one.
     For motion, `window` is the usual number of readings in its lessons. For `whisper-tiny`, `lengths` are the seconds
     of a short lesson and of a long one, between which a watch and `scan` cut sounds. For `regress`, `span` is the least
     and the greatest value taught.
@@ -387,6 +416,12 @@ class Status:
     samples: dict[str, int] = field(default_factory=dict)
     advice: list[str] = field(default_factory=list)
     window: int | None = None
+    next_undo: Step | None = None
+    next_redo: Step | None = None
+    final: Final | None = None
+    label_ids: dict[str, str] = field(default_factory=dict)
+    joined_ids: dict[str, str] = field(default_factory=dict)
+    region_ids: dict[str, str] = field(default_factory=dict)
     lengths: list[float] | None = None
     period: float | None = None
     span: list[float] | None = None

@@ -135,19 +135,23 @@ class Verbs:
 
     @verb("Review")
     def preview_rollback(self, name: str) -> Preview:
-        """Say how many lessons a rollback to a snapshot would lose and regain."""
+        """Say which lessons a rollback to a snapshot would lose and regain, and which edits it would revert."""
 
     @verb("Take back")
-    def undo(self, steps: int = 1, group: Text = None) -> list[Event]:
-        """Take back the latest changes, or those of one `group`, and list them."""
+    def undo(self, steps: int = 1, group: Text = None, *, expect: int | None = None) -> list[Event]:
+        """Take back the latest steps, or one `group`. With `expect`, only if that is the status's `next_undo`."""
 
     @verb("Take back")
-    def retract(self, id: Id) -> Event:
-        """Take back one lesson, as if it had never been taught."""
+    def redo(self, steps: int = 1, *, expect: int | None = None) -> list[Event]:
+        """Bring back what `undo` took. With `expect`, only if that is the status's `next_redo`."""
 
     @verb("Take back")
-    def retract_many(self, ids: Sequence[Id]) -> list[Event]:
-        """Take back several lessons: all of them, or none."""
+    def retract(self, id: Id, erase: bool = False, *, group: Text = None) -> Event:
+        """Take back one lesson. That can be undone, unless `erase` overwrites it at once."""
+
+    @verb("Take back")
+    def retract_many(self, ids: Sequence[Id], erase: bool = False, *, group: Text = None) -> list[Event]:
+        """Take back several lessons as one step: all of them, or none."""
 
     @verb("Take back")
     def relabel(self, ids: Sequence[Id], label: Label | None, *, group: Text = None) -> list[Lesson]:
@@ -158,7 +162,7 @@ class Verbs:
         """Keep the present state to roll back to. A name is made up if none is given."""
 
     @verb("Take back")
-    def rollback(self, name: str, keep: bool = True) -> Snapshot:
+    def rollback(self, name: str, keep: bool = True, *, group: Text = None, expect: int | None = None) -> Snapshot:
         """Return to a snapshot. The answer is a new snapshot, of the state that was replaced."""
 
     @verb("Take back")
@@ -187,12 +191,12 @@ class Verbs:
 
     @verb("Labels")
     def forget(self, label: str) -> None:
-        """Erase a label from the head, the log and every snapshot. This cannot be undone."""
+        """Erase a label and its lessons from every file. This is final, and `undo` stops at it."""
 
     @verb("Labels")
     def unlearn(self, samples: Iterable[Sample], label: str, *, group: Text = None, region: Text = None) -> Unlearned:
         """Stop samples like these from getting the label, and say what that cost."""
 
     @verb("Learners")
-    def configure(self, **settings: Any) -> None:
+    def configure(self, *, group: Text = None, **settings: Any) -> None:
         """Change the settings that are not fixed at creation."""

@@ -4,7 +4,6 @@ from edge_cl.backbones.base import Backbone
 from edge_cl.learner.learner import Learner
 from edge_cl.learner.preparing import Prepared
 from edge_cl.learner.waiting import Waiting
-from edge_cl.regions import Layout
 
 __all__ = ["Learner", "Prepared"]
 
@@ -18,9 +17,3 @@ def backbone_of(learner: Learner) -> Backbone:
 
 def waiting_of(learner: Learner) -> Waiting:
     return learner.waiting
-
-
-def adopt_layout(learner: Learner, layout: Layout) -> None:
-    with learner._turn as timeline:
-        is_old = bool(timeline.database.get("from_format_1"))
-        learner._configure({"crop": layout.crop, "regions": layout.regions}, as_taught=is_old)

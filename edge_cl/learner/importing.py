@@ -32,13 +32,13 @@ def teach_all(
         if not batch:
             return
         with turn as timeline:
-            start, taught = timeline.history.last_number(), imported
+            start, taught = timeline.events.last, imported
             try:
                 with timeline.transaction():
                     taught, hold = store.lessons.learn_batch(batch, imported, snapshot)
                 imported = taught
             except BaseException:
-                if timeline.history.last_number() > start:  # Ctrl-C came while the disk took the commit, or after.
+                if timeline.events.last > start:  # Ctrl-C came while the disk took the commit, or after.
                     imported = taught
                 raise
         if hold:

@@ -60,15 +60,15 @@ from edge_cl.spans.lengths import taught_lengths
 from edge_cl.state import Change, checking, reading
 from edge_cl.state.changes import ChangeKind
 from edge_cl.state.state import VOTES, Outcome
+from edge_cl.store import layouts
 from edge_cl.store.answers import Asked
 from edge_cl.store.backups import restore_backup, write_backup
-from edge_cl.store.erasure import erase_label
+from edge_cl.store.erasure import erase_label, erase_lessons
+from edge_cl.store.events import Record
 from edge_cl.store.files import check_path
-from edge_cl.store.history import by_group
 from edge_cl.store.lessons import Offer
-from edge_cl.store.samples import Copy
 from edge_cl.store.store import Store
-from edge_cl.store.timeline import Note, Timeline
+from edge_cl.store.timeline import Timeline
 from edge_cl.types import Embedding, Kind, Label, OnDrift, Sample, Task, Vector
 
 AnyPath = str | os.PathLike[str]
@@ -114,8 +114,8 @@ class Learner:
         self._turn = Turn(self._timeline)
         # A learner that is dropped, or still open when the program ends, is closed too, so that its ids survive.
         weakref.finalize(self, self._turn.close_unless_forked, os.getpid())
-        self._store = Store(self._timeline)
         self._preparer = Preparer(self._backbone, self._timeline.settings)
+        self._store = Store(self._timeline, self._preparer.embed_kept)
         self._adviser = Adviser(self._backbone)
         self._checked: tuple[int, Check] | None = None  # With the revision that it is of.
 
@@ -148,9 +148,14 @@ class Learner:
         """About how many bytes it holds, without its backbone. Reading it never waits."""
         return self._timeline.memory
 
-    def configure(self, **settings: Any) -> None:
-        """Change settings that are not fixed at creation."""
-        self._configure(check_settings(settings))
+    def configure(self, *, group: str | None = None, **settings: Any) -> None:
+        """Change settings that are not fixed at creation. A change of crop or regions is a step of `undo`."""
+        given, group = check_settings(settings), check_group(group)
+        with self._turn as timeline:
+            try:
+                self._backbone = opening.reconfigure(timeline, given, group)
+            finally:  # The settings stand even if wiping the samples found no room.
+                self._follow_settings()
 
     def close(self) -> None:
         """Save the ids of the latest answers, and give up the file. Closing twice does no harm."""
@@ -316,7 +321,13 @@ class Learner:
     def status(self) -> Status:
         """Its settings, and how it is doing."""
         with self._turn as timeline:
-            state, kept = timeline.state, timeline.samples.by_label()
+            state = timeline.state
+            kept = (
+                timeline.samples.by_label(timeline.events.gone(timeline.version), state.labels)
+                if timeline.settings.keep_samples
+                else {}
+            )
+            undoable, next_undo, next_redo = self._store.undoing.outlook()
             return Status(
                 **asdict(timeline.settings),
                 kind=self.kind,
@@ -328,12 +339,18 @@ class Learner:
                 error=state.tally.error,
                 forgetting=reading.forgetting(state),
                 curve=list(state.tally.curve),
-                undoable=len(timeline.undoable()),
+                undoable=undoable,
                 alarm=self._store.alarms.current(),
                 held=self._store.alarms.held,
                 samples={_name(label): len(samples) for label, samples in kept.items() if label is not None},
-                advice=list(self._about_pictures(timeline)),
+                advice=list(self._advice(timeline)),
                 window=reading.window(state),
+                next_undo=next_undo,
+                next_redo=next_redo,
+                final=None if undoable else timeline.final,
+                label_ids={label.name: label.id for label in state.labels},
+                joined_ids={joined: label.id for label in state.labels for joined in label.joined},
+                region_ids=layouts.region_ids(timeline),
                 span=state.tally.span and list(state.tally.span),
                 lengths=taught_lengths(state),
             )
@@ -349,10 +366,7 @@ class Learner:
         """The latest lessons, alarms, rollbacks and other events, oldest first. If `grouped`, a group is one."""
         count = limits.HISTORY if limit is None else min(check_count("limit", limit, 0), limits.HISTORY)
         with self._turn as timeline:
-            if not grouped:
-                return timeline.history.latest(count)
-            events = by_group(timeline.history.latest(limits.HISTORY))
-        return events[max(len(events) - count, 0) :]
+            return timeline.events.latest(count, timeline.version, timeline.state.labels, bool(grouped))
 
     def lessons(
         self,
@@ -383,8 +397,8 @@ class Learner:
         """The small copy of a lesson's sample, as it was taught."""
         lesson_id = check_id(id)
         with self._turn as timeline:
-            lesson = timeline.history.lesson(lesson_id)
-            copy = timeline.samples.of_event(lesson.number) if lesson and not lesson.undone else None
+            lesson, stands = timeline.events.lesson(timeline.version, "id = ?", lesson_id)
+            copy = timeline.samples.get(lesson.sample) if lesson and stands else None
         if copy is None:
             raise NotFoundError(
                 f"No sample is kept for the lesson {quote(lesson_id)}. "
@@ -419,32 +433,50 @@ class Learner:
         return cast(Unlearned, self._change("unlearn", label, group, embeddings).unlearned)
 
     def forget(self, label: str) -> None:
-        """Erase a label from the head, the history and every snapshot. It cannot be undone, and it clears undo."""
+        """Erase a label and its lessons from every file, at once. This is final, and `undo` stops at it."""
         self._require_task("classify", "forget")
         name = check_label_name(label)
         with self._turn as timeline:
-            self._store.ways_back.end_burst()
-            erase_label(timeline, self._store.alarms, name)
+            self._store.automatic.end_burst()
+            erase_label(timeline, self._store.editing, name)
 
     # Taking back
 
-    def undo(self, steps: int = 1, group: str | None = None) -> list[Event]:
-        """Take back the last changes, or those of one `group`, exactly. Return them, newest first."""
+    def undo(self, steps: int = 1, group: str | None = None, *, expect: int | None = None) -> list[Event]:
+        """Take back the last steps, or the changes of one `group`, exactly. Return their events, newest first.
+
+        With `expect`, it is refused unless that is the `number` of `status().next_undo`.
+        """
         steps, group = check_count("steps", steps, 1, limits.UNDO_DEPTH), check_group(group)
-        if group and steps != 1:
-            raise InputError("Both steps and a group were given. Undo either so many steps, or one group.")
+        if group and (steps != 1 or expect is not None):
+            raise InputError("A group was given with steps or `expect`. Undo either the last steps, or one group.")
         with self._going_back() as store:
-            return store.undoing.undo_group(group) if group else store.undoing.undo(steps)
+            return store.undoing.undo_group(group) if group else store.undoing.undo(steps, _check_expected(expect))
 
-    def retract(self, id: str | int) -> Event:
-        """Take back one lesson. Within the undo depth, that is as if it had never been given."""
-        return self.retract_many([check_id(id)])[0]
-
-    def retract_many(self, ids: Iterable[str | int]) -> list[Event]:
-        """Take back several lessons: all of them or, if one is refused, none."""
-        checked = check_ids(ids, 1)
+    def redo(self, steps: int = 1, *, expect: int | None = None) -> list[Event]:
+        """Bring back what `undo` took, until the next other change. Return its events, oldest first."""
+        steps = check_count("steps", steps, 1, limits.UNDO_DEPTH)
         with self._going_back() as store:
-            return store.editing.retract(checked, self._embed_kept)
+            return store.undoing.redo(steps, _check_expected(expect))
+
+    def retract(self, id: str | int, erase: bool = False, *, group: str | None = None) -> Event:
+        """Take back one lesson, as a step that can be undone. With `erase` it is overwritten at once, for good."""
+        return self.retract_many([check_id(id)], erase, group=group)[0]
+
+    def retract_many(self, ids: Iterable[str | int], erase: bool = False, *, group: str | None = None) -> list[Event]:
+        """Take back several lessons as one step: all of them or, if one is refused, none."""
+        checked, group = check_ids(ids, 1), check_group(group)
+        with self._turn as timeline:
+            editing = self._store.editing
+            lessons = editing.find(checked, standing=not erase)
+            events = [replace(event, undone=True) for event in editing.shown(lessons)]
+            self._store.automatic.end_burst()
+            if erase:
+                erase_lessons(timeline, editing, lessons)
+            else:
+                with timeline.transaction():
+                    editing.retract(lessons, group, timeline.settings.undo_depth)
+        return events
 
     def relabel(self, ids: Iterable[str | int], label: Label | None, *, group: str | None = None) -> list[Lesson]:
         """Give lessons another label, or None for none of the labels. They keep their ids. It is one `undo`."""
@@ -452,9 +484,7 @@ class Learner:
         lesson_ids, group = check_ids(ids, 1), check_group(group) or self._timeline.new_id()
         with self._going_back() as store:
             store.alarms.refuse_if_held()
-            lessons = store.editing.relabel(lesson_ids, checked, group, self._embed_kept)
-            store.alarms.keep_up()
-            return lessons
+            return store.editing.relabel(lesson_ids, checked, group)
 
     def snapshot(self, name: str | None = None) -> Snapshot:
         """Keep the present state under a name."""
@@ -468,19 +498,22 @@ class Learner:
         with self._turn:
             return self._store.alarms.preview(name)
 
-    def rollback(self, name: str, keep: bool = True) -> Snapshot:
+    def rollback(
+        self, name: str, keep: bool = True, *, group: str | None = None, expect: int | None = None
+    ) -> Snapshot:
         """Return to a snapshot and end any hold. The state that it replaces is the snapshot returned.
 
-        That stays until it is deleted if it has lessons that no other has, unless `keep` is false.
+        That stays until it is deleted if it has lessons that no other has, unless `keep` is false. With `expect`, a
+        preview's `number`, it is refused if anything has changed since that preview.
         """
-        name = check_snapshot_name(name)
+        name, group, expect = check_snapshot_name(name), check_group(group), _check_expected(expect)
         with self._going_back() as store:
-            return store.alarms.rollback(name, bool(keep))
+            return store.alarms.rollback(name, bool(keep), group, expect)
 
     def delete_snapshot(self, name: str) -> None:
         name = check_snapshot_name(name)
         with self._turn as timeline, timeline.transaction():
-            self._store.alarms.delete_snapshot(name)
+            self._store.rollbacks.delete(name)
 
     def resume(self) -> None:
         """Answer a drift alarm by going on from here."""
@@ -506,15 +539,16 @@ class Learner:
         """Make a new learner at `path` from the kept samples. It has this one's settings, but for those given."""
         target, given = check_path(path), check_settings(settings)
         with self._turn as timeline:
-            lessons = list(self._store.editing.lessons())
+            lessons, total = list(self._store.editing.lessons()), timeline.state.lessons + timeline.state.unknowns
             chosen, protected = reteaching.settings_for(timeline, lessons, given)
-        with reteaching.drafting(target) as draft, Learner(draft, **chosen | {"on_drift": "warn"}) as new:
+        unguarded: dict[str, Any] = chosen | {"on_drift": "warn"}
+        with reteaching.drafting(target) as draft, Learner(draft, **unguarded) as new:
             if new.kind != self.kind:
                 raise InputError(f"The samples are of the kind {self.kind}, and that backbone takes {new.kind}.")
             kept = reteaching.kept_offers(self._turn, lessons, new._preparer)
             imported = teach_all(new._turn, new._store, kept, False, None)
             reteaching.settle_in(new, protected, chosen["on_drift"])
-        return replace(imported, alarms=[])
+        return replace(imported, alarms=[], advice=reteaching.advice(lessons, total, imported))
 
     def freeze(self, path: str | os.PathLike[str], *, frigate: bool = False, labelmap: bool = False) -> Frozen:
         """Write the learner as it stands, backbone included, to one `.onnx` or `.tflite` file.
@@ -539,7 +573,7 @@ class Learner:
     def merge(self, other: "str | os.PathLike[str] | Learner", cautious: bool = False) -> Merged:
         """Take in what another knows: a learner, or the path of one, of a backup or of what `share` wrote.
 
-        It leaves a snapshot first, and clears undo. If `cautious`, what contradicts this learner is left out.
+        It leaves a snapshot first, and is one `undo`. If `cautious`, what contradicts this learner is left out.
         """
         from edge_cl.learner import sharing
 
@@ -578,14 +612,10 @@ class Learner:
     def taught_layout(self) -> Layout:
         """Internal: the crop and regions that its lessons were taught through."""
         with self._turn as timeline:
-            return opening.taught_layout(timeline)
+            return layouts.taught_layout(timeline)
 
-    def _configure(self, given: dict[str, Any], as_taught: bool = False) -> None:
-        with self._turn as timeline:
-            try:
-                self._backbone = opening.reconfigure(timeline, given, as_taught)
-            finally:  # The settings stand even if wiping the samples found no room.
-                self._preparer = Preparer(self._backbone, timeline.settings)
+    def _follow_settings(self) -> None:
+        self._preparer = Preparer(self._backbone, self._timeline.settings)
 
     def _prepare_lesson(self, sample: Sample, label: Label | None, region: str | None) -> Prepared:
         if isinstance(sample, Prepared):
@@ -657,37 +687,41 @@ class Learner:
         new: str | None = None,
     ) -> Outcome:
         self._require_task("classify", kind)
-        name, note = check_label_name(label), Note(check_group(group))
+        name, group = check_label_name(label), check_group(group)
         with self._turn as timeline, timeline.transaction():
             settings = timeline.settings
             change = Change(kind, name, settings.max_decay, settings.sequential, embeddings, new=new)
-            outcome = timeline.apply(change, note)
-            self._store.alarms.keep_up()
-            return outcome
+            detail = {"new": new} if new else {}
+            if kind == "merge_labels" and new in (labels := timeline.state.labels):
+                detail["into"] = labels[labels.number(str(new))].id
+            return timeline.apply(change, Record(kind, detail=detail, group=group))
 
     @contextmanager
     def _going_back(self) -> Iterator[Store]:
-        with self._turn as timeline, timeline.transaction():
-            self._store.ways_back.end_burst()
-            yield self._store
+        with self._turn as timeline:
+            self._store.automatic.end_burst()
+            with timeline.transaction():
+                yield self._store
+            self._follow_settings()
 
-    def _embed_kept(self, copy: Copy) -> Embedding:
-        return self._backbone.embed(self._preparer.as_taught(copy))
-
-    def _about_pictures(self, timeline: Timeline) -> Iterator[str]:
-        is_built_in, layout = self._backbone.name in CATALOGUE, timeline.database.get("stale_layout")
-        is_old = is_built_in or timeline.database.get("from_format_1")
-        if self.kind == "picture" and is_old and "grid" not in self._backbone.identity:
+    def _advice(self, timeline: Timeline) -> Iterator[str]:
+        layout, gain = timeline.database.get("stale_layout"), timeline.database.get("afresh")
+        if gain:
+            yield gain
+        elif self.kind == "picture" and self._backbone.name in CATALOGUE and "grid" not in self._backbone.identity:
             yield (
                 "This learner reads each picture only as a whole. A new one, taught afresh, would learn where to look: "
                 "it needs far fewer lessons for a small difference, and is less upset by the light."
-                + ("" if is_built_in else " Export its model again first.")
             )
         if layout and 0 < timeline.state.lessons < 2 * layout["lessons"]:
             yield (
                 "Most of its lessons are from before its crop or regions changed, so answers may be wrong. "
                 "Teach every label again, reteach it, or change back."
             )
+
+
+def _check_expected(expect: object) -> int | None:
+    return None if expect is None else check_count("expect", expect, 0)
 
 
 def _name(label: Label) -> str:

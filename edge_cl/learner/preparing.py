@@ -57,6 +57,9 @@ class Preparer:
         sample = self._kind.from_file(copy.content)
         return cut(opened(sample, Layout(copy.crop).side), copy.crop) if copy.crop else sample
 
+    def embed_kept(self, copy: Copy) -> Embedding:
+        return self._backbone.embed(self.as_taught(copy))
+
     def shown(self, copy: Copy) -> tuple[bytes, str]:
         """The same, as a file."""
         return self._kind.small_copy(self.as_taught(copy)) if copy.crop else (copy.content, copy.media_type)
@@ -91,4 +94,4 @@ class Preparer:
 
 
 def _example(prepared: Prepared, copy: Copy | None) -> Example:
-    return Example(prepared.embedding, prepared.region, copy)
+    return Example(prepared.embedding, prepared.region, copy, prepared.sighting.frame, prepared.sighting.cut)

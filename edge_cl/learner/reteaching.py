@@ -10,7 +10,7 @@ from edge_cl.arguments import import_group
 from edge_cl.errors import InputError, StateError
 from edge_cl.learner.preparing import Preparer
 from edge_cl.learner.turn import Turn
-from edge_cl.results import Taught
+from edge_cl.results import Imported, Taught
 from edge_cl.store.files import is_vacant, replacing
 from edge_cl.store.lessons import Offer
 from edge_cl.store.timeline import Timeline
@@ -49,7 +49,7 @@ def kept_offers(turn: Turn, lessons: list[Taught], preparer: Preparer) -> Iterat
         if not lesson.sample:
             continue
         with turn as timeline:
-            copy = timeline.samples.of_event(lesson.number)
+            copy = next((timeline.samples.get(event.sample) for event in timeline.events.at([lesson.number])), None)
         try:
             if copy is None:
                 raise InputError("Its sample has just been deleted.")
@@ -59,6 +59,17 @@ def kept_offers(turn: Turn, lessons: list[Taught], preparer: Preparer) -> Iterat
         else:
             yield Offer(example, lesson.label, None if lesson.id in ids else lesson.id, group, lesson.origin)
             ids.add(lesson.id)
+
+
+def advice(lessons: list[Taught], total: int, imported: Imported) -> str | None:
+    """Says what the new learner lacks of the old one's `total` of lessons."""
+    lacking = total - sum(bool(lesson.sample) for lesson in lessons)
+    if lacking <= 0:
+        return imported.advice
+    return (
+        f"{lacking:,} of the {total:,} lessons have no kept sample, and so are not in the new learner. That is so for "
+        "feedback that came after a reopening, for merged lessons, and past the bound on samples. Teach those again."
+    )
 
 
 def settle_in(new: "Learner", protected: list[str], on_drift: str) -> None:

@@ -13,10 +13,12 @@ from edge_cl.results import Merged
 from edge_cl.state.knowledge import Knowledge, extract, pack_knowledge, unpack_knowledge
 from edge_cl.state.merging import merge
 from edge_cl.store.backups import reading_copy
+from edge_cl.store.events import Record
 from edge_cl.store.files import cannot, is_learner_file, replacing_shared
 from edge_cl.store.memory import require_memory_for_merge
 from edge_cl.store.store import Store
 from edge_cl.store.timeline import Timeline
+from edge_cl.store.versions import Delta, new_root
 
 
 def share(timeline: Timeline, path: Path) -> None:
@@ -53,12 +55,12 @@ def merge_into(store: Store, theirs: Knowledge, cautious: bool) -> Merged:
         return merged
     require_memory_for_merge(timeline.state, state, load_profile(timeline.settings.device))
     with timeline.transaction():
-        snapshot = store.rollbacks.keep(timeline.moment(), "merge")
-        timeline.history.record("merge", lessons=merged.lessons)
-        store.alarms.before_restart()
-        timeline.restart(state)
-        store.rollbacks.expire("merge")
-    store.ways_back.end_burst()
+        snapshot, root = store.automatic.keep("merge"), new_root()
+        delta = Delta(shift=timeline.version.digest ^ root)
+        timeline.record(Record("merge", detail={"lessons": merged.lessons}, effect={"delta": delta.to_json()}))
+        timeline.move(timeline.version._replace(digest=root), state)
+        store.automatic.expire("merge")
+    store.automatic.end_burst()
     return replace(merged, snapshot=snapshot.name)
 
 

@@ -10,7 +10,7 @@ from edge_cl.client.importing import with_unread
 from edge_cl.client.verbs import VERBS, Verb
 from edge_cl.errors import EdgeCLError, InputError, interrupted
 from edge_cl.kinds import kind_named
-from edge_cl.learner import Learner, backbone_of
+from edge_cl.learner import Learner
 from edge_cl.results import Imported, Skipped
 from edge_cl.server import schemas
 from edge_cl.server.arguments import Item, check_built_in, take_lessons, take_sample, take_samples
@@ -50,7 +50,7 @@ def _add_route(router: APIRouter, service: Service, verb: Verb) -> None:
 def _carry_out(service: Service, verb: Verb, name: str, learner: Learner, request: schemas.Arguments) -> Any:
     given, kind = request.given(), kind_named(learner.kind)
     if request.bare:
-        service.downloads.load(backbone_of(learner))
+        service.downloads.load(learner.backbone)
     match request.bare:
         case "sample":
             given["sample"] = take_sample(given, kind)
@@ -62,7 +62,7 @@ def _carry_out(service: Service, verb: Verb, name: str, learner: Learner, reques
         given = check_built_in(given)
     result = getattr(learner, verb.name)(**given)
     if verb.changes:
-        service.changed(name, verb.name, result)
+        service.changed(name, "erase" if given.get("erase") else verb.name, result)
     return result
 
 

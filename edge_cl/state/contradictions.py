@@ -32,8 +32,8 @@ class Verdict(NamedTuple):
     contradicts: bool
 
 
-def judge(state: State, lesson: Change, numbers: Mapping[str, Sequence[int]]) -> Verdict | None:
-    """`numbers` has the state's labels by their names at the time of the lesson. None if it cannot tell."""
+def judge(state: State, lesson: Change, own: Sequence[int]) -> Verdict | None:
+    """`own` are the state's numbers for the lesson's label. None if it cannot tell."""
     try:
         answer = reading.answer(state, lesson.embeddings[0], None)
     except InputError:
@@ -43,7 +43,8 @@ def judge(state: State, lesson: Change, numbers: Mapping[str, Sequence[int]]) ->
             return None
         errors = abs(cast(float, lesson.label) - answer.value) / max(state.tally.error, sys.float_info.min)
         return Verdict(0, 0, max(errors * errors / ODDS, 1.0), errors > ODDS)
-    own = numbers.get(_name(lesson.label))
+    if state.settings.task == "rank":
+        own = [int(bool(lesson.label))]
     if not own or answer.best is None:
         return None
     chances = {state.labels.number(_name(label)): chance for label, chance in answer.scores.items()}

@@ -1,8 +1,7 @@
 """The names behind the numbers that a head knows its labels by."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from hashlib import blake2b
+from dataclasses import dataclass, field
 
 from edge_cl import limits
 from edge_cl.errors import NotFoundError, StateError, quote
@@ -11,16 +10,17 @@ from edge_cl.state.changes import Change
 
 @dataclass
 class LabelRecord:
-    """`origin` is a hash of the label's first lesson: it tells the label in a snapshot, whatever its name was then.
+    """A rename keeps the `id`. `joined` has the ids of the labels that have become part of this one.
 
     It is `interrupted` once its first unbroken run of lessons has ended.
     """
 
     name: str
-    origin: str | None
+    id: str
     lessons: int = 0
     protected: bool = False
     interrupted: bool = False
+    joined: list[str] = field(default_factory=list)
 
 
 class Labels:
@@ -51,6 +51,16 @@ class Labels:
             raise NotFoundError(f"There is no label {quote(name)}. {hint}")
         return self._numbers[name]
 
+    def with_id(self, label_id: str | None) -> LabelRecord | None:
+        return self._by_id.get(label_id or "")
+
+    def names_by_id(self) -> dict[str, str]:
+        return {label_id: record.name for label_id, record in self._by_id.items()}
+
+    def names_of(self, ids: Iterable[str]) -> list[str]:
+        """Of those that exist, each once."""
+        return list(dict.fromkeys(record.name for record in map(self.with_id, ids) if record))
+
     def number_or_next(self, name: str) -> int:
         """The number that a lesson of this label would have."""
         if name not in self._numbers and len(self) >= limits.LABELS:
@@ -63,9 +73,10 @@ class Labels:
     def count_lesson(self, name: str, lesson: Change) -> LabelRecord:
         """A run ends with another label, with its import, or with a pause."""
         if name not in self._numbers:
-            self._records.append(
-                LabelRecord(name, blake2b(ascii((name, lesson.id)).encode(), digest_size=8).hexdigest())
-            )
+            self._records.append(LabelRecord(name, lesson.label_id or name))
+            self._index()
+        elif lesson.label_id and lesson.label_id not in self._by_id:  # A rename that freed the name was taken back.
+            self._records[self._numbers[name]].joined.append(lesson.label_id)
             self._index()
         number = self._numbers[name]
         if self.last is not None and (self.last != number or lesson.opens or self.importing > lesson.imported):
@@ -83,10 +94,11 @@ class Labels:
 
     def join(self, old: int, new: int) -> None:
         self._records[new].lessons += self._records[old].lessons
+        self._records[new].joined += [self._records[old].id, *self._records[old].joined]
         self.remove(old)
 
-    def withdraw(self, number: int) -> None:
-        self._records[number].lessons -= 1
+    def withdraw(self, number: int, lessons: int) -> None:
+        self._records[number].lessons -= lessons
 
     def protect(self, number: int, protected: bool) -> None:
         self._records[number].protected = protected
@@ -103,3 +115,4 @@ class Labels:
         self.names = [record.name for record in self._records]
         self.protected = [record.name for record in self._records if record.protected]
         self._numbers = {name: number for number, name in enumerate(self.names)}
+        self._by_id = {id: record for record in self._records for id in (record.id, *record.joined)}

@@ -189,7 +189,7 @@ class Merging:
         name = list(self._theirs.labels)[label]
         number = state.labels.number_or_next(name)
         if name not in state.labels:
-            record = LabelRecord(name, f"merged-{stamps.hashes[0]:x}", interrupted=True)
+            record = LabelRecord(name, f"{int(stamps.hashes[0]) ^ len(state.provenance.hashes):016x}", interrupted=True)
             state.labels = Labels([*state.labels, record], state.labels.last, state.labels.importing)
             self.head.add_label()
         state.labels[number].lessons += lessons

@@ -3,6 +3,7 @@
 import io
 import json
 from dataclasses import asdict
+from typing import Any
 from zipfile import BadZipFile
 
 import numpy as np
@@ -10,15 +11,13 @@ import numpy as np
 from edge_cl.errors import StorageError
 from edge_cl.guard.drift import DriftDetector, Pair
 from edge_cl.heads.registry import VERSION
-from edge_cl.heads.upgrading import upgrade
 from edge_cl.results import Progress
 from edge_cl.scene import Scene
 from edge_cl.settings import Settings
-from edge_cl.state.format_1 import invent_provenance
 from edge_cl.state.labels import LabelRecord, Labels
 from edge_cl.state.state import State
 from edge_cl.state.tally import Tally
-from edge_cl.types import Matrix
+from edge_cl.types import Arrays, Matrix
 
 HEAD = "head."
 
@@ -48,23 +47,35 @@ def pack(state: State) -> memoryview:
 
 def unpack(packed: bytes | memoryview, settings: Settings) -> State:
     try:
-        return _unpack(packed, settings)
+        record, head_arrays, others = read_archive(packed)
+        state = assemble(record, settings)
+        state.provenance.load(others)
+        state.scene = Scene.load(others)
+        if state.head:
+            state.head.load(head_arrays)
     except (LookupError, TypeError, ValueError, BadZipFile) as error:
         raise StorageError(
             "A saved state does not fit this learner's settings. Bring back a backup with `edge-cl restore`."
         ) from error
+    return state
 
 
-def _unpack(packed: bytes | memoryview, settings: Settings) -> State:
+def read_archive(packed: bytes | memoryview) -> tuple[dict[str, Any], Arrays, Arrays]:
+    """The record, the head's arrays, and the others."""
     with np.load(io.BytesIO(packed), allow_pickle=False) as archive:
         record = json.loads(archive["record"].tobytes())
         arrays = {name.removeprefix(HEAD): archive[name] for name in archive.files if name.startswith(HEAD)}
-        stamps = {name: archive[name] for name in archive.files if not name.startswith(HEAD)}
+        others = {name: archive[name] for name in archive.files if not name.startswith(HEAD)}
     for name, rows in record["rows"].items():
         if len(arrays[name]) < rows:
             arrays[name] = np.pad(arrays[name], ((0, rows - len(arrays[name])), (0, 0)))
+    return record, arrays, others
+
+
+def assemble(record: dict[str, Any], settings: Settings) -> State:
+    """The state that a record describes, with a head that is still empty."""
     state = State(settings)
-    state.dimension = record["dimension"]
+    state.dimension, state.unknowns = record["dimension"], record["unknowns"]
     labels = (LabelRecord(**label) for label in record["labels"])
     state.labels = Labels(labels, record["last_label"], record["importing"])
     state.columns.load(record["columns"])
@@ -73,16 +84,6 @@ def _unpack(packed: bytes | memoryview, settings: Settings) -> State:
     state.detector.pairs = [Pair(**pair) for pair in record["detector"].get("pairs", ())]
     if state.dimension:
         state.head = state.new_head(state.dimension, record["table"])
-    if state.head and record.get("version") == VERSION:
-        state.head.load(arrays)
-    elif state.head:
-        upgrade(state.head, arrays, record.get("version", 1), state.lessons)
-    if "version" not in record:
-        invent_provenance(state)
-        return state
-    state.unknowns = record["unknowns"]
-    state.provenance.load(stamps)
-    state.scene = Scene.load(stamps)
     return state
 
 

@@ -1,5 +1,6 @@
 """A head with its labels, columns, score and drift detector, moved on by one change at a time."""
 
+from collections.abc import Sequence
 from typing import NamedTuple, cast
 
 import numpy as np
@@ -39,7 +40,7 @@ class State:
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
-        self.labels = Labels(LabelRecord(name, None) for name in VOTES if settings.task == "rank")
+        self.labels = Labels(LabelRecord(name, name) for name in VOTES if settings.task == "rank")
         self.columns, self.provenance = Columns(), Provenance()
         self.tally, self.detector = Tally(), DriftDetector()
         self.scene = Scene()
@@ -51,6 +52,11 @@ class State:
     @property
     def lessons(self) -> int:
         return self.tally.lessons if self.settings.task == "regress" else sum(label.lessons for label in self.labels)
+
+    @property
+    def can_withdraw(self) -> bool:
+        """Whether a lesson can be taken out without going back to before it."""
+        return head_class(self.settings.head, self.settings.task).keeps_lessons
 
     def new_head(self, dimension: int, table: bool) -> Head:
         settings = self.settings
@@ -88,7 +94,12 @@ class State:
         return self.scene.for_lesson(label, self.settings.task == "regress")
 
     def vet(self, change: Change) -> None:
-        """Refuse a new lesson that contradicts a protected label. One that was accepted is never vetted again."""
+        """Refuse a new change that harms a protected label, or names none. A logged one is not vetted again."""
+        if change.kind == "withdraw" and change.label is not None:
+            self._unprotected(change, "take a lesson from it")
+        elif change.kind == "merge_labels":
+            self._unprotected(change, "merge it into another")
+            self.labels.number(cast(str, change.new))
         if change.kind not in ("lesson", "unknown") or not self.labels.protected or not (head := self.reader()):
             return
         if isinstance(row := change.embeddings[0], dict) and self.columns.lacks(row):
@@ -104,13 +115,14 @@ class State:
             )
 
     def apply(self, change: Change) -> Outcome:
+        change = self._under_present_name(change)
         match change.kind:
             case "lesson":
                 return Outcome(drift=self._learn(change))
             case "unknown":
                 self._learn_unknown(change)
             case "withdraw":
-                self._withdraw(change)
+                self.withdraw([change])
             case "unlearn":
                 number = self._unprotected(change, "unlearn from it")
                 views = list(map(views_of, change.embeddings))
@@ -125,6 +137,28 @@ class State:
                 self._tuned(change).protect(number, change.kind == "protect")
                 self.labels.protect(number, change.kind == "protect")
         return Outcome()
+
+    def withdraw(self, changes: Sequence[Change]) -> None:
+        """Take lessons out as well as can be done without going back to before them. One of no label here lapses."""
+        changes = [
+            change for change in map(self._under_present_name, changes) if change.label in (None, *self.labels.names)
+        ]
+        if not (changes and self.head):
+            return
+        numbers = [UNKNOWN if change.label is None else self.labels.number(_name(change.label)) for change in changes]
+        lessons = [
+            Withdrawn(self.vector(change.embeddings[0]), views_of(change.embeddings[0]), number, change.id)
+            for change, number in zip(changes, numbers, strict=True)
+        ]
+        last = changes[-1]
+        self._tuned(last).withdraw(lessons)
+        self.scene = self.scene.without_lessons(change.id for change in changes)
+        self.unknowns = max(self.unknowns - numbers.count(UNKNOWN), 0)
+        for number in sorted(set(numbers) - {UNKNOWN}, reverse=True):
+            self.labels.withdraw(number, numbers.count(number))
+            if self.labels[number].lessons > 0:
+                continue
+            self._forget(number, self._heir(last) if last.edits else None)
 
     def without(self, name: str) -> "State":
         """Forget a label. Use the state that is returned, and this one no longer."""
@@ -143,14 +177,15 @@ class State:
         earlier = {since: head.vote_as_of(x, views, since) for since in moments}
         before = learn_soundly(head, x, target, views, change.id)
         if self.settings.task != "rank" and (grid := grid_of(embedding)) is not None:
-            self.scene = self.scene.taught(Reference(grid, target, change.id or ""))
+            self.scene = self.scene.taught(Reference(grid, target, change.id or ""), change.cut, change.frame)
         if regress:
-            return self._judge_value(before, target)
+            drift = self._judge_value(before, target)
+            return None if change.edits else drift
         if head.keeps_lessons:
             self.provenance.record(number, _name(change.label), change.id, embedding)
         label = self.labels.count_lesson(_name(change.label), change)
         self.tally.count(head, hit=number < len(before.probabilities) and int(before.probabilities.argmax()) == number)
-        if label.lessons <= SETTLED_LESSONS:
+        if label.lessons <= SETTLED_LESSONS or change.edits:
             self.detector.skip()
         elif not label.interrupted:
             self.detector.warm_up(before, number)
@@ -166,21 +201,10 @@ class State:
         self.provenance.record(Provenance.UNKNOWN, None, change.id, embedding)
         self.unknowns += 1
 
-    def _withdraw(self, change: Change) -> None:
-        """Take a lesson out as well as can be done without going back to before it."""
-        self._require_memory("take out a lesson that is beyond the undo depth")
-        number = UNKNOWN if change.label is None else self._unprotected(change, "take a lesson from it")
-        embedding = change.embeddings[0]
-        self._tuned(change).withdraw([Withdrawn(self.vector(embedding), views_of(embedding), number, change.id)])
-        self.scene = self.scene.without_lessons([change.id])
-        if number == UNKNOWN:
-            self.unknowns = max(self.unknowns - 1, 0)
-        elif self.labels[number].lessons > 1:
-            self.labels.withdraw(number)
-        else:
-            self._forget(number)
-
     def _merge_labels(self, change: Change) -> None:
+        if change.new not in self.labels:  # Its lessons have been taken back since.
+            self.labels.rename(_name(change.label), cast(str, change.new))
+            return
         old, new = self._unprotected(change, "merge it into another"), self.labels.number(cast(str, change.new))
         if old == new:
             raise StateError(f"The label {quote(change.label)} cannot be merged with itself. Name two labels.")
@@ -190,10 +214,24 @@ class State:
         self.scene = self.scene.without_label(old, heir=new)
         self.detector.reset()
 
-    def _forget(self, number: int) -> None:
+    def _under_present_name(self, change: Change) -> Change:
+        label = self.labels.with_id(change.label_id)
+        return change._replace(label=label.name) if label and label.name != change.label else change
+
+    def _heir(self, withdrawal: Change) -> int:
+        """The number of the label under which a lesson is about to be taught again."""
+        if withdrawal.new is None:
+            return limits.LABELS + 1  # Once the label has gone, this is the number that `_learn_unknown` uses.
+        label = self.labels.with_id(withdrawal.new)
+        return self.labels.number(label.name) if label else len(self.labels)
+
+    def _forget(self, number: int, heir: int | None = None) -> None:
+        """A table's columns and categories that only this label had go with it, unless an `heir` takes them."""
         head = cast(Head, self.head)
         head.forget(number)
-        if self.columns.dimension:
+        if heir is not None:
+            self.columns.join(number, heir)
+        elif self.columns.dimension:
             self.columns.forget(number, head)
         self.provenance.remove(number)
         self.labels.remove(number)
@@ -224,7 +262,7 @@ class State:
         return number
 
     def _require_memory(self, purpose: str) -> None:
-        if not head_class(self.settings.head, self.settings.task).keeps_lessons:
+        if not self.can_withdraw:
             raise StateError(
                 f"The head {self.settings.head!r} cannot {purpose} for the task {self.settings.task!r}. "
                 f"Create a learner that classifies with the head {DEFAULT_HEADS['classify']!r}."

@@ -2,15 +2,19 @@
 
 import json
 import logging
+import math
 from collections import OrderedDict
+from collections.abc import Collection
 from typing import NamedTuple
+
+import numpy as np
 
 from edge_cl import limits
 from edge_cl.errors import NotFoundError, StorageError, quote
 from edge_cl.state.embeddings import pack_embedding, unpack_embedding
 from edge_cl.store.database import Database
 from edge_cl.store.memory import embedding_bytes
-from edge_cl.store.samples import Copy, Example
+from edge_cl.store.samples import Copy, Example, digest
 from edge_cl.types import Label
 
 logger = logging.getLogger("edge_cl")
@@ -41,7 +45,10 @@ class Answers:
 
     @property
     def memory(self) -> int:
-        each = embedding_bytes(self._latest.example.embedding) if self._latest else 0
+        if self._latest is None:
+            return self._copy_bytes
+        example = self._latest.example
+        each = embedding_bytes(example.embedding) + (0 if example.frame is None else example.frame.nbytes)
         return len(self._unsaved) * each + self._copy_bytes
 
     def remember(self, answer_id: str, asked: Asked) -> None:
@@ -90,6 +97,15 @@ class Answers:
         self._database.run("DELETE FROM answers")
         self.drop_unsaved()
 
+    def remove(self, digests: Collection[int | None]) -> None:
+        """Those about the samples with these digests."""
+        for answer_id in [*self._unsaved, *self._database.column("SELECT id FROM answers")]:
+            _, asked = self._unsaved.get(answer_id) or self._read(answer_id)
+            if asked and digest(asked.example.embedding) in digests:
+                self._database.run("DELETE FROM answers WHERE id = ?", answer_id)
+                self._unsaved.pop(answer_id, None)
+        self.drop_copies()
+
     def _keep_copy(self, answer_id: str, copy: Copy) -> None:
         self._copies[answer_id] = copy
         self._copy_bytes += len(copy.content)
@@ -99,13 +115,22 @@ class Answers:
     def _write(self, answer_id: str) -> None:
         serial, asked = self._unsaved[answer_id]
         description, numbers = pack_embedding(asked.example.embedding)
-        record = description | {"region": asked.example.region, "judged": asked.judged, "label": asked.label}
+        example = asked.example
+        record = description | {"region": example.region, "judged": asked.judged, "label": asked.label}
+        if example.cut:
+            record["cut"] = True
+        if example.frame is not None:
+            record["frame"], numbers = example.frame.shape, numbers + example.frame.tobytes()
         self._database.run("INSERT INTO answers VALUES (?, ?, ?, ?)", serial, answer_id, json.dumps(record), numbers)
 
     def _read(self, answer_id: str) -> tuple[int, Asked | None]:
         sql = "SELECT serial, record, numbers FROM answers WHERE id = ?"
         for serial, text, numbers in self._database.run(sql, answer_id):
             record = self._database.decode(text)
-            example = Example(unpack_embedding(record, numbers), record.get("region"))
+            frame = None
+            if "frame" in record:
+                start = len(numbers) - math.prod(record["frame"])
+                frame, numbers = np.ndarray(record["frame"], np.int8, numbers, start).copy(), numbers[:start]
+            example = Example(unpack_embedding(record, numbers), record.get("region"), None, frame, "cut" in record)
             return serial, Asked(example, record.get("judged", False), record.get("label"))
         return 0, None

@@ -17,11 +17,12 @@ from edge_cl.store.files import (
     is_vacant,
     replacing,
     replacing_backup,
+    scratch,
     side_file,
 )
-from edge_cl.store.schema import MIGRATIONS
+from edge_cl.store.schema import FORMAT
+from edge_cl.store.store import open_timeline
 from edge_cl.store.timeline import Timeline
-from edge_cl.store.upgrade import upgrade_head
 
 
 def write_backup(database: Database, path: Path) -> None:
@@ -50,7 +51,7 @@ def reading_copy(path: Path, folder: Path | None) -> Iterator[Timeline]:
     """A backup, or a learner that nobody has open. Opening the file itself could migrate it, so a copy is read."""
     with ExitStack() as stack:
         try:
-            copy = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix=".transfer-", dir=folder)), "copy")
+            copy = stack.enter_context(scratch(folder or Path(tempfile.gettempdir()))) / "copy"
         except OSError as error:
             raise cannot("copy", path, error) from error
         ownership = None if is_backup(path) else Ownership(path)
@@ -80,15 +81,14 @@ def _checked(path: Path, name: str, verb: str) -> Iterator[Timeline]:
 
     if not is_learner_file(path):
         raise refusal("it is not a learner's file")
-    if format_version(path) > len(MIGRATIONS):
+    if format_version(path) > FORMAT:
         raise refusal(f"it has format version {format_version(path)}", "Upgrade edge-cl to open it.")
     with ExitStack() as stack:
         try:
             database = stack.enter_context(closing(Database(path, name)))
             if database.value("PRAGMA quick_check") != "ok":
                 raise DamagedError
-            timeline = Timeline(database, database.settings())
-            upgrade_head(timeline)
+            timeline = open_timeline(database)
             _ = timeline.state
         except Exception as error:
             is_the_disk = isinstance(error, StorageError) and not isinstance(error, DamagedError)

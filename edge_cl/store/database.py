@@ -1,17 +1,17 @@
-"""One SQLite connection: opening, migrating, transactions, and its errors in plain words."""
+"""One SQLite connection: opening, transactions, and its errors in plain words."""
 
 import json
 import os
 import sqlite3
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from edge_cl.errors import EdgeCLError, LockedError, StateError, StorageError
 from edge_cl.settings import Settings
-from edge_cl.store.files import Ownership, make_private
-from edge_cl.store.schema import APPLICATION_ID, MIGRATIONS, Step
+from edge_cl.store.files import Ownership
+from edge_cl.store.schema import APPLICATION_ID, FORMAT, SCHEMA
 
 Write = Callable[[], None]
 
@@ -23,7 +23,7 @@ PRAGMAS = (
     "journal_mode = WAL",
     "synchronous = FULL",
     "journal_size_limit = 4194304",
-    # Zeroing every freed page would double the wear; `erase` and `scrub` do it when it matters.
+    # Zeroing every freed page would double the wear; `delete` and `scrub` do it when it matters.
     "secure_delete = FAST",
 )
 
@@ -45,6 +45,8 @@ class Database:
         self._deferred: list[Write] = []
         self._settled = 0  # So many of those belong to transactions that have ended.
         self._erased = False
+        self.format = FORMAT
+        """As the file was found. An older one must be migrated before anything else is done with it."""
         try:
             self._connect()
         except BaseException:
@@ -72,8 +74,11 @@ class Database:
     def column(self, sql: str, *values: object) -> list[Any]:
         return [row[0] for row in self.run(sql, *values)]
 
-    def erase(self, sql: str, *values: object) -> None:
-        """Within a transaction: delete, and leave nothing of it in the file or, after the commit, beside it."""
+    def delete(self, sql: str, *values: object, overwrite: bool) -> None:
+        """Within a transaction. With `overwrite`, leave nothing of it in the file or, after the commit, beside it."""
+        if not overwrite:
+            self.run(sql, *values)
+            return
         self.run("PRAGMA secure_delete = ON")
         try:
             self.run(sql, *values)
@@ -224,25 +229,22 @@ class Database:
         version = self.value("PRAGMA user_version")
         if self.value("PRAGMA application_id") != APPLICATION_ID and self.run("SELECT 1 FROM sqlite_master"):
             raise StateError(f"{self.name} is a database, but not a learner. Name another file.")
-        if version > len(MIGRATIONS):
+        if version > FORMAT:
             raise StateError(
-                f"{self.name} has format version {version}, and this edge-cl reads up to {len(MIGRATIONS)}. "
+                f"{self.name} has format version {version}, and this edge-cl reads up to {FORMAT}. "
                 "Upgrade edge-cl to open it."
             )
         for pragma in PRAGMAS:
             self.run(f"PRAGMA {pragma}")
-        if version < len(MIGRATIONS):
-            self._migrate(MIGRATIONS[version:])
-            if self.path:
-                make_private(self.path)
+        self.format = version or FORMAT
+        if not version:
+            with self.transaction():
+                self.create_tables()
 
-    def _migrate(self, migrations: Sequence[Sequence[Step]]) -> None:
-        with self.transaction():
-            for migration in migrations:
-                for step in migration:
-                    self.run(step) if isinstance(step, str) else step(self.run)
-            self.run(f"PRAGMA application_id = {APPLICATION_ID}")
-            self.run(f"PRAGMA user_version = {len(MIGRATIONS)}")
+    def create_tables(self) -> None:
+        """Those that are missing."""
+        for statement in SCHEMA:
+            self.run(statement)
 
     def _explain(self, error: sqlite3.Error, written: str | None = None) -> EdgeCLError:
         written = written or self.name

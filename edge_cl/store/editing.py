@@ -1,7 +1,7 @@
 """Lessons one by one: listing them, and removing or relabelling some.
 
-Within the undo depth that is exact. An older lesson is withdrawn from the head, which needs its embedding: from the
-head itself, or from its kept sample.
+A recent lesson is left out of the version, which is exact. An older one is withdrawn from the head, which needs its
+embedding: from the log, from the head itself, or from its kept sample.
 """
 
 from collections.abc import Callable, Collection, Iterator, Sequence
@@ -10,114 +10,162 @@ from edge_cl.errors import NotFoundError, StateError, quote
 from edge_cl.results import Event, Lesson, Taught
 from edge_cl.state import Change, reading
 from edge_cl.state.changes import ChangeKind
-from edge_cl.store.history import LESSONS
+from edge_cl.store.events import LESSONS, Record, present_label
 from edge_cl.store.samples import Copy
-from edge_cl.store.timeline import Note, Timeline
-from edge_cl.store.undoing import Undoing
-from edge_cl.store.ways_back import WaysBack
+from edge_cl.store.timeline import Timeline
+from edge_cl.store.undoing import move_keeping_protections
 from edge_cl.types import Embedding, Label
 
 Embed = Callable[[Copy], Embedding]
 
 
 class Editing:
-    def __init__(self, timeline: Timeline, undoing: Undoing, ways_back: WaysBack) -> None:
-        self._timeline, self._history, self._undoing, self._ways_back = timeline, timeline.history, undoing, ways_back
+    def __init__(self, timeline: Timeline, embed: Embed) -> None:
+        self._timeline, self._events, self._embed = timeline, timeline.events, embed
 
     def lessons(self) -> Iterator[Taught]:
         """Those that stand, newest first."""
-        timeline, names = self._timeline, self._history.names()
-        reach, held, kept = set(timeline.undoable()), reading.lesson_ids(timeline.state), timeline.samples.media_types()
-        for event in reversed(self._history.standing()):
-            if event.kind in LESSONS:
+        timeline, labels, gone = self._timeline, self._timeline.state.labels, self._events.gone(self._timeline.version)
+        is_editable, kept = self.editability(timeline.settings.undo_depth), timeline.samples.media_types()
+        for lesson in self._events.select(f"kind IN {LESSONS}"):
+            if lesson.number not in gone and not (lesson.label_id and labels.with_id(lesson.label_id) is None):
+                detail = lesson.detail
                 yield Taught(
-                    number=event.number,
-                    id=str(event.id),
-                    label=names.now(event.label, event.number),
-                    time=event.detail.get("taught", event.time),
-                    origin=event.origin,
-                    group=event.group,
-                    region=event.detail.get("region"),
-                    sample=kept.get(event.number),
-                    editable=event.number in reach or event.id in held or bool(held and event.number in kept),
+                    number=lesson.number,
+                    id=str(lesson.id),
+                    label=present_label(lesson, labels),
+                    time=detail.get("taught", lesson.time),
+                    origin=lesson.origin,
+                    group=lesson.group,
+                    region=detail.get("region"),
+                    sample=kept.get(lesson.sample or 0),
+                    editable=is_editable(lesson),
                 )
 
-    def find(self, lesson_id: str) -> Event:
-        lesson = self._history.lesson(lesson_id)
-        if lesson is None:
-            raise NotFoundError(f"No recent lesson has the id {quote(lesson_id)}. `lessons` lists them.")
-        if lesson.undone:
-            raise StateError(f"The lesson {quote(lesson_id)} has been taken back already.")
-        return lesson
+    def editability(self, depth: int | None) -> Callable[[Record], bool]:
+        """Tells whether a lesson can be taken out, if that is exact for the last `depth` changes."""
+        timeline = self._timeline
+        recent, held = set(timeline.recent(depth)), reading.lesson_ids(timeline.state)
+        if not timeline.state.can_withdraw:
+            return lambda lesson: lesson.number in recent
+        logged, kept = set(timeline.log.numbers()), timeline.samples.media_types()
+        return lambda lesson: lesson.number in logged or lesson.id in held or lesson.sample in kept
 
-    def retract(self, ids: Sequence[str], embed: Embed) -> list[Event]:
-        lessons = [self.find(lesson_id) for lesson_id in ids]
-        recent, older = self._split(lessons)
-        embeddings, group = [self._recall(lesson, embed) for lesson in older], self._timeline.new_id()
-        if recent:
-            self._undoing.take_back([lesson.number for lesson in recent], ids)
-        for lesson, embedding in zip(older, embeddings, strict=True):
-            self._withdraw(lesson, embedding, group)
-        self._timeline.samples.erase(lesson.number for lesson in older)
+    def find(self, ids: Sequence[str], standing: bool = True) -> list[Record]:
+        """For each id, its lesson. Unless it must be `standing`, one that was taken back will do."""
+        gone, found = self._events.gone(self._timeline.version), dict[str | None, Record]()
+        for lesson in self._events.select(f"kind IN {LESSONS} AND id IN ({', '.join('?' * len(ids))})", *ids):
+            if lesson.id not in found or (found[lesson.id].number in gone and lesson.number not in gone):
+                found[lesson.id] = lesson
+        for lesson_id in ids:
+            if lesson_id not in found:
+                raise NotFoundError(f"No recent lesson has the id {quote(lesson_id)}. `lessons` lists them.")
+            if standing and found[lesson_id].number in gone:
+                raise StateError(f"The lesson {quote(lesson_id)} has been taken back already.")
+        return [found[lesson_id] for lesson_id in ids]
+
+    def retract(self, lessons: Sequence[Record], group: str | None, depth: int | None) -> int:
+        """Take lessons out as one step, those of the last `depth` changes exactly. Return the number of the call."""
+        timeline, call = self._timeline, self._events.last + 1
+        recent, older = self._split(lessons, depth)
+        changes = [self._require_change(lesson) for lesson in older]
         for lesson in recent:
-            self._history.record("retract", lesson.id, lesson.label)
-        return [self._history.events([lesson.number])[0] for lesson in lessons]
+            label = present_label(lesson, timeline.state.labels)
+            timeline.record(_about(lesson, "retract", group, call)._replace(label=label))
+        self.leave_out(recent)
+        timeline.withdraw(
+            [
+                (self._withdrawal(lesson, change, call), _about(lesson, "withdraw", group, call))
+                for lesson, change in zip(older, changes, strict=True)
+            ]
+        )
+        return call
 
-    def relabel(self, ids: Sequence[str], label: Label | None, group: str, embed: Embed) -> list[Lesson]:
+    def shown(self, lessons: Sequence[Record]) -> list[Event]:
+        return self._events.shown(lessons, self._timeline.version, self._timeline.state.labels)
+
+    def relabel(self, ids: Sequence[str], label: Label | None, group: str) -> list[Lesson]:
         """Each is taken out, and taught again under its id. The owner means it, so it sounds no alarm."""
-        names, lessons = self._history.names(), map(self.find, ids)
-        changing = [lesson for lesson in lessons if names.now(lesson.label, lesson.number) != label]
-        recent, older = self._split(sorted(changing, key=lambda lesson: lesson.number))
-        logged = dict(self._timeline.log.read(lesson.number for lesson in recent))
-        embeddings = [self._recall(lesson, embed) for lesson in older]
-        if len(logged) < len(recent):
-            raise self._timeline.database.damaged("one of these lessons cannot be read")
-        if recent:
-            self._undoing.replace(recent)
-        for lesson in recent:
-            self._teach_again(lesson, logged[lesson.number].embeddings[0], label, group)
-        for lesson, embedding in zip(older, embeddings, strict=True):
-            self._withdraw(lesson, embedding, group)
-            self._teach_again(lesson, embedding, label, group)
-        if changing:
-            self._ways_back.count_towards_group(group, len(recent) + 2 * len(older))
+        timeline, settings, call = self._timeline, self._timeline.settings, self._events.last + 1
+        changing = [lesson for lesson in self.find(ids) if present_label(lesson, timeline.state.labels) != label]
+        changing.sort(key=lambda lesson: lesson.number)
+        changes = {lesson.number: self._require_change(lesson) for lesson in changing}
+        recent, older = self._split(changing, settings.undo_depth)
+        self.leave_out(recent)
+        withdrawals, labels, heir = [], timeline.state.labels, None
+        if isinstance(label, str):
+            heir = labels[labels.number(label)].id if label in labels else ""
+        for lesson in older:
+            change = self._withdrawal(lesson, changes[lesson.number], call)
+            record = _about(lesson, "withdraw", group, call)._replace(detail={"relabelled": True})
+            withdrawals.append((change._replace(edits=True, new=heir), record))
+        timeline.withdraw(withdrawals)
+        withdrawn = {lesson.number for lesson in older}
+        for lesson in changing:
+            record = _about(lesson, "relabel", group, call)._replace(
+                detail={"taught": lesson.time, **lesson.detail, "was": lesson.number},
+                origin=lesson.origin,
+                digest=lesson.digest,
+                sample=lesson.sample,
+                replaces=None if lesson.number in withdrawn else lesson.number,
+            )
+            kind: ChangeKind = "unknown" if label is None else "lesson"
+            timeline.apply(changes[lesson.number]._replace(kind=kind, label=label, edits=True), record)
         changed = {lesson.id for lesson in changing}
         return [Lesson(id, id not in changed, group=group if id in changed else None) for id in ids]
 
-    def _split(self, lessons: Collection[Event]) -> tuple[list[Event], list[Event]]:
-        reach = set(self._timeline.undoable())
-        return [each for each in lessons if each.number in reach], [
-            each for each in lessons if each.number not in reach
-        ]
+    def leave_out(self, lessons: Collection[Record]) -> None:
+        """Go on as if these recent lessons had never been taught. Events that name them as `replaces` must follow."""
+        if lessons:
+            version = self._timeline.version.without(lesson.number for lesson in lessons)
+            move_keeping_protections(self._timeline, version)
 
-    def _recall(self, lesson: Event, embed: Embed) -> Embedding:
-        timeline = self._timeline
+    def change_of(self, lesson: Record) -> Change | None:
+        """The lesson as a new change under today's settings, if its embedding can still be had."""
+        timeline, settings = self._timeline, self._timeline.settings
+        change = Change("lesson", lesson.label, settings.max_decay, settings.sequential, (), lesson.id)
+        for _, logged in timeline.log.read([lesson.number]):
+            return change._replace(embeddings=logged.embeddings, frame=logged.frame, cut=logged.cut)
         embedding = reading.recall(timeline.state, str(lesson.id))
-        if (
-            embedding is None
-            and reading.lesson_ids(timeline.state)
-            and (copy := timeline.samples.of_event(lesson.number))
-        ):
-            embedding = embed(copy)
-        if embedding is None:
-            raise StateError(
-                f"The lesson {quote(lesson.id)} is beyond the undo depth, and the head does not hold it singly: only "
-                f"the last {len(timeline.undoable()):,} changes can be taken back in any case. "
-                "Roll back to a snapshot, or use `unlearn` or `forget`."
-            )
-        return embedding
+        if embedding is None and timeline.state.can_withdraw and (copy := timeline.samples.get(lesson.sample)):
+            embedding = self._embed(copy)
+        is_part = bool(settings.crop or settings.regions)
+        return None if embedding is None else change._replace(embeddings=(embedding,), cut=is_part)
 
-    def _withdraw(self, lesson: Event, embedding: Embedding, group: str) -> None:
-        label = self._history.names().now(lesson.label, lesson.number)
-        self._apply("withdraw", lesson, embedding, label, Note(group, detail={"lesson": lesson.number}))
-        self._history.mark_undone([lesson.number])
+    def _require_change(self, lesson: Record) -> Change:
+        if change := self.change_of(lesson):
+            return change
+        raise self._too_old(lesson)
 
-    def _teach_again(self, lesson: Event, embedding: Embedding, label: Label | None, group: str) -> None:
-        detail = {"taught": lesson.time} | lesson.detail
-        note = Note(group, lesson.origin, self._history.trace(lesson.number).sample, detail)
-        self._apply("unknown" if label is None else "lesson", lesson, embedding, label, note)
+    def _too_old(self, lesson: Record) -> StateError:
+        return StateError(
+            f"The lesson {quote(lesson.id)} is beyond the undo depth, and the head does not hold it singly: only "
+            f"the last {len(self._timeline.recent(self._timeline.settings.undo_depth)):,} changes can be taken back "
+            "in any case. Roll back to a snapshot, or use `unlearn` or `forget`."
+        )
 
-    def _apply(self, kind: ChangeKind, lesson: Event, embedding: Embedding, label: Label | None, note: Note) -> None:
-        settings = self._timeline.settings
-        change = Change(kind, label, settings.max_decay, settings.sequential, (embedding,), lesson.id)
-        self._timeline.apply(change._replace(corrects=kind == "lesson"), note)
+    def _split(self, lessons: Collection[Record], depth: int | None) -> tuple[list[Record], list[Record]]:
+        reach = set(self._timeline.recent(depth))
+        recent = [lesson for lesson in lessons if lesson.number in reach]
+        older = [lesson for lesson in lessons if lesson.number not in reach]
+        if older and not self._timeline.state.can_withdraw:
+            raise self._too_old(older[0])
+        return recent, older
+
+    def _withdrawal(self, lesson: Record, change: Change, call: int) -> Change:
+        label = present_label(lesson, self._timeline.state.labels)
+        return change._replace(kind="withdraw", label=label, label_id=lesson.label_id, call=call, frame=None)
+
+
+def _about(lesson: Record, kind: str, group: str | None, call: int) -> Record:
+    """An event that takes the lesson out."""
+    return Record(
+        kind,
+        lesson.id,
+        lesson.label,
+        lesson.label_id,
+        group=group,
+        call=call,
+        first=lesson.lineage,
+        replaces=lesson.number,
+    )

@@ -2,17 +2,19 @@
 
 import os
 import secrets
+import shutil
 import stat
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
+from edge_cl import watchfile
 from edge_cl.errors import InputError, LockedError, StorageError, quote
 from edge_cl.store.schema import APPLICATION_ID
 
 PATIENCE_SECONDS = 1.0
 PRIVATE_FILE, PRIVATE_FOLDER = 0o600, 0o700
-_WATCH_FILES = ("watch", "watch-wal", "watch-shm", "crop")  # What a watch of the learner keeps beside it.
+_SCRATCH = ".scratch-"
 
 
 class Ownership:
@@ -94,9 +96,8 @@ def delete(path: Path) -> None:
     try:
         path.unlink(missing_ok=True)
         _remove_side_files(path)
-        for suffix in _WATCH_FILES:
-            with suppress(OSError):  # Windows keeps a file that is held; its watch then empties it.
-                path.with_name(f".{path.stem}.{suffix}").unlink()
+        watchfile.delete(path)
+        remove_leftovers(path.parent)
     except OSError as error:
         raise cannot("delete", path, error) from error
     finally:
@@ -104,11 +105,39 @@ def delete(path: Path) -> None:
 
 
 @contextmanager
+def scratch(folder: Path) -> Iterator[Path]:
+    """A private folder for drafts and copies. If this process is killed, `remove_leftovers` removes it."""
+    from filelock import FileLock
+
+    remove_leftovers(folder)
+    place = folder / f"{_SCRATCH}{secrets.token_hex(6)}"
+    lock = FileLock(side_file(place, ".lock"), mode=PRIVATE_FILE, thread_local=False)
+    with lock:
+        try:
+            place.mkdir(PRIVATE_FOLDER)
+            yield place
+        finally:
+            shutil.rmtree(place, ignore_errors=True)
+            with suppress(OSError):  # Windows keeps a file that is held.
+                side_file(place, ".lock").unlink()
+
+
+def remove_leftovers(folder: Path) -> None:
+    """Remove the scratch folders that nobody holds. They may have copies of what is to be forgotten."""
+    from filelock import FileLock
+
+    for place in folder.glob(_SCRATCH + "?" * 12):
+        with suppress(OSError), FileLock(side_file(place, ".lock"), timeout=0, mode=PRIVATE_FILE):
+            shutil.rmtree(place)
+            side_file(place, ".lock").unlink()
+
+
+@contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Give a new, private file. It takes the place of `path` in one step, or not at all."""
-    ownership = Ownership(path)
-    draft = path.with_name(f".{secrets.token_hex(6)}.draft")
+    ownership, stack = Ownership(path), ExitStack()
     try:
+        draft = stack.enter_context(scratch(path.parent)) / "draft"
         draft.touch(PRIVATE_FILE, exist_ok=False)
         yield draft
         _flush(draft)
@@ -124,8 +153,7 @@ def replacing(path: Path) -> Iterator[Path]:
         raise cannot("write", path, error) from error
     finally:
         with suppress(OSError):
-            draft.unlink(missing_ok=True)
-            _remove_side_files(draft)
+            stack.close()
             if not path.exists():
                 _remove_side_files(path)
             elif not is_learner_file(path):  # Somebody's own file, which was refused.

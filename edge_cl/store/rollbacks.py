@@ -1,16 +1,19 @@
-"""Taking snapshots and returning to them, so that no lesson is lost on the way.
+"""The owner's snapshots, and returning to any snapshot so that no lesson is lost on the way.
 
-Every lesson that the owner has not deleted is in the present or in a permanent snapshot. So the state that a rollback
-replaces is permanent, unless it has not changed since it was a snapshot itself.
+Every lesson that the owner has not taken back is in the present or in a permanent snapshot. So the state that a
+rollback replaces is permanent, unless a permanent one has all of it.
 """
 
 import time
+from typing import Any
 
 from edge_cl import limits
 from edge_cl.errors import StateError, StorageError, quote
-from edge_cl.results import Cause, Preview, Snapshot
-from edge_cl.store.snapshots import Moment
-from edge_cl.store.timeline import Timeline
+from edge_cl.results import Preview, Snapshot
+from edge_cl.store.database import listed
+from edge_cl.store.events import LESSONS, Record
+from edge_cl.store.timeline import OutOfReachError, Timeline
+from edge_cl.store.versions import Delta, Version
 
 
 class NoRoomError(StateError):
@@ -18,7 +21,8 @@ class NoRoomError(StateError):
 
 
 class Rollbacks:
-    """The record "resting" has the snapshot that the present was last equal to, and since which event."""
+    """The value "source" of the `meta` table is the snapshot that was last rolled back to, if a permanent one has all
+    of its lessons."""
 
     def __init__(self, timeline: Timeline) -> None:
         self._timeline, self._snapshots = timeline, timeline.snapshots
@@ -27,72 +31,113 @@ class Rollbacks:
         """One of the owner's. It may stay for years, so it is written whole and keeps none of the log."""
         timeline = self._timeline
         self._snapshots.require_room(name)
-        recipe = timeline.whole_state()
-        snapshot = self._snapshots.add(timeline.moment()._replace(recipe=recipe), time.time(), None, name, True)
-        self._rest(snapshot.name, timeline.history.record("snapshot", name=snapshot.name))
+        timeline.save_whole()
+        snapshot = self._snapshots.add(timeline.version, timeline.state.lessons, time.time(), None, name, True)
+        timeline.record(Record("snapshot", detail={"name": snapshot.name}))
         return snapshot
-
-    def keep(self, moment: Moment, cause: Cause, group: str | None = None) -> Snapshot:
-        """An automatic one. `expire` must follow."""
-        return self._snapshots.add(moment, self._timeline.history.time_after(moment.number), cause, group=group)
-
-    def expire(self, cause: Cause, spare: str | None = None) -> None:
-        if self._snapshots.expire(cause, spare):
-            self._timeline.sweep()
 
     def delete(self, name: str) -> None:
         if self._snapshots.get(name).permanent:  # Others may have been free to go only because it had their lessons.
             replaced = (other.name for other in self._snapshots.all().values() if other.cause == "rollback")
             self._snapshots.set_permanent(replaced, True)
-            self._timeline.database.set("resting", None)
+            self._timeline.database.set("source", None)
         self._snapshots.remove(name)
         self._timeline.sweep()
 
-    def preview(self, moment: Moment) -> Preview:
-        history, present = self._timeline.history, self._timeline.state.lessons
-        returning = history.events(history.undone_until(moment.number) - moment.undone)
-        regained = max(sum(event.kind == "lesson" for event in returning), moment.lessons - present)
-        return Preview(moment.lessons, present - moment.lessons + regained, regained)
+    def preview(self, name: str) -> Preview:
+        timeline, lessons = self._timeline, self._snapshots.get(name).lessons
+        events, present, target = timeline.events, timeline.version, self._target(name)
+        now, then = events.gone(present), events.gone(target)
+        differing = events.select(f"number IN {listed(now ^ then)}")
+        lost = [event for event in differing if event.kind in LESSONS and event.number in then]
+        regained = [event for event in differing if event.kind in LESSONS and event.number in now]
+        edits = [
+            event
+            for event in reversed(differing)
+            if event.number in target.excluded and event.kind not in ("lesson", "unknown", "rollback")
+        ]
+        count = max(sum(event.label is not None for event in regained), lessons - timeline.state.lessons)
+        return Preview(
+            lessons,
+            lost=timeline.state.lessons - lessons + count,
+            regained=count,
+            lost_ids=[str(event.id) for event in lost],
+            regained_ids=[str(event.id) for event in regained],
+            edits=events.shown(edits, present, timeline.state.labels, grouped=True),
+            number=present.last,
+        )
 
-    def return_to(self, moment: Moment, name: str, keep: bool = True, exact: bool = True) -> Snapshot:
-        """Return the snapshot of the state that was replaced. Unless `exact`, the moment is not that of `name`."""
-        timeline = self._timeline
-        replaced, is_covered = self._leave(keep)
-        timeline.release_state()
-        state = timeline.states.build(moment.recipe, timeline.settings)
-        if state is None:
-            raise StorageError(f"The snapshot {quote(name)} is damaged. Roll back to another, and delete this one.")
-        number = timeline.history.record("rollback", name=name, replaced=replaced.name)
-        timeline.history.return_to(moment.number, moment.undone)
-        timeline.restart(state, moment.recipe)
-        is_covered = exact and (is_covered or self._snapshots.get(name).permanent)
-        self._rest(name if is_covered else None, number)
-        self.expire("rollback", spare=name)
+    def return_to(self, name: str, keep: bool, group: str | None) -> Snapshot:
+        """Return the snapshot of the state that was replaced."""
+        timeline, before, target = self._timeline, self._timeline.version, self._target(name)
+        replaced, is_covered = self.leave(keep)
+        is_covered = is_covered or self._snapshots.get(name).permanent
+        effect = {"delta": Delta.between(before, target).to_json()}
+        # Recorded first, so that a sweep on the way knows what undoing it needs.
+        self.record(name, replaced, group, effect=effect, source=name if is_covered else None, alarm=None)
+        try:
+            timeline.move(target._replace(last=timeline.events.last))
+        except OutOfReachError:
+            raise StorageError(
+                f"The snapshot {quote(name)} is damaged. Roll back to another, and delete this one."
+            ) from None
+        self.expire(spare=name)
         return replaced
 
-    def _leave(self, keep: bool) -> tuple[Snapshot, bool]:
+    def record(
+        self,
+        name: str,
+        replaced: Snapshot,
+        group: str | None,
+        call: int | None = None,
+        detail: dict[str, Any] | None = None,
+        effect: dict[str, Any] | None = None,
+        **values: Any,
+    ) -> None:
+        """The event of a rollback. It sets these `values` of the `meta` table, and undoing it sets them back."""
+        timeline = self._timeline
+        meta = {key: [timeline.database.get(key), value] for key, value in values.items()}
+        detail = {"name": name, "replaced": replaced.name} | (detail or {})
+        timeline.record(
+            Record("rollback", detail=detail, group=group, call=call, effect={"meta": meta} | (effect or {}))
+        )
+        timeline.put(values)
+
+    def leave(self, keep: bool) -> tuple[Snapshot, bool]:
         """A snapshot of the present, and whether all its lessons are in a permanent one."""
-        timeline, resting = self._timeline, self._timeline.database.get("resting")
-        source = self._snapshots.all().get(resting["name"]) if resting else None
-        is_source_replaced = source is not None and source.cause == "rollback" and source.permanent
-        is_new = not resting or timeline.history.has_changed(resting["since"])
-        if source and is_source_replaced and not is_new:
-            return source, True
-        moment, permanent = timeline.moment(), keep and is_new and timeline.state.lessons + timeline.state.unknowns > 0
-        if permanent and source and is_source_replaced:  # The present grew from it, and so takes its place.
-            self._snapshots.set_permanent([source.name], False)
+        timeline, existing = self._timeline, self._snapshots.all()
+        present, state, source = timeline.version, timeline.state, existing.get(timeline.database.get("source"))
+        equal = [existing[name] for name, each in self._snapshots.versions().items() if each.digest == present.digest]
+        for snapshot in equal:
+            if snapshot.permanent and snapshot.cause == "rollback":
+                return snapshot, True
+        is_covered = source in equal or any(snapshot.permanent for snapshot in equal)
+        permanent = keep and not is_covered and state.lessons + state.unknowns > 0
+        if permanent and source and source.cause == "rollback" and source.permanent:
+            self._snapshots.set_permanent([source.name], False)  # The present grew from it, and so takes its place.
         elif permanent:
             self._require_room()
-        return self._snapshots.add(moment, time.time(), "rollback", permanent=permanent), permanent or not is_new
+        snapshot = self._snapshots.add(present, state.lessons, time.time(), "rollback", permanent=permanent)
+        return snapshot, permanent or is_covered
+
+    def expire(self, spare: str) -> None:
+        if self._snapshots.expire("rollback", spare):
+            self._timeline.sweep()
+
+    def _target(self, name: str) -> Version:
+        """The snapshot's version as of now. Settings are no part of it, so a crop's events stay as they are."""
+        timeline, version, present = self._timeline, self._snapshots.version(name), self._timeline.version
+        links, crops = timeline.events.links("1"), set(timeline.events.numbers("kind = 'crop'"))
+        excluded = {link.number for link in links if not version.has(link.number)} - crops
+        others = present.excluded.difference(link.number for link in links)
+        return Version(present.last, (present.excluded & crops) | excluded | others, version.digest)
 
     def _require_room(self) -> None:
-        kept = [moment.recipe for moment in self._snapshots.replaced_states()]
-        if len(kept) >= limits.REPLACED_STATES or self._timeline.states.size(*kept) >= limits.REPLACED_BYTES:
+        kept, router = self._snapshots.versions("cause = 'rollback' AND permanent"), self._timeline.states.router()
+        routes = filter(None, map(router.shortest, kept.values()))
+        if len(kept) >= limits.REPLACED_STATES or self._timeline.states.size(routes) >= limits.REPLACED_BYTES:
             raise NoRoomError(
                 f"Earlier rollbacks have left {len(kept):,} snapshots with lessons that are nowhere else, and there is "
                 "no room for another. Delete a 'before-rollback' snapshot that you no longer need, or roll back "
                 "without keeping the present state."
             )
-
-    def _rest(self, name: str | None, since: int) -> None:
-        self._timeline.database.set("resting", name and {"name": name, "since": since})

@@ -3,17 +3,16 @@
 import json
 import zlib
 from collections import defaultdict, deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from typing import Any, NamedTuple
 
 from edge_cl import limits
 from edge_cl.state.embeddings import pack_embedding
+from edge_cl.state.labels import Labels
 from edge_cl.store.database import Database, listed
-from edge_cl.store.history import History
-from edge_cl.types import Embedding, Label
+from edge_cl.types import Embedding, Grid, Label
 
 _SLACK = 0.02  # Trimming reads the whole history, so it frees this share of a bound at once.
-_STANDING = "SELECT sample FROM history WHERE sample AND NOT undone"
 
 
 class Copy(NamedTuple):
@@ -25,11 +24,13 @@ class Copy(NamedTuple):
 
 
 class Example(NamedTuple):
-    """A sample as the store takes it."""
+    """A sample as the store takes it. If it is `cut` from a picture, `frame` is the grid of all of that."""
 
     embedding: Embedding
     region: str | None = None
     copy: Copy | None = None
+    frame: Grid | None = None
+    cut: bool = False
 
 
 class Frame(NamedTuple):
@@ -44,68 +45,64 @@ class Frame(NamedTuple):
 class Samples:
     """A sample belongs to the events that name it: a lesson, and those that relabel it."""
 
-    def __init__(self, database: Database, history: History) -> None:
-        self._database, self._history = database, history
+    def __init__(self, database: Database) -> None:
+        self._database = database
 
     def add(self, copy: Copy) -> int:
         sql = "INSERT INTO samples VALUES (NULL, ?, ?, ?, ?)"
         return self._database.insert(sql, len(copy.content), copy.media_type, json.dumps(copy.crop), copy.content)
 
-    def of_event(self, number: int) -> Copy | None:
-        sql = "SELECT content, media_type, crop FROM history JOIN samples ON sample = serial WHERE number = ?"
-        for content, media_type, crop in self._database.run(sql, number):
+    def get(self, serial: int | None) -> Copy | None:
+        sql = "SELECT content, media_type, crop FROM samples WHERE serial = ?"
+        for content, media_type, crop in self._database.run(sql, serial):
             return Copy(content, media_type, self._database.decode(crop))
         return None
 
     def media_types(self) -> dict[int, str]:
-        """Of each event that has a sample."""
-        kept = dict(self._database.run("SELECT serial, media_type FROM samples"))
-        events = self._database.run("SELECT number, sample FROM history WHERE sample") if kept else []
-        return {number: kept[serial] for number, serial in events if serial in kept}
+        """By serial number."""
+        return dict(self._database.run("SELECT serial, media_type FROM samples"))
 
-    def by_label(self) -> dict[Label | None, deque[tuple[int, int]]]:
+    def by_label(self, gone: Collection[int], labels: Labels) -> dict[Label | None, deque[tuple[int, int]]]:
         """The serial numbers and sizes of the samples whose lessons stand, oldest first. Amounts are one label."""
         sizes = dict(self._database.run("SELECT serial, size FROM samples"))
         found: dict[Label | None, deque[tuple[int, int]]] = defaultdict(deque)
-        if sizes:
-            names, sql = self._history.names(), "SELECT number, label, sample FROM history WHERE sample AND NOT undone"
-            for number, text, serial in self._database.run(sql + " ORDER BY sample"):
-                if serial in sizes:
-                    label = names.now(self._database.decode(text or "null"), number)
-                    found[None if isinstance(label, float) else label].append((serial, sizes[serial]))
+        sql = "SELECT number, label, label_id, sample FROM events WHERE sample ORDER BY sample"
+        for number, text, label_id, serial in self._database.run(sql) if sizes else ():
+            if serial in sizes and number not in gone:
+                label = known.name if (known := labels.with_id(label_id)) else self._database.decode(text or "null")
+                found[None if isinstance(label, float) else label].append((serial, sizes[serial]))
         return dict(found)
 
-    def trim(self) -> None:
-        """Past a bound, those of lessons that were rolled back go, and then the oldest of the label that has most."""
+    def is_over_the_bound(self) -> bool:
         [(count, size)] = self._database.run("SELECT count(*), total(size) FROM samples")
-        if count <= limits.KEPT_SAMPLES and size <= limits.KEPT_SAMPLE_BYTES:
-            return
-        hidden = deque(self._database.run(f"SELECT serial, size FROM samples WHERE serial NOT IN ({_STANDING})"))
-        labels, going = self.by_label().values(), []
+        return count > limits.KEPT_SAMPLES or size > limits.KEPT_SAMPLE_BYTES
+
+    def trim(self, gone: Collection[int], labels: Labels) -> None:
+        """Those of lessons that were taken back go first, and then the oldest of the label that has most."""
+        sizes = dict(self._database.run("SELECT serial, size FROM samples ORDER BY serial"))
+        count, size, standing = len(sizes), sum(sizes.values()), self.by_label(gone, labels).values()
+        shown = {serial for samples in standing for serial, _ in samples}
+        hidden, going = deque(sample for sample in sizes.items() if sample[0] not in shown), []
         most, most_bytes = (bound - int(_SLACK * bound) for bound in (limits.KEPT_SAMPLES, limits.KEPT_SAMPLE_BYTES))
         while count > most or size > most_bytes:
             weigh: Callable[[deque[tuple[int, int]]], int] = len if count > most else _bytes
-            serial, freed = (hidden or max(labels, key=weigh)).popleft()
+            serial, freed = (hidden or max(standing, key=weigh)).popleft()
             count, size = count - 1, size - freed
             going.append(serial)
+        self._database.delete(f"DELETE FROM samples WHERE serial IN {listed(set(going) - shown)}", overwrite=True)
         self._database.run(f"DELETE FROM samples WHERE serial IN {listed(going)}")
 
-    def erase(self, events: Iterable[int]) -> None:
-        """Erase the samples of events that were taken back, unless another that stands has them too."""
-        theirs = f"SELECT sample FROM history WHERE number IN {listed(events)}"
-        self._database.erase(f"DELETE FROM samples WHERE serial IN ({theirs}) AND serial NOT IN ({_STANDING})")
+    def sweep(self, lost: Iterable[int]) -> None:
+        """Overwrite the samples that no event names, but for these, which nothing can bring back."""
+        named = f"SELECT sample FROM events WHERE sample AND number NOT IN {listed(lost)}"
+        self._database.delete(f"DELETE FROM samples WHERE serial NOT IN ({named})", overwrite=True)
 
-    def sweep(self, reachable: Callable[[list[int]], set[int]]) -> None:
-        """Erase the samples of lessons that were rolled back, once none of their events is `reachable`."""
-        hidden = f"SELECT serial FROM samples WHERE serial NOT IN ({_STANDING})"
-        if serials := self._database.column(hidden):
-            events = dict(self._database.run(f"SELECT number, sample FROM history WHERE sample IN {listed(serials)}"))
-            going = set(serials) - {events[number] for number in reachable(list(events))}
-            self._database.erase(f"DELETE FROM samples WHERE serial IN {listed(going)}")
-
-    def clear(self) -> None:
+    def clear(self) -> bool:
+        """Say whether a lesson had one."""
+        had_any = self._database.value("SELECT 1 FROM samples LIMIT 1")
         self._database.run("DELETE FROM samples")
         self._database.run("DELETE FROM waiting")
+        return bool(had_any)
 
     def frames(self) -> list[Frame]:
         """Oldest first."""
@@ -120,7 +117,7 @@ class Samples:
 
     def remove_frames(self, frame_id: str | None = None) -> None:
         """One, or all."""
-        self._database.erase("DELETE FROM waiting WHERE id = ifnull(?, id)", frame_id)
+        self._database.delete("DELETE FROM waiting WHERE id = ifnull(?, id)", frame_id, overwrite=True)
 
 
 def digest(embedding: Embedding) -> int:

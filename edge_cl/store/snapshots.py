@@ -1,30 +1,14 @@
-"""Named states to roll back to, and which of the automatic ones make room."""
+"""Named versions to roll back to, and which of the automatic ones make room."""
 
 import json
 from collections.abc import Iterable
 from itertools import count
-from typing import NamedTuple
 
 from edge_cl import limits
 from edge_cl.errors import NotFoundError, StateError, quote
 from edge_cl.results import Cause, Snapshot
 from edge_cl.store.database import Database
-from edge_cl.store.states import Recipe
-
-UNLISTED = ""
-"""The name of the one snapshot that is not the owner's to see: see `Cleanup`."""
-
-
-class Moment(NamedTuple):
-    """A state, and how the history stood: all changes up to `number`, but for those that were `undone`."""
-
-    recipe: Recipe
-    lessons: int
-    number: int
-    undone: frozenset[int]
-
-    def has(self, change: int) -> bool:
-        return change <= self.number and change not in self.undone
+from edge_cl.store.versions import Version
 
 
 class Snapshots:
@@ -33,10 +17,10 @@ class Snapshots:
 
     def all(self) -> dict[str, Snapshot]:
         """Oldest first."""
-        sql = "SELECT name, time, lessons, cause, permanent FROM snapshots WHERE name != ? ORDER BY serial"
+        sql = "SELECT name, time, lessons, cause, permanent FROM snapshots ORDER BY serial"
         return {
             name: Snapshot(name, when, lessons, cause, bool(permanent))
-            for name, when, lessons, cause, permanent in self._database.run(sql, UNLISTED)
+            for name, when, lessons, cause, permanent in self._database.run(sql)
         }
 
     def get(self, name: str) -> Snapshot:
@@ -45,32 +29,22 @@ class Snapshots:
             raise NotFoundError(f"There is no snapshot {quote(name)}. {hint}")
         return existing[name]
 
-    def moments(self, clause: str = "1", *values: object) -> dict[str, Moment]:
-        sql = f"SELECT name, state, changes, lessons, number, undone FROM snapshots WHERE {clause} ORDER BY serial"
-        return {
-            name: Moment(Recipe.from_row(state, changes), lessons, number, frozenset(self._database.decode(undone)))
-            for name, state, changes, lessons, number, undone in self._database.run(sql, *values)
-        }
+    def versions(self, condition: str = "1", *values: object) -> dict[str, Version]:
+        """Oldest first."""
+        rows = self._database.run(f"SELECT name, version FROM snapshots WHERE {condition} ORDER BY serial", *values)
+        return {name: Version.from_json(self._database.decode(version)) for name, version in rows}
 
-    def moment(self, name: str) -> Moment | None:
-        return self.moments("name = ?", name).get(name)
+    def version(self, name: str) -> Version:
+        return self.versions("name = ?", self.get(name).name)[name]
 
-    def before_group(self, group: str, first: int) -> tuple[str, Moment] | None:
-        """The snapshot from just before the change `first` of a group."""
-        found = self.moments("group_name = ? AND number < ?", group, first)
-        return found.popitem() if found else None
+    def groups(self) -> set[str]:
+        """Those that have a snapshot from before them."""
+        return set(self._database.column("SELECT group_name FROM snapshots WHERE group_name IS NOT NULL"))
 
-    def replaced_states(self) -> list[Moment]:
-        """Those that hold lessons which a rollback took out of the present."""
-        return list(self.moments("cause = 'rollback' AND permanent").values())
-
-    def saved_states(self) -> set[int]:
-        return set(self._database.column("SELECT state FROM snapshots"))
-
-    def reachable(self, changes: list[int]) -> set[int]:
-        """Those of these changes that some snapshot holds."""
-        moments = self.moments().values()
-        return {change for change in changes if any(moment.has(change) for moment in moments)}
+    def before_group(self, group: str, first: int) -> str | None:
+        """The snapshot from just before the event `first` of a group."""
+        found = [name for name, version in self.versions("group_name = ?", group).items() if version.last < first]
+        return found[-1] if found else None
 
     def require_room(self, name: str | None) -> None:
         """For one of the owner's."""
@@ -84,7 +58,8 @@ class Snapshots:
 
     def add(
         self,
-        moment: Moment,
+        version: Version,
+        lessons: int,
         when: float,
         cause: Cause | None,
         name: str | None = None,
@@ -93,20 +68,14 @@ class Snapshots:
     ) -> Snapshot:
         if name is None:
             stem, existing = f"before-{cause}" if cause else "snapshot", self.all()
-            name = next(free for n in count(moment.number) if (free := f"{stem}-{n}") not in existing)
-        self._database.run(
-            "INSERT OR REPLACE INTO snapshots VALUES (NULL, ?, ?, ?, ?, ?, ?, 0, ?, ?, ?, ?)",
-            *(name, when, moment.lessons, cause, permanent, group),
-            *(moment.number, *moment.recipe.row, json.dumps(sorted(moment.undone))),
-        )
-        return Snapshot(name, when, moment.lessons, cause, permanent)
+            name = next(free for n in count(version.last) if (free := f"{stem}-{n}") not in existing)
+        sql = "INSERT INTO snapshots VALUES (NULL, ?, ?, ?, ?, ?, ?, 0, ?)"
+        self._database.run(sql, name, when, lessons, cause, permanent, group, json.dumps(version.to_json()))
+        return Snapshot(name, when, lessons, cause, permanent)
 
     def grow(self, name: str, changes: int) -> None:
         """Count changes of the import that a snapshot is the way back from."""
         self._database.run("UPDATE snapshots SET size = size + ? WHERE name = ?", changes, name)
-
-    def size(self, name: str) -> int:
-        return self._database.value("SELECT size FROM snapshots WHERE name = ?", name)
 
     def set_permanent(self, names: Iterable[str], permanent: bool) -> None:
         for name in names:
@@ -117,8 +86,8 @@ class Snapshots:
 
         Only an import of at least half the size outdates another.
         """
-        sql = "SELECT name, size FROM snapshots WHERE cause = ? AND NOT permanent AND name != ? ORDER BY serial DESC"
-        found, few = dict(self._database.run(sql, cause, UNLISTED)), limits.AUTOMATIC_SNAPSHOTS_PER_CAUSE
+        sql = "SELECT name, size FROM snapshots WHERE cause = ? AND NOT permanent ORDER BY serial DESC"
+        found, few = dict(self._database.run(sql, cause)), limits.AUTOMATIC_SNAPSHOTS_PER_CAUSE
         kept: list[str] = []
         for name, size in found.items():
             if name == spare or sum(2 * found[later] >= size for later in kept) < few:
@@ -128,9 +97,10 @@ class Snapshots:
             self.remove(name)
         return len(kept) < len(found)
 
-    def rewrite(self, name: str, recipe: Recipe, lessons: int) -> None:
-        sql = "UPDATE snapshots SET state = ?, changes = ?, lessons = ? WHERE name = ?"
-        self._database.run(sql, *recipe.row, lessons, name)
+    def rewrite(self, name: str, version: Version, lessons: int) -> None:
+        """After an erasure."""
+        sql = "UPDATE snapshots SET version = ?, lessons = ? WHERE name = ?"
+        self._database.run(sql, json.dumps(version.to_json()), lessons, name)
 
     def remove(self, name: str) -> None:
         self._database.run("DELETE FROM snapshots WHERE name = ?", name)

@@ -1,124 +1,177 @@
-"""Taking changes out of the log, exactly: the latest, a group, or single lessons."""
+"""Undo and redo: moving to the version before a step, and back again."""
 
-from collections.abc import Collection, Sequence
+import json
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from itertools import islice
+from typing import Any
 
-from edge_cl.arguments import IMPORT_PREFIX
 from edge_cl.errors import NotFoundError, StateError, quote
-from edge_cl.results import Event
-from edge_cl.store.alarms import Alarms
-from edge_cl.store.history import LESSONS
-from edge_cl.store.rollbacks import Rollbacks
-from edge_cl.store.snapshots import Moment
-from edge_cl.store.timeline import Timeline
+from edge_cl.results import Event, Step
+from edge_cl.store.database import listed
+from edge_cl.store.events import FOLDED, LESSONS, Link, Record, is_shown, present_label
+from edge_cl.store.steps import Rewind
+from edge_cl.store.timeline import OutOfReachError, Timeline
+from edge_cl.store.versions import Delta, Version
+
+_FINAL = {
+    "forget": "a label was forgotten",
+    "erase": "a lesson was erased",
+    "keep_samples": "the kept samples were erased",
+}
+
+
+class ProtectionError(StateError):
+    """A lesson cannot be left out, because a label's protection rests on it."""
 
 
 class Undoing:
-    def __init__(self, timeline: Timeline, rollbacks: Rollbacks, alarms: Alarms) -> None:
-        self._timeline, self._history = timeline, timeline.history
-        self._rollbacks, self._alarms = rollbacks, alarms
+    """The value "redo" of the `meta` table is the stack of steps that were undone. Any other change empties it."""
 
-    def undo(self, steps: int) -> list[Event]:
-        """A step is one change, or a whole group other than an import's own."""
-        reach = self._timeline.undoable()
-        found: dict[str | int, list[int]] = {}
-        for event in self._history.events(reach):
-            is_whole = event.group and not event.group.startswith(IMPORT_PREFIX)
-            found.setdefault(event.group if event.group and is_whole else event.number, []).append(event.number)
-        chosen = list(found)[:steps]
-        large = [
-            step for step in chosen if isinstance(step, str) and self._history.extent(step)[1] not in (None, *reach)
-        ]
-        if large and steps == 1:
-            return self.undo_group(large[0])
-        if large or steps > len(found):
-            raise StateError(
-                f"Cannot undo {steps:,}: the last {len(reach):,} changes are all that can be taken back singly. "
-                "Undo fewer, or roll back to a snapshot."
-            )
-        events = self.take_back([number for step in chosen for number in found[step]])
-        self._history.record("undo", steps=steps)
-        return events
+    def __init__(self, timeline: Timeline) -> None:
+        self._timeline, self._events = timeline, timeline.events
+        self._outlook: tuple[int, tuple[int, Step | None, Step | None]] | None = None
+
+    def outlook(self) -> tuple[int, Step | None, Step | None]:
+        """How many steps can be undone, and the next to undo and to redo."""
+        timeline = self._timeline
+        if self._outlook is None or self._outlook[0] != timeline.revision:
+            steps, undone = self._steps(), timeline.database.get("redo")
+            next_undo = self._described([link.number for link in steps[0]]) if steps else None
+            next_redo = self._described(_taken(undone[-1])) if undone else None
+            self._outlook = timeline.revision, (len(steps), next_undo, next_redo)
+        return self._outlook[1]
+
+    def undo(self, count: int, expect: int | None) -> list[Event]:
+        timeline, steps = self._timeline, self._steps()
+        _require_expected(expect, steps[0][0].number if steps else None, "undo")
+        if count > len(steps):
+            raise StateError(self._refusal(count, len(steps)))
+        # Taking steps back must not bring older ones into reach: nothing is kept for those.
+        timeline.raise_floor(min(step[-1].number for step in steps) - 1)
+        return self._take_back(steps[:count], {"steps": count})
 
     def undo_group(self, group: str) -> list[Event]:
         """Others' later changes stay."""
-        timeline, events = self._timeline, self._history.of_group(group)
-        if not events:
+        links, present = self._events.links("group_name = ?", group), self._timeline.version
+        if not links:
             raise NotFoundError(f"No recent change has the group {quote(group)}. `history` lists them.")
-        standing, reach = [event.number for event in events if not event.undone], set(timeline.undoable())
-        if not standing:
+        if not any(present.has(link.number) for link in links):
             return []
-        if reach.issuperset(standing):
-            # With those that its own corrections replaced, which would else come back.
-            for event in events:
-                if event.undone and event.number in reach and timeline.log.successor(event.number) in standing:
-                    standing.append(event.number)
-            taken = self.take_back(standing)
-        else:
-            name, moment = self._without(group, standing[-1])
-            self._alarms.before_restart(without=standing)
-            self._rollbacks.return_to(moment, name, keep=False, exact=False)
-            timeline.samples.erase(standing)
-            taken = self._history.events(standing)
-        self._history.record("undo", steps=1, group=group)
-        return taken
-
-    def take_back(self, numbers: Sequence[int], ids: Collection[str] = ()) -> list[Event]:
-        """Go on without these undoable changes, and with those that they had replaced, but for lessons with `ids`."""
-        timeline, history = self._timeline, self._history
-        oldest_undoable, removed, revived, going = timeline.undoable()[-1], [], [], list(numbers)
-        while going:
-            removed += going
-            back = history.events(timeline.log.remove(going))
-            going = [event.number for event in back if event.kind in LESSONS and event.id in ids]
-            revived += [event.number for event in back if event.number not in going]
-        lapsed = timeline.rebuild(min(removed + revived))
-        timeline.log.remove(lapsed)
-        # Taking changes back must not bring older ones into reach: no checkpoint is kept for those.
-        timeline.database.set("undo_floor", oldest_undoable - 1)
-        withdrawn = [event.detail["lesson"] for event in history.events(removed + lapsed) if event.kind == "withdraw"]
-        history.mark_undone(revived + withdrawn, undone=False)
-        history.mark_undone(removed + lapsed)
-        timeline.samples.erase(removed)
-        timeline.states.sweep()
-        return history.events([*numbers, *lapsed])
-
-    def replace(self, lessons: Sequence[Event]) -> None:
-        """Put undoable lessons out of force, each for as long as one of the changes that are applied next stands."""
-        timeline, successor = self._timeline, self._history.last_number() + 1
-        for place, lesson in enumerate(lessons):
-            timeline.log.replace([lesson.number], successor + place)
-        numbers = [lesson.number for lesson in lessons]
-        lapsed = timeline.rebuild(min(numbers))
-        timeline.log.replace(lapsed, successor)
-        self._history.mark_undone(numbers + lapsed)
-
-    def _without(self, group: str, first: int) -> tuple[str, Moment]:
-        """A group that the log no longer holds is left out by going on from its snapshot."""
-        timeline, history = self._timeline, self._history
-        found = timeline.snapshots.before_group(group, first)
-        if found is None:
+        own = {link.number for link in links}
+        # A lesson that has never been taught needs no withdrawing.
+        withdrawals = [link for link in self._events.links("kind = 'withdraw'") if link.replaces in own]
+        try:
+            return self._take_back([sorted({*links, *withdrawals}, reverse=True)], {"steps": 1, "group": group})
+        except OutOfReachError:
+            name = self._timeline.snapshots.before_group(group, links[-1].number)
+            remedy = f"Roll back to {quote(name)}, which takes back all since" if name else "Roll back to a snapshot"
             raise StateError(
-                f"The group {quote(group)} reaches beyond the last {len(timeline.undoable()):,} changes, which are all "
-                "that can be taken back singly. Roll back to a snapshot, or retract its lessons."
-            )
-        name, start = found
-        later = history.standing(after=start.number)
-        others, ids = [event for event in later if event.group != group], {e.id for e in later if e.group == group}
-        lessons = start.lessons + sum(event.kind == "lesson" for event in others)
-        undone = history.undone_until(history.last_number())
-        # Older lessons that differ from the snapshot must be the group's own doing, as when it relabelled them.
-        differing = history.events({number for number in undone if number <= start.number} ^ start.undone)
-        if (
-            any(event.kind == "withdraw" for event in others)
-            or not set(timeline.log.between(start.number)).issuperset(event.number for event in others)
-            or any(event.id not in ids for event in differing)
-            or timeline.state.lessons > lessons + timeline.snapshots.size(name)
-        ):
+                f"Cannot undo the group {quote(group)}: the changes after it can no longer be applied without it. "
+                f"{remedy}, or retract its lessons."
+            ) from None
+
+    def redo(self, count: int, expect: int | None) -> list[Event]:
+        timeline = self._timeline
+        stack, version = list(timeline.database.get("redo") or ()), timeline.version
+        _require_expected(expect, max(_taken(stack[-1])) if stack else None, "redo")
+        if count > len(stack):
             raise StateError(
-                f"Too much has happened since the group {quote(group)} to take it back alone. "
-                f"Roll back to {quote(name)}, which takes back all since, or retract its lessons."
+                f"Cannot redo {count:,}: only {len(stack):,} can be brought back."
+                if stack
+                else "There is nothing to redo. Only what `undo` took comes back, and only until the next other change."
             )
-        undone = {number for number in undone if number > start.number} | start.undone
-        undone |= {event.number for event in later if event.group == group}
-        recipe = start.recipe.then(event.number for event in others)
-        return name, Moment(recipe, lessons, history.last_number(), frozenset(undone))
+        numbers: list[int] = []
+        for _ in range(count):
+            undone = stack.pop()
+            version = Delta.from_json(undone["delta"]).revert(version)
+            numbers += _taken(undone)
+            self._set_meta(self._events.links(f"number IN {listed(_taken(undone))}")[::-1], after=True)
+        timeline.database.set("redo", stack)
+        timeline.move(version)
+        timeline.record(Record("redo", detail={"steps": count}))
+        return self._shown(numbers)[::-1]
+
+    def _steps(self) -> list[list[Link]]:
+        """Those that can be undone, newest first."""
+        timeline = self._timeline
+        return list(islice(Rewind(timeline.version).steps(timeline.undo_links()), timeline.settings.undo_depth))
+
+    def _take_back(self, steps: Sequence[Sequence[Link]], detail: dict[str, Any]) -> list[Event]:
+        timeline = self._timeline
+        rewind, stack, numbers = Rewind(timeline.version), list(timeline.database.get("redo") or ()), []
+        for step in steps:
+            before = rewind.version
+            taken = rewind.take(step)
+            self._set_meta(taken, after=False)
+            events = Delta(frozenset(link.number for link in taken))
+            stack.append({"delta": Delta.between(before, rewind.version).to_json(), "events": events.to_json()})
+            numbers += [link.number for link in taken]
+        timeline.database.set("redo", stack)
+        unprotects = any(link.kind in ("protect", "unprotect", "rollback") for step in steps for link in step)
+        timeline.move(rewind.version) if unprotects else move_keeping_protections(timeline, rewind.version)
+        timeline.record(Record("undo", detail=detail))
+        return self._shown(numbers)
+
+    def _set_meta(self, links: Sequence[Link], after: bool) -> None:
+        """Set the values of the `meta` table as they were before these events, or `after` them."""
+        for link in links:
+            if link.effect and (meta := json.loads(link.effect).get("meta")):
+                self._timeline.put({key: values[after] for key, values in meta.items()})
+
+    def _shown(self, numbers: list[int]) -> list[Event]:
+        return self._events.shown(self._events.at(numbers), self._timeline.version, self._timeline.state.labels)
+
+    def _described(self, numbers: Iterable[int]) -> Step | None:
+        stored, labels = self._events.at(numbers), self._timeline.state.labels
+        records = list(filter(is_shown, stored))
+        if not records:
+            return None
+        [newest] = self._events.shown(records[:1], self._timeline.version, labels)
+        lessons = [record for record in records if record.kind in (*LESSONS, "retract", "withdraw")]
+        names = Counter(present_label(record, labels) for record in lessons)
+        trimmed = sum(record.detail["count"] for record in stored if record.kind == FOLDED)
+        is_about_lessons = bool(lessons) and newest.number == lessons[0].number
+        return Step(
+            number=stored[0].number,
+            kind=newest.kind,
+            time=newest.time,
+            count=len(lessons) + trimmed or 1,
+            label=(next(iter(names)) if len(names) == 1 else None) if is_about_lessons else newest.label,
+            labels={name: count for name, count in names.items() if isinstance(name, str)},
+            group=newest.group,
+            detail=newest.detail,
+        )
+
+    def _refusal(self, count: int, available: int) -> str:
+        final = self._timeline.final
+        if final and available < self._timeline.settings.undo_depth:
+            since = f"Only {available:,} can be undone: before that" if available else "Nothing can be undone:"
+            return f"{since} {_FINAL[final]}, which is final. Retract earlier lessons, or roll back to a snapshot."
+        return (
+            f"Cannot undo {count:,}: the last {available:,} changes are all that can be taken back singly. "
+            "Undo fewer, or roll back to a snapshot."
+        )
+
+
+def move_keeping_protections(timeline: Timeline, version: Version) -> None:
+    """A label that is now first taught after its `protect` would lose its protection unseen, so that is refused."""
+    protected = [label.id for label in timeline.state.labels if label.protected]
+    timeline.move(version)
+    for label in filter(None, map(timeline.state.labels.with_id, protected)):
+        if not label.protected:
+            raise ProtectionError(
+                f"A later change (protect {quote(label.name)}) depends on this lesson. Unprotect the label first."
+            )
+
+
+def _taken(undone: dict[str, Any]) -> frozenset[int]:
+    """The events of a step on the redo stack."""
+    return Delta.from_json(undone["events"]).removed
+
+
+def _require_expected(expected: int | None, actual: int | None, verb: str) -> None:
+    if expected is not None and expected != actual:
+        raise StateError(
+            f"Nothing was changed: the step to {verb} is no longer the one that was expected. Look at the status again."
+        )

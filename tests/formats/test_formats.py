@@ -22,7 +22,7 @@ import pytest
 
 from edge_cl import Learner, StateError
 from edge_cl.heads.registry import HEADS
-from edge_cl.store.schema import MIGRATIONS
+from edge_cl.store.schema import FORMAT
 
 HERE = Path(__file__).parent
 LABELS = {"classify": ["ant", "bee", "cät"], "rank": [True, False, False], "regress": [1.0, 2.5, 4.0]}
@@ -127,11 +127,11 @@ def test_an_upgrade_keeps_the_slots_that_were_averaged(backbone, tmp_path):
         assert np.array_equal(learner._timeline.state.head.slots.keys[: len(keys)], keys)
 
 
-def test_a_damaged_log_costs_an_upgrade_its_undo_but_no_lesson(tmp_path):
+def test_a_damaged_log_costs_an_upgrade_no_lesson(tmp_path):
     path, had, *_ = extract(1, "fade-memory-classify-embedding", tmp_path)
     edit(path, "UPDATE log SET checksum = 0 WHERE number = 5")
     with Learner(path) as learner:
-        assert (learner.labels, learner.status().undoable) == (had["labels"], 0)
+        assert learner.labels == had["labels"]
 
 
 def test_a_learner_of_newer_heads_is_refused(tmp_path):
@@ -170,11 +170,11 @@ def test_a_kill_during_the_migration_loses_nothing(kills, tmp_path):
         [(version,)] = edit(path, "PRAGMA user_version")
         reached[version, finished] += 1
         assert opened(path.parent) == expected
-    assert kills < 200 or {(1, False), (len(MIGRATIONS), False)} <= set(reached)
+    assert kills < 200 or {(1, False), (FORMAT, False)} <= set(reached)
 
 
 if __name__ == "__main__":
-    with zipfile.ZipFile(HERE / f"{len(MIGRATIONS)}.zip", "x", zipfile.ZIP_DEFLATED) as new:
+    with zipfile.ZipFile(HERE / f"{FORMAT}.zip", "x", zipfile.ZIP_DEFLATED) as new:
         for head, task in HEADS:
             for backbone in ("embedding", "table"):
                 make(new, f"{head}-{task}-{backbone}", backbone, head, task)

@@ -1,255 +1,313 @@
-"""Whatever is done in whatever order, a learner equals a fresh one that was given the surviving changes."""
+"""In any order of verbs, undo walks back through the very scores, redo forward, and forget leaves nothing."""
 
-import shutil
-import tempfile
+import random
+from collections import defaultdict
 from contextlib import suppress
 from itertools import count
-from pathlib import Path
-from typing import NamedTuple
-from unittest import mock
 
+import numpy as np
 import pytest
-from hypothesis import settings
-from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule, run_state_machine_as_test
+from PIL import Image
 
-from edge_cl import Learner, StateError, limits
-from edge_cl.store import ways_back
-from tests.learner.streams import NAMES, X, scores
+from edge_cl import Learner, StateError, limits, opening
+from edge_cl.store import automatic, timeline
+from tests.learner.test_samples import MeanColour
 
 DEPTH = 12
-steps, labels, groups = st.integers(0, 99), st.sampled_from(NAMES), st.sampled_from([None, "phone", "tablet"])
+VERBS = {
+    "learn": 12, "press": 3, "learn_many": 3, "learn_unknown": 1, "feedback": 3, "sabotage": 1, "relabel": 5,
+    "retract": 5, "rename": 2, "merge_labels": 1, "protect": 1, "unlearn": 1, "layout": 2, "merge": 1, "snapshot": 1,
+    "rollback": 3, "delete_snapshot": 1, "undo": 9, "undo_all": 1, "undo_group": 2, "redo": 5, "reopen": 3,
+    "forget": 1, "erase": 1,
+}  # fmt: skip
+EXACT_VERBS = (
+    "learn",
+    "press",
+    "learn_many",
+    "relabel",
+    "retract",
+    "snapshot",
+    "rollback",
+    "undo",
+    "undo_group",
+    "redo",
+)
 
 
-class Step(NamedTuple):
-    """A change, under its event's number. It `replaces` another for as long as it is in the list."""
+class Owner:
+    """Does random things to a learner, and remembers how it looked before each step."""
 
-    number: int
-    verb: str
-    arguments: tuple
-    id: str | None = None
-    group: str | None = None
-    corrects: bool = False
-    replaces: int | None = None
+    def __init__(self, folder, backbone, seed, depth=DEPTH):
+        self.folder, self.backbone, self.depth = folder, backbone, depth
+        self.random, self.numbers, self.serials = random.Random(seed), np.random.default_rng(seed), count(1000)
+        self.device = folder / "often.toml"
+        self.device.write_text("checkpoint_interval = 10\nslots = 48\n")
+        self.home = folder / "home"
+        self.learner = Learner(self.home / "a.db", backbone, device=self.device, undo_depth=depth, keep_samples=True)
+        self.probes = [self.sample(kind) for kind in range(3)]
+        self.names = [self.name() for _ in range(3)]
+        self.before, self.undone = [], []  # How it looked before each step, and before each undo. None: not known.
+        self.samples, self.traces, self.bearers = {}, {}, defaultdict(set)
 
+    def name(self):
+        return f"name-{next(self.serials)}"
 
-def standing(changes):
-    replaced = {change.replaces for change in changes}
-    return [change for change in changes if change.number not in replaced]
+    def sample(self, kind):
+        values = np.eye(3)[kind] + self.numbers.normal(0, 0.1, 3)
+        if self.backbone == "mean-colour":
+            pixels = 120 * values + 60 + self.numbers.normal(0, 10, (16, 16, 3))
+            return Image.fromarray(pixels.clip(0, 255).astype(np.uint8))
+        return values if self.backbone == "embedding" else dict(zip("abc", values.tolist(), strict=True))
 
+    def look(self):
+        learner, status = self.learner, self.learner.status()
+        for name, label_id in status.label_ids.items():
+            self.bearers[name].add(label_id)
+        scores = [learner.predict(probe, remember=False, **self.whole()).scores for probe in self.probes]
+        lessons = [(lesson.id, lesson.label, lesson.origin, lesson.sample) for lesson in learner.lessons()]
+        return scores, status.labels, status.label_ids, status.protected, status.crop, status.region_ids, lessons
 
-def lesson_ids(changes):
-    return [change.id for change in standing(changes) if change.id]
+    def whole(self):
+        return {"region": "whole"} if self.backbone == "mean-colour" else {}
 
-
-class AnyOrder(RuleBasedStateMachine):
-    def __init__(self):
-        super().__init__()
-        self.folder = Path(tempfile.mkdtemp())
-        (self.folder / "often.toml").write_text("checkpoint_interval = 10\nslots = 32\n")
-        self.device, self.serials = self.folder / "often.toml", count()
-        self.learner = Learner(self.folder / "a.db", "embedding", device=self.device, undo_depth=0, keep_samples=True)
-        self.changes, self.undoable, self.snapshots = [], 0, {}
-        self.owed = set()  # The lessons that were acknowledged, and that the owner has not deleted.
-        for step, label in enumerate(["dog", "eel", *NAMES]):
-            self.learn([(100 + step, label)], None)
-        self.learner.rollback(self.learner.snapshot("base").name)
-        self.learner.configure(undo_depth=DEPTH)
-        self.undoable = 0
-        self.note_snapshots()
-
-    def teardown(self):
-        """Go and see that every lesson can really be reached."""
-        reached = {lesson.id for lesson in self.learner.lessons()}
-        self.learner.resume()
-        for name in [name for name, snapshot in self.learner.snapshots.items() if snapshot.permanent]:
-            self.learner.rollback(name, keep=False)
-            reached |= {lesson.id for lesson in self.learner.lessons()}
-        self.learner.close()
-        shutil.rmtree(self.folder)
-        assert reached >= self.owed
-
-    def note(self, verb, *arguments, **named):
-        """Add the change that the learner has just made."""
-        last = self.changes[-1].number if self.changes else 0
-        kinds = ("lesson", "unknown", "rename", "merge_labels")
-        events = [e for e in self.learner.history() if e.number > last and e.kind in kinds and not e.undone]
-        self.changes.append(Step(events[0].number, verb, arguments, events[0].id, events[0].group, **named))
-        self.owed |= {events[0].id} - {None}
-        self.undoable = min(self.undoable + 1, DEPTH)
-
-    def note_snapshots(self, before=None):
-        """An automatic one is named after the event that it follows."""
-        for name, snapshot in self.learner.snapshots.items():
-            if name not in self.snapshots:
-                is_earlier = snapshot.cause in ("import", "burst", "drift")
-                until = int(name.rpartition("-")[2]) if is_earlier else float("inf")
-                source = self.changes if before is None else before
-                self.snapshots[name] = [change for change in source if change.number <= until]
-        self.snapshots = {name: self.snapshots[name] for name in self.learner.snapshots}
-
-    def drop(self, going):
-        before = set(lesson_ids(self.changes))
-        self.changes = [change for change in self.changes if change not in going]
-        self.undoable = max(self.undoable - len(going), 0)
-        self.owed = self.owed - before | set(lesson_ids(self.changes))
-
-    def reach(self):
-        return self.changes[len(self.changes) - self.undoable :]
-
-    def recent_lessons(self):
-        return [change for change in standing(self.reach()) if change.id]
-
-    def new_group(self, client):
-        return client and f"{client}{next(self.serials)}"
-
-    @rule(pairs=st.lists(st.tuples(steps, labels), min_size=1, max_size=15), client=groups)
-    def learn(self, pairs, client):
-        group = self.new_group(client)
-        for step, label in pairs:
-            self.learner.learn(X[step], label, group=group)
-            self.note("learn", step, label)
-
-    @rule(pairs=st.lists(st.tuples(steps, labels), min_size=1, max_size=15), client=groups)
-    def learn_many(self, pairs, client):
-        self.learner.learn_many([(X[step], label) for step, label in pairs], group=self.new_group(client))
-        for step, label in pairs:
-            self.note("learn", step, label)
-
-    @rule(step=steps)
-    def learn_unknown(self, step):
-        self.learner.learn_unknown(-X[step])
-        self.note("learn_unknown", step)
-
-    @rule(step=steps, first=labels, second=labels)
-    def give_feedback(self, step, first, second):
-        answer = self.learner.predict(X[step])
-        self.learner.feedback(answer.id, first)
-        self.note("learn", step, first, corrects=answer.label != first)
-        if not self.learner.feedback(answer.id, second).repeated:
-            self.owed.remove(self.changes[-1].id)
-            self.note("learn", step, second, corrects=answer.label != second, replaces=self.changes[-1].number)
-
-    @precondition(lambda self: any(change.verb == "learn" for change in self.recent_lessons()))
-    @rule(data=st.data(), label=labels)
-    def relabel(self, data, label):
-        lessons = st.sampled_from([change for change in self.recent_lessons() if change.verb == "learn"])
-        chosen = sorted(data.draw(st.sets(lessons, min_size=1, max_size=3)))
-        self.learner.relabel([change.id for change in chosen], label)
-        for change in chosen:
-            if change.arguments[1] != label:
-                self.note("learn", change.arguments[0], label, corrects=True, replaces=change.number)
-
-    @rule()
-    def rename(self):
-        names = ("eel", "elk") if "eel" in self.learner.labels else ("elk", "eel")
-        self.learner.rename(*names)
-        self.note("rename", *names)
-
-    @precondition(lambda self: "dog" in self.learner.labels)
-    @rule()
-    def merge_labels(self):
-        self.learner.merge_labels("dog", "ant")
-        self.note("merge_labels", "dog", "ant")
-
-    @precondition(lambda self: self.undoable)
-    @rule()
-    def undo(self):
-        group = self.changes[-1].group
-        if group and not group.startswith("import-"):
-            self.take_back_group(group, self.learner.undo)
-        else:
-            self.learner.undo()
-            self.drop(self.changes[-1:])
-
-    @precondition(lambda self: any(change.group for change in standing(self.changes)))
-    @rule(data=st.data())
-    def undo_group(self, data):
-        group = data.draw(st.sampled_from(sorted({change.group for change in standing(self.changes)} - {None})))
-        self.take_back_group(group, lambda: self.learner.undo(group=group))
-
-    def take_back_group(self, group, undo):
-        going, before = [change for change in standing(self.changes) if change.group == group], self.changes
-        if set(going) <= set(self.reach()):
-            undo()
-            self.drop(going)
+    def step(self, change):
+        """One call. If it changes anything, that must be one step of undo."""
+        look, status = self.look(), self.learner.status()
+        try:
+            change()
+        except StateError:
+            assert self.look() == look
             return
-        with suppress(StateError):  # Refused if too much has happened since. Then nothing may have changed.
-            undo()
-            self.note_snapshots(before)
-            self.drop(going)
-            self.undoable = 0
+        now = self.learner.status().next_undo
+        if now != status.next_undo and now and now.number > (status.next_undo.number if status.next_undo else 0):
+            self.before.append(look)
+            self.undone.clear()
+        else:
+            assert self.look() == look
 
-    @precondition(recent_lessons)
-    @rule(data=st.data())
-    def retract_many(self, data):
-        ids = {change.id for change in data.draw(st.sets(st.sampled_from(self.recent_lessons()), min_size=1))}
-        if all(change in self.reach() for change in self.changes if change.id in ids):
-            self.learner.retract_many(sorted(ids))
-            self.drop([change for change in self.changes if change.id in ids])
+    def teach(self, kind=None, label=None, **named):
+        kind = self.random.randrange(3) if kind is None else kind
+        sample, origin = self.sample(kind), f"origin-{next(self.serials)}"
+        self.note(
+            self.learner.learn(sample, label or self.names[kind], origin=origin, **self.whole(), **named).id, sample
+        )
 
-    @rule()
+    def note(self, lesson_id, sample):
+        [lesson], content = self.learner.lessons(ids=[lesson_id]), self.learner.sample(lesson_id).content
+        self.samples[lesson_id] = sample
+        self.traces[lesson_id] = [content[-40:], *([lesson.origin.encode()] if lesson.origin else [])]
+        if self.backbone != "mean-colour":
+            self.traces[lesson_id].append(self.learner.embed(sample)[:2].tobytes())
+
+    def some_lessons(self):
+        ids = [lesson.id for lesson in self.learner.lessons() if lesson.editable]
+        ids = ids[: self.random.choice([5, len(ids)])]
+        return self.random.sample(ids, min(len(ids), self.random.choice([1, 1, 3, 15])))
+
+    def some_label(self):
+        return self.random.choice(sorted(self.learner.labels) or ["none"])
+
+    def learn(self):
+        self.step(self.teach)
+
+    def press(self):
+        group, size = f"press-{next(self.serials)}", self.random.choice([2, 5, 20])
+
+        def change():
+            self.teach(group=group)
+            for _ in range(size):
+                with suppress(StateError):
+                    self.teach(group=group)
+
+        self.step(change)
+
+    def learn_many(self):
+        kinds = self.random.choices(range(3), k=self.random.choice([3, 30]))
+        items = [(self.sample(kind), self.names[kind], f"origin-{next(self.serials)}") for kind in kinds]
+        self.step(lambda: self.learner.learn_many(items, group=f"drop-{next(self.serials)}", **self.whole()))
+        ids = {lesson.origin: lesson.id for lesson in self.learner.lessons()}
+        for sample, _, origin in items:
+            if origin in ids:
+                self.note(ids[origin], sample)
+
+    def learn_unknown(self):
+        self.step(lambda: self.learner.learn_unknown(self.sample(0), **self.whole()))
+
+    def feedback(self):
+        answer = self.learner.predict(self.sample(1), **self.whole())
+        for label in self.random.choices(self.names, k=2):
+            self.step(lambda label=label: self.learner.feedback(answer.id, label))
+
+    def sabotage(self):
+        for turn in range(12):
+            self.step(lambda turn=turn: self.teach(turn % 2, self.names[1 - turn % 2]))
+        if alarm := self.learner.status().alarm:
+            preview, standing = self.learner.preview_rollback(alarm.snapshot), self.look()[-1]
+            self.step(lambda: self.learner.rollback(alarm.snapshot, expect=preview.number))
+            assert self.look()[-1] == [lesson for lesson in standing if lesson[0] not in preview.lost_ids]
+
+    def relabel(self):
+        if ids := self.some_lessons():
+            label = self.random.choice([*self.names, self.name()])
+            self.step(lambda: self.learner.relabel(ids, label))
+
+    def retract(self):
+        if ids := self.some_lessons():
+            self.step(lambda: self.learner.retract_many(ids))
+
+    def rename(self):
+        old, new = self.some_label(), self.name()
+        self.step(lambda: self.learner.rename(old, new))
+        self.names = [new if name == old and self.random.random() < 0.8 else name for name in self.names]
+
+    def merge_labels(self):
+        if (old := self.some_label()) != (new := self.some_label()):
+            self.step(lambda: self.learner.merge_labels(old, new))
+
+    def protect(self):
+        protected = self.learner.status().protected
+        self.step(
+            lambda: self.learner.unprotect(protected[0]) if protected else self.learner.protect(self.some_label())
+        )
+
+    def unlearn(self):
+        self.step(lambda: self.learner.unlearn([self.sample(0)], self.some_label(), **self.whole()))
+
+    def layout(self):
+        if self.backbone == "mean-colour":
+            left = self.random.choice([0, 0.5])
+            self.step(lambda: self.learner.configure(regions={self.name().upper(): [left, 0, left + 0.5, 1]}))
+
+    def merge(self):
+        with Learner(backbone=self.backbone, device=self.device) as other:
+            other.learn_many((self.sample(kind), self.names[kind]) for kind in range(3))
+            self.step(lambda: self.learner.merge(other))
+
     def snapshot(self):
         self.learner.snapshot()
 
-    @precondition(lambda self: self.snapshots)
-    @rule(data=st.data(), times=st.integers(1, 5))
-    def look_through_snapshots(self, data, times):
-        self.learner.resume()
-        for _ in range(times):
-            name = data.draw(st.sampled_from(sorted(self.snapshots)))
-            target, preview, had = self.snapshots[name], self.learner.preview_rollback(name), self.count(self.changes)
-            self.learner.rollback(name)
-            self.note_snapshots()
-            self.changes, self.undoable = list(target), 0
-            assert preview.lessons == self.count(target) == had - preview.lost + preview.regained
+    def rollback(self):
+        if snapshots := self.learner.snapshots:
+            name = self.random.choice(sorted(snapshots))
+            lessons = self.learner.preview_rollback(name).lessons
+            self.step(lambda: self.learner.rollback(name))
+            assert self.learner.status().lessons == lessons
 
-    @precondition(lambda self: len(self.snapshots) > 1)
-    @rule(data=st.data())
-    def delete_snapshot(self, data):
-        name = data.draw(st.sampled_from(sorted(self.snapshots)))
-        self.learner.delete_snapshot(name)
-        lost = set(lesson_ids(self.snapshots.pop(name)))
-        self.owed -= lost - self.kept_for_good()
+    def delete_snapshot(self):
+        if snapshots := self.learner.snapshots:
+            self.learner.delete_snapshot(self.random.choice(sorted(snapshots)))
 
-    @rule(cleanly=st.booleans())
-    def reopen(self, cleanly):
-        (self.learner if cleanly else self.learner._timeline.database).close()
-        self.learner = Learner(self.folder / "a.db")
+    def undo(self):
+        status, look = self.learner.status(), self.look()
+        assert status.undoable <= len(self.before)
+        if not status.undoable:
+            with pytest.raises(StateError):
+                self.learner.undo()
+            return
+        if self.before[-1] is None:  # A group has been taken from under it.
+            with suppress(StateError):
+                self.learner.undo()
+                self.undone.append(look)
+            return
+        self.learner.undo(expect=status.next_undo.number)
+        assert self.look() == self.before.pop()
+        assert self.learner.status().next_redo.number == status.next_undo.number
+        self.undone.append(look)
 
-    def count(self, changes):
-        return sum(change.verb == "learn" for change in standing(changes))
+    def undo_all(self):
+        for _ in range(steps := self.learner.status().undoable):
+            self.undo()
+        for _ in range(steps):
+            self.redo()
 
-    def kept_for_good(self):
-        permanent = [self.snapshots[name] for name, each in self.learner.snapshots.items() if each.permanent]
-        return {lesson for changes in (self.changes, *permanent) for lesson in lesson_ids(changes)}
+    def undo_group(self):
+        groups, look = sorted({lesson.group for lesson in self.learner.lessons()} - {None}), self.look()
+        with suppress(StateError):  # Refused if it lies too far back.
+            if groups and self.learner.undo(group=(group := self.random.choice(groups))):
+                assert group not in {lesson.group for lesson in self.learner.lessons()}
+                self.before, self.undone = [None] * (len(self.before) + 1), [*self.undone, look]
+                return
+        assert self.look() == look
 
-    @invariant()
-    def equals_a_fresh_learner_and_has_lost_nothing(self):
-        self.note_snapshots()
-        with Learner(backbone="embedding", device=self.device) as fresh:
-            for change in standing(self.changes):
-                if change.verb == "learn":
-                    fresh.learn(X[change.arguments[0]], change.arguments[1], change.id, corrects=change.corrects)
-                elif change.verb == "learn_unknown":
-                    fresh.learn_unknown(-X[change.arguments[0]], change.id)
-                else:
-                    getattr(fresh, change.verb)(*change.arguments)
-            assert (scores(self.learner), self.learner.labels) == (scores(fresh), fresh.labels)
-            listed = self.learner.lessons()
-            assert [(each.id, each.label) for each in listed] == [(each.id, each.label) for each in fresh.lessons()]
-        assert self.learner.status().undoable == self.undoable
-        assert all(each.lessons == self.count(self.snapshots[name]) for name, each in self.learner.snapshots.items())
-        assert self.kept_for_good() >= self.owed
+    def redo(self):
+        if not self.undone:
+            assert self.learner.status().next_redo is None
+            return
+        is_known = not self.before or self.before[-1] is not None
+        self.before.append(self.look() if is_known else None)
+        self.learner.redo()
+        assert self.look() == self.undone.pop()
+
+    def reopen(self):
+        look = self.look()
+        self.random.choice([self.learner, self.learner._timeline.database]).close()
+        self.learner = Learner(self.home / "a.db")
+        assert self.look() == look
+
+    def forget(self):
+        if (label := self.some_label()) in self.learner.labels:
+            ids = [lesson.id for lesson in self.learner.lessons(label)]
+            others = [lesson for lesson in self.look()[-1] if lesson[0] not in ids]
+            self.learner.forget(label)
+            self.names = [self.name() if name == label else name for name in self.names]
+            is_only_its_name = len(self.bearers[label]) == 1  # Another label that once had it is spared.
+            self.after_erasing(ids, others, *[label.encode()] * is_only_its_name)
+
+    def erase(self):
+        if (ids := self.some_lessons()) and not self.learner.status().protected:
+            others = [lesson for lesson in self.look()[-1] if lesson[0] not in ids]
+            self.learner.retract_many(ids, erase=True)
+            self.after_erasing(ids, others)
+
+    def after_erasing(self, ids, others, *names):
+        held = b"".join(file.read_bytes() for file in self.home.rglob("*") if file.is_file())
+        assert [trace for trace in (*names, *(t for id in ids for t in self.traces.get(id, ()))) if trace in held] == []
+        assert self.look()[-1] == others
+        self.before, self.undone = [], []
+        with pytest.raises(StateError, match="final"):
+            self.learner.undo()
+
+    def act(self, verbs):
+        [verb] = self.random.choices(verbs, [VERBS[verb] for verb in verbs])
+        getattr(self, verb)()
 
 
-@pytest.mark.parametrize("examples", [2, pytest.param(25, marks=pytest.mark.slow)])
-def test_any_order_of_verbs(examples):
-    chosen = settings(
-        max_examples=examples, stateful_step_count=30, deadline=None, derandomize=True, phases=["generate"]
+@pytest.fixture(autouse=True)
+def small_bounds(monkeypatch):
+    """So that a short run crosses them all."""
+    monkeypatch.setattr(automatic, "BURST_LESSONS", 8)
+    monkeypatch.setattr(automatic, "BURST_PAUSE_SECONDS", 600)
+    monkeypatch.setattr(timeline, "REACH", 20)
+    monkeypatch.setattr(timeline, "OVERWRITE_EVERY", 5)
+    monkeypatch.setattr(limits, "AUTOMATIC_SNAPSHOTS_PER_CAUSE", 2)
+    real = opening.open_backbone
+    monkeypatch.setattr(
+        opening, "open_backbone", lambda name, *rest: MeanColour() if name == "mean-colour" else real(name, *rest)
     )
-    with (
-        mock.patch.multiple(ways_back, BURST_LESSONS=8, BURST_PAUSE_SECONDS=600),
-        mock.patch.object(limits, "AUTOMATIC_SNAPSHOTS_PER_CAUSE", 2),
-    ):
-        run_state_machine_as_test(AnyOrder, settings=chosen)
+
+
+def seeds(quick, slow):
+    return [*range(quick), *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(quick, quick + slow))]
+
+
+@pytest.mark.parametrize("seed", seeds(quick=1, slow=4))
+def test_any_order_of_verbs(tmp_path, seed):
+    owner = Owner(tmp_path, ("table", "embedding", "mean-colour")[seed % 3], seed)
+    for _ in range(100):
+        owner.act(list(VERBS))
+    owner.undo_all()
+    owner.forget()
+    owner.learner.close()
+
+
+@pytest.mark.parametrize("seed", seeds(quick=1, slow=1))
+def test_within_the_undo_depth_a_learner_equals_one_that_was_taught_only_what_stands(tmp_path, seed):
+    owner = Owner(tmp_path, "embedding", seed, depth=limits.UNDO_DEPTH)
+    for turn in range(30):
+        owner.act(EXACT_VERBS)
+        if turn % 3 == 2:
+            with Learner(backbone="embedding", device=owner.device) as fresh:
+                for lesson in reversed(owner.learner.lessons()):
+                    fresh.learn(owner.samples[lesson.id], lesson.label)
+                assert [fresh.predict(probe).scores for probe in owner.probes] == owner.look()[0]
+    owner.learner.close()

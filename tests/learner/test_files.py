@@ -12,7 +12,7 @@ import pytest
 from benchmarks.storage import bytes_written
 from edge_cl import InputError, Learner, StateError
 from edge_cl.state import pack
-from edge_cl.store import database, delete, schema
+from edge_cl.store import database, delete
 from edge_cl.store.lessons import Lessons
 from edge_cl.store.timeline import Timeline
 from tests.learner.streams import pairs, scores, scores_after, teach
@@ -72,7 +72,7 @@ def test_a_damaged_lesson_is_left_out_rather_than_learned_wrongly(taught, caplog
 
 
 def test_a_damaged_snapshot_is_refused(taught):
-    flip_a_bit(taught, "states", "state", "WHERE serial IN (SELECT state FROM snapshots)")
+    flip_a_bit(taught, "states", "state", "WHERE last <= 20")
     with Learner(taught) as learner:
         with pytest.raises(StateError, match="'twenty' is damaged"):
             learner.rollback("twenty")
@@ -135,7 +135,8 @@ def test_ids_survive_a_program_that_ends_without_closing(path):
 
 
 @pytest.mark.parametrize(
-    ("part", "step", "kept"), [(Lessons, "_tidy", 0), (database.Database, "commit", 64), (Timeline, "after_import", 70)]
+    ("part", "step", "kept"),
+    [(Lessons, "_trim_samples", 0), (database.Database, "commit", 64), (Timeline, "after_import", 70)],
 )
 def test_ctrl_c_before_or_after_a_commit_says_what_was_kept(path, monkeypatch, part, step, kept):
     carry_out = getattr(part, step)
@@ -190,15 +191,9 @@ def test_an_open_learner_is_neither_replaced_nor_deleted(taught, tmp_path):
     assert [file.name for file in tmp_path.iterdir()] == ["backup"]
 
 
-def test_a_file_is_migrated_whole_or_not_at_all_and_a_newer_one_is_refused(taught, monkeypatch):
-    addition = "CREATE TABLE notes (note TEXT)"
-    with monkeypatch.context() as patch:
-        patch.setattr(database, "MIGRATIONS", [*schema.MIGRATIONS, (addition, "not SQL")])
-        with pytest.raises(StateError):
-            Learner(taught)
-        patch.setattr(database, "MIGRATIONS", [*schema.MIGRATIONS, (addition,)])
-        with Learner(taught) as learner:
-            assert scores(learner) == scores_after(range(30))
+def test_a_file_of_a_newer_format_is_refused(taught):
+    with closing(sqlite3.connect(taught)) as file:
+        file.execute("PRAGMA user_version = 99")
     with pytest.raises(StateError, match="Upgrade edge-cl"):
         Learner(taught)
 

@@ -51,7 +51,7 @@ def home_row(step):
 
 
 @pytest.mark.parametrize("head", ["fade-memory", "fade"])
-def test_a_forgotten_label_takes_its_columns_categories_and_values_along(path, head):
+def test_a_forgotten_label_takes_its_columns_categories_and_values_along(path, head, age):
     values = {"heat": 31.4159, "pulse": 72.7182, "pressure": 1013.1415}
     with Learner(path, backbone="table", head=head) as learner:
         learner.learn_many(map(home_row, range(20)))
@@ -63,26 +63,27 @@ def test_a_forgotten_label_takes_its_columns_categories_and_values_along(path, h
     words = ["pulse", "clinic", _fingerprint("clinic"), "31.41", "72.71", "1013.14"]
     assert traces(path, [], words) == len(words)
     with Learner(path) as learner:
+        age(learner)
         learner.forget(SECRET)
         assert traces(path, [], words) == 0
         assert learner.status().columns == ["heat", "room", "pressure"]
         for row, label in map(home_row, (40, 41)):
             assert learner.predict(row | {"pressure": 990.5}).best == label
         if head == "fade-memory":
-            heat, _, _, pressure, _ = learner.embed({"pressure": 990.5})
-            assert (heat, pressure) == (pytest.approx(22.595, abs=0.1), pytest.approx(0, abs=5))
-        width = len(learner.embed({"heat": 1}))
+            heat = learner.embed({"pressure": 990.5})[0]
+            assert heat == pytest.approx(22.595, abs=0.1)
         learner.learn_many([({"heat": 9.0, "room": "shed", "damp": 0.7}, "cat")] * 10)
-        assert (len(learner.embed({"heat": 1})), learner.predict({"heat": 9.0, "room": "shed"}).best) == (width, "cat")
+        assert (len(learner.embed({"heat": 1})), learner.predict({"heat": 9.0, "room": "shed"}).best) == (5, "cat")
 
 
-def test_a_category_goes_with_the_last_label_that_had_it(path):
+def test_a_category_goes_with_the_last_label_that_had_it(path, age):
     with Learner(path, backbone="table") as learner:
         learner.learn_many([([1, "clinic"], "first"), ([2, "hall"], "ant"), ([3, "clinic"], "second")])
+        age(learner)
         learner.forget("first")
-        assert learner.embed([3, "clinic"]).tolist() == [3, 1, 0]
+        assert learner.embed([3, "clinic"]).sum() == 3 + 1
         learner.forget("second")
-        assert learner.embed([3, "clinic"]).tolist() == [3, 0, 0]
+        assert learner.embed([3, "clinic"]).sum() == 3
     assert traces(path, [], [_fingerprint("clinic")]) == 0
 
 

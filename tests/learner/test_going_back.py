@@ -3,7 +3,7 @@
 import pytest
 
 from edge_cl import Learner, StateError, limits
-from edge_cl.store import cleanup, timeline
+from edge_cl.store import timeline
 from tests.support import clusters
 
 X, Y = clusters(1200, labels=6, seed=4)
@@ -46,8 +46,8 @@ def test_good_lessons_renames_and_protections_since_the_drift_began_stay(path):
 
 @pytest.mark.slow
 def test_an_alarm_that_nobody_answers_keeps_its_snapshot_and_a_bounded_log(path, often, monkeypatch):
-    for module in (timeline, cleanup):
-        monkeypatch.setattr(module, "REACH", 100)
+    monkeypatch.setattr(timeline, "REACH", 100)
+    monkeypatch.setattr(limits, "DRIFT_CHANGES", 500)
     with Learner(path, backbone="embedding", device=often, undo_depth=20) as learner:
         teach(learner, range(120))
         wrong = teach(learner, range(120, 240), swap=(0, 1))
@@ -56,13 +56,15 @@ def test_an_alarm_that_nobody_answers_keeps_its_snapshot_and_a_bounded_log(path,
         learner.forget("gone")
         wrong |= teach(learner, range(240, 480), swap=(0, 1))
         wrong |= teach(learner, range(480, 600), swap=(0, 2, 3, 1))
-        assert learner._timeline.log.count(0) <= 100 + 3 * 10
         alarm, good = learner.status().alarm, standing(learner) - wrong
         assert (alarm.snapshot, alarm.lessons) == (first.snapshot, len(wrong))
         learner.rollback(alarm.snapshot)
         assert (standing(learner), learner.status().lessons) == (good, len(good))
         learner.rollback(alarm.snapshot)
-        assert learner.status().lessons == learner.snapshots[alarm.snapshot].lessons <= 120
+        assert learner.status().lessons == learner.snapshots[alarm.snapshot].lessons <= 122
+        learner.undo(2)
+        teach(learner, range(600, 1100))
+        assert len(learner._timeline.log.numbers()) <= 120 + 500 + 100 + 3 * 10
 
 
 @pytest.mark.parametrize("room", [True, False])

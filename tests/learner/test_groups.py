@@ -4,7 +4,7 @@ import pytest
 
 from edge_cl import InputError, Learner, StateError, limits
 from edge_cl.errors import NotFoundError, StorageError
-from edge_cl.store import history
+from edge_cl.store import timeline
 from tests.learner.streams import NAMES, X, Y, pairs, scores, scores_after, teach
 
 
@@ -44,14 +44,16 @@ def test_a_group_beyond_the_undo_depth_is_taken_back_from_under_later_changes(si
         learner.protect("ant")
         assert len(learner.undo(group="drop")) == 61
         assert (learner.status().protected, sum(learner.status().samples.values())) == (["ant"], 12)
-        assert scores(learner) == scores_after([*range(9), 70, 71, 72])
         assert len(learner.lessons()) == 12
+        learner.undo()
+        assert scores(learner) == scores_after([*range(9), 70, 71, 72])
+        assert (len(learner.redo(2)), sum(learner.status().samples.values())) == (62, 73)
 
 
 def test_a_large_group_is_not_undone_at_the_cost_of_other_lessons(often):
     with Learner(backbone="embedding", undo_depth=10, device=often) as learner:
         imported = learner.learn_many(pairs(range(20)))
-        learner.learn_many(pairs(range(20, 420)), snapshot=False)
+        teach(learner, range(20, 420))
         with pytest.raises(StateError, match=f"Roll back to '{imported.snapshot}'"):
             learner.undo(group=imported.group)
         assert learner.status().lessons == 420
@@ -156,7 +158,7 @@ def test_only_feedback_that_differs_from_its_answer_corrects(path):
         for answer, label in zip(answers, ("ant", "bee", None), strict=True):
             learner.feedback(answer.id, label)
         log = learner._timeline.log
-        changes = [(change.kind, change.corrects) for _, change in log.read(log.between(60))]
+        changes = [(change.kind, change.corrects) for _, change in log.read(log.numbers(60))]
     assert changes == [("lesson", False), ("lesson", True), ("unknown", True)]
 
 
@@ -195,7 +197,7 @@ def test_relabelling_more_than_undo_reaches_is_still_one_undo():
 
 def test_a_lesson_stays_listed_while_the_head_can_name_it(learner, monkeypatch):
     monkeypatch.setattr(limits, "HISTORY", 10)
-    monkeypatch.setattr(history, "TRIM_EVERY", 10)
+    monkeypatch.setattr(timeline, "SWEEP_EVERY", 10)
     first = teach(learner, range(90))[0]
     learner.rollback(learner.snapshot().name)
     teach(learner, range(90, 110))

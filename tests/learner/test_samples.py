@@ -11,8 +11,7 @@ from edge_cl import InputError, Learner, StateError, limits, opening
 from edge_cl.backbones.base import Backbone
 from edge_cl.errors import NotFoundError
 from edge_cl.kinds.picture.decoding import open_picture
-from edge_cl.learner import waiting_of
-from edge_cl.store import history
+from edge_cl.store import timeline
 from tests.learner.streams import X, pairs, scores, scores_after, teach
 
 LEFT, RIGHT = [0, 0, 0.5, 1], [0.5, 0, 1, 1]
@@ -21,7 +20,7 @@ RED, BLUE = (200, 20, 20), (20, 20, 200)
 
 def in_files(path, content):
     """Whether the start, the middle or the end of it is in any file."""
-    held = b"".join(file.read_bytes() for file in path.parent.iterdir() if file.suffix != ".lock")
+    held = b"".join(file.read_bytes() for file in path.parent.glob("*.db*") if file.suffix != ".lock")
     return any(content[start : start + 40] in held for start in (0, len(content) // 2, len(content) - 40))
 
 
@@ -39,14 +38,13 @@ def keeper(path):
 @pytest.mark.parametrize(
     "remove",
     [
-        lambda learner: learner.undo(),
-        lambda learner: learner.retract("secret"),
+        lambda learner: [learner.undo(), learner.rename("ant", "bee"), learner.rename("bee", "ant")],
+        lambda learner: learner.retract("secret", erase=True),
         lambda learner: learner.forget("visitor"),
         lambda learner: learner.configure(keep_samples=False),
-        lambda learner: learner.delete_snapshot(learner.rollback("before").name),
         lambda learner: [learner.snapshot(), learner.relabel(["secret"], "spy"), learner.forget("spy")],
     ],
-    ids=["undo", "retract", "forget", "off", "rollback", "relabel"],
+    ids=["undo", "retract", "forget", "off", "relabel"],
 )
 def test_a_sample_leaves_the_files_with_its_lesson(keeper, path, remove):
     keeper.learn(long_vector(0), "ant", id="other")
@@ -61,6 +59,28 @@ def test_a_sample_leaves_the_files_with_its_lesson(keeper, path, remove):
     assert keeper.status().samples == ({"ant": 1} if keeper.status().keep_samples else {})
 
 
+@pytest.mark.parametrize(
+    "remove",
+    [
+        lambda learner: learner.retract("secret"),
+        lambda learner: learner.delete_snapshot(learner.rollback("before").name),
+    ],
+    ids=["retract", "rollback"],
+)
+def test_what_was_taken_back_returns_whole_and_is_overwritten_once_undo_cannot_reach_it(keeper, path, remove):
+    keeper.configure(undo_depth=5)
+    keeper.snapshot("before")
+    keeper.learn(long_vector(1), "visitor", id="secret")
+    content, numbers = keeper.sample("secret").content, keeper.embed(long_vector(1)).tobytes()
+    keeper.backup(path.parent / "backups" / "a")  # It leaves a checkpoint that holds the lesson.
+    remove(keeper)
+    keeper.undo()
+    assert keeper.sample("secret").content == content
+    keeper.redo()
+    keeper.learn_many([(long_vector(0), "ant")] * (5 + timeline.OVERWRITE_EVERY), snapshot=False)
+    assert (in_files(path, content), in_files(path, numbers)) == (False, False)
+
+
 def test_no_sample_is_kept_by_default_nor_one_that_was_only_asked_about(keeper, path):
     keeper.learn(long_vector(0), "ant", id="first")
     content = keeper.sample("first").content
@@ -68,7 +88,7 @@ def test_no_sample_is_kept_by_default_nor_one_that_was_only_asked_about(keeper, 
     keeper.predict(long_vector(0))
     keeper.configure(keep_samples=False)
     keeper.learn(long_vector(0), "ant")
-    waiting_of(keeper).put("frame", content, "application/json", {})
+    keeper.waiting.put("frame", content, "application/json", {})
     keeper.close()
     assert not in_files(path, content)
 
@@ -81,20 +101,20 @@ def test_samples_follow_feedback_rollbacks_and_backups(keeper, tmp_path):
     replaced = keeper.rollback("empty")
     assert keeper.status().samples == {}
     keeper.rollback(replaced.name)
-    waiting_of(keeper).put("frame", b"jpeg", "image/jpeg", {"region": None})
+    keeper.waiting.put("frame", b"jpeg", "image/jpeg", {"region": None})
     keeper.backup(tmp_path / "backup")
     Learner.restore(tmp_path / "backup", tmp_path / "new.db")
     with Learner(tmp_path / "new.db") as restored:
         assert json.loads(restored.sample(lesson.id).content) == pytest.approx([1, 2, 3])
         assert (restored.status().samples, restored.lessons()[0].sample) == ({"bee": 1}, "application/json")
-        assert waiting_of(restored).all() == [("frame", b"jpeg", "image/jpeg", {"region": None})]
+        assert restored.waiting.all() == [("frame", b"jpeg", "image/jpeg", {"region": None})]
 
 
 @pytest.mark.parametrize("bound", [("KEPT_SAMPLES", 20), ("KEPT_SAMPLE_BYTES", 7000)], ids=str)
 def test_a_flood_of_one_label_leaves_the_others_their_samples(keeper, monkeypatch, bound):
     monkeypatch.setattr(limits, *bound)
     monkeypatch.setattr(limits, "HISTORY", 100)
-    monkeypatch.setattr(history, "TRIM_EVERY", 10)
+    monkeypatch.setattr(timeline, "SWEEP_EVERY", 10)
     rare = teach(keeper, [1, 2, 4])
     keeper.rename("bee", "wasp")
     keeper.learn_many([(X[0], "ant")] * 700, snapshot=False)

@@ -12,7 +12,7 @@ import pytest
 
 import edge_cl.learner
 from edge_cl import InputError, Learner, StateError, limits
-from edge_cl.store.log import Log
+from edge_cl.store import log
 from tests.learner.streams import NAMES, PROBES, X, Y, scores, scores_after, teach
 
 
@@ -120,7 +120,7 @@ def test_an_interruption_loses_no_earlier_lesson_of_a_learner_in_memory(learner,
 
     teach(learner, range(9))
     with monkeypatch.context() as patch:
-        patch.setattr(Log, "append", interrupt)
+        patch.setattr(log, "checksum", interrupt)
         with pytest.raises(KeyboardInterrupt):
             learner.history()
     learner.undo()

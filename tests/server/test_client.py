@@ -75,7 +75,8 @@ def twins(server, name, tmp_path):
 
 def test_client_has_every_verb_with_the_same_arguments():
     for verb, member in inspect.getmembers(Learner):
-        if not verb.startswith("_") and verb not in ("restore", "reteach", "memory", "revision"):
+        is_internal = verb.startswith("_") or (member.__doc__ or "").startswith("Internal")
+        if not is_internal and verb not in ("restore", "reteach", "memory", "revision"):
             ours = getattr(Client, verb)
             assert isinstance(ours, property) == isinstance(member, property)
             if callable(member):
