@@ -18,7 +18,7 @@ _SECTIONS = {
     "Teach and ask": {"teach": "learn feedback", "ask": "predict rank embed", "scan": "scan"},
     "Look": {"look": "status check list history snapshots", "evaluate": "evaluate", "compare": "compare"},
     "Lessons": {"lessons": "lessons sample relabel reteach"},
-    "Take back": {"take_back": "undo retract snapshot delete-snapshot rollback resume"},
+    "Take back": {"take_back": "undo redo retract snapshot delete-snapshot rollback resume"},
     "Labels": {"labels": "rename merge-labels protect unprotect forget unlearn"},
     "Manage": {"manage": "create configure delete backup restore freeze pull"},
     "Share": {"fleet": "merge share fleet"},

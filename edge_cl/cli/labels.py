@@ -50,7 +50,7 @@ def unprotect(name: str, label: str, group: str | None, home: Path | None, as_js
 
 @o.command(o.NAME, o.LABEL, o.YES, *o.COMMON)
 def forget(name: str, label: str, yes: bool, home: Path | None, as_json: bool) -> None:
-    """Erase a label for good, from the history and the snapshots too."""
+    """Erase a label from every file, at once. This is final, and `undo` stops at it."""
     with Place(name, home).open() as learner:
         confirm(f"Erase {quote(label)} from {name} and all its snapshots? This cannot be undone.", yes)
         learner.forget(label)

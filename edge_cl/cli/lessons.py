@@ -80,4 +80,5 @@ def reteach(name: str, new: str, home: Path | None, as_json: bool, **given: Any)
     """Make a new learner from the kept samples, as with another backbone or crop."""
     done = Place(name, home).reteach(Place(new, home), given_settings(given))
     note(*(f"Skipped kept sample {one.index + 1}: {one.reason}" for one in done.skipped))
+    note(*filter(None, [done.advice]))
     show(done, as_json, f"Created {new} from {count(done.lessons, 'kept sample')} of {name}.")

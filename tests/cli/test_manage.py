@@ -146,7 +146,8 @@ def test_a_learner_is_merged_by_its_name(run, reached):
 def test_going_back_says_first_how_many_lessons_go(run, reached):
     run("snapshot", "compass", "six")
     run("learn", "compass", "--vector", "0,0,1", "--label", "up")
-    assert run("rollback", "compass", "six", "--dry-run", "--json").json == {"lessons": 6, "lost": 1, "regained": 0}
+    preview = run("rollback", "compass", "six", "--dry-run", "--json").json
+    assert (preview["lessons"], preview["lost"], preview["regained"], len(preview["lost_ids"])) == (6, 1, 0, 1)
     assert run("status", "compass", "--json").json["lessons"] == 7
     assert "takes away 1 lesson and leaves 6" in run("rollback", "compass", "six").err
 

@@ -24,7 +24,8 @@ from tests.support import clusters
 def comparable(result):
     """Everything, with its type, except what differs between any two learners: times and random ids."""
     if dataclasses.is_dataclass(result):
-        fields = (field.name for field in dataclasses.fields(result) if field.name not in ("id", "time", "group"))
+        random = ("id", "time", "group", "label_ids", "joined_ids", "lost_ids", "regained_ids")
+        fields = (field.name for field in dataclasses.fields(result) if field.name not in random)
         return type(result), {name: comparable(getattr(result, name)) for name in fields}
     if isinstance(result, dict):
         return [(key, type(key), comparable(value)) for key, value in result.items() if key != "id"]
