@@ -19,8 +19,7 @@ from edge_cl.kinds.files import FILE_KINDS
 from edge_cl.naming import words
 from edge_cl.results import Choice
 from edge_cl.tables.cells import is_date, mostly
-from edge_cl.tables.columns import SPLITS
-from edge_cl.tables.records import TABLE_SUFFIXES, UnclearError
+from edge_cl.tables.records import SPLITS, TABLE_SUFFIXES, UnclearError
 from edge_cl.types import Kind
 
 Place = tuple[str, ...]

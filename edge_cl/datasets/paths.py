@@ -93,6 +93,8 @@ def _read(file: File, reading: Reading, held: ExitStack, several: bool) -> Data:
         raise InputError(f"There is no file or folder {file}.{hint}")
     elif file.suffix.lower() in VIDEO_SUFFIXES:
         raise InputError(f"{file} is a video. {VIDEO_REMEDY}")
+    elif isinstance(file, Path) and file.is_file() and (kind := sniff(file)):  # thousands could not all stay open
+        return _single(kind, Item(str(file), file), reading)
     else:
         stream = held.enter_context(opened(file))
     start = stream.read(1 << 16)
@@ -102,23 +104,26 @@ def _read(file: File, reading: Reading, held: ExitStack, several: bool) -> Data:
 
 
 def _read_stream(stream: BinaryIO, start: bytes, file: File, reading: Reading) -> Data:
-    name, on_disk = _name(file), isinstance(file, Path) and file.is_file()
     if kind := sniff(start, file.suffix):
-        if reading.needs_labels and reading.kind in (None, kind):
-            raise UnclearError(f"{name} needs a label.", "Give --label, or a folder with a sub-folder for each label.")
         content = bytearray(start)
-        while not on_disk and len(content) <= limits.FILE_BYTES and (more := stream.read(1 << 20)):
+        while len(content) <= limits.FILE_BYTES and (more := stream.read(1 << 20)):
             content += more
-        return Data(kind, iter([Item(name, file if on_disk else bytes(content))]), 1, single=True)
+        return _single(kind, Item(_name(file), bytes(content)), reading)
     _refuse_what_is_no_text(start, file, reading.kind)
 
     from edge_cl.datasets.tables import read_text_file
     from edge_cl.tables.lines import Lines
 
-    data = read_text_file(lines := Lines(stream, name, reading.encoding, start), file, reading)
-    size = file.stat().st_size if isinstance(file, Path) and on_disk else getattr(stream, "size", 0)
+    data = read_text_file(lines := Lines(stream, _name(file), reading.encoding, start), file, reading)
+    size = file.stat().st_size if isinstance(file, Path) and file.is_file() else getattr(stream, "size", 0)
     total = round(start.count(b"\n") * size / len(start)) if size and data.kind != "motion" else None
     return replace(data, total=total, live=lines.live)
+
+
+def _single(kind: Kind, item: Item, reading: Reading) -> Data:
+    if reading.needs_labels and reading.kind in (None, kind):
+        raise UnclearError(f"{item.origin} needs a label.", "Give --label, or a folder with a sub-folder for each.")
+    return Data(kind, iter([item]), 1, single=True)
 
 
 def _refuse_what_is_no_text(start: bytes, file: File, kind: Kind | None) -> None:

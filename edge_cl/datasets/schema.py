@@ -14,23 +14,17 @@ from edge_cl.naming import words
 from edge_cl.results import Choice
 from edge_cl.tables.cells import as_text, mostly, read_number
 from edge_cl.tables.clocks import counts_steadily, numbers_in
-from edge_cl.tables.columns import (
-    ASIDE,
+from edge_cl.tables.columns import ASIDE, Column, called, describe, holding, names_of, number_formats, varied
+from edge_cl.tables.logs import hide_readings
+from edge_cl.tables.records import (
     LABEL_NAMES,
     LIKELY_LABEL_NAMES,
     SPLITS,
     TEXT_NAMES,
-    Column,
-    called,
-    describe,
-    holding,
-    names_of,
-    number_formats,
+    Table,
+    UnclearError,
     suggests_labels,
-    varied,
 )
-from edge_cl.tables.logs import hide_readings
-from edge_cl.tables.records import Table, UnclearError
 from edge_cl.types import Kind
 
 _KIND_OF_KEY: dict[str, Kind] = {"row": "row", "vector": "vector", "embedding": "vector", "motion": "motion"}
@@ -105,13 +99,13 @@ class Schema:
 
     def _text(self, useful: list[Column]) -> Column | None:
         """The column that is called so, or the only one of words."""
-        must = self._reading.kind == "text"
-        numbers = [] if must else holding(useful, "numbers", "lists")
+        must, sentences = self._reading.kind == "text", holding(useful, "sentences")
+        numbers = [] if must else holding(useful, "numbers") or holding(useful, "lists") * (not sentences)
         named = [column for column in called(useful, *TEXT_NAMES) if column not in numbers or len(useful) == 1]
-        found = holding(useful, "sentences") or holding(useful, "categories", "ids", "remarks")
+        found = sentences or holding(useful, "categories", "ids", "remarks")
         if named or (len(found) == 1 and not numbers):
             return (named + found)[0]
-        if must or holding(found, "sentences"):
+        if must or sentences:
             raise UnclearError(
                 f"It is not clear which of {quote(self.table.columns, 200)} in {self.table.name} is the text.",
                 "Name it with --text-column; or, for a row of readings, leave sentences out with --ignore-column.",

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from itertools import chain, islice
+from operator import itemgetter
 
 from edge_cl.datasets.bundles import File
 from edge_cl.datasets.files import holds_readings, named_file, read_files, text_lines
@@ -10,14 +11,16 @@ from edge_cl.datasets.items import Data, Item, Reading
 from edge_cl.datasets.schema import Schema, flag, shared_start
 from edge_cl.datasets.windows import Windows, holds_windows
 from edge_cl.errors import InputError, quote
-from edge_cl.kinds.row import LEFT_OUT, as_category, read_cell
+from edge_cl.kinds.row import LEFT_OUT, as_category
 from edge_cl.tables.cells import as_text, is_gap, mostly, split_unit
 from edge_cl.tables.columns import holding, names_of
+from edge_cl.tables.delimited import has_header
+from edge_cl.tables.json_lines import looks_like_json
 from edge_cl.tables.lines import Lines
 from edge_cl.tables.logs import hide_readings, is_framed, is_log
-from edge_cl.tables.reader import assumed_encoding, looks_like_table, read_table, refuse_other_formats
-from edge_cl.tables.records import Record, UnclearError
-from edge_cl.types import Label, Quantity, Sample
+from edge_cl.tables.reader import assumed_encoding, read_table, refuse_other_formats
+from edge_cl.tables.records import TABLE_SUFFIXES, Record, UnclearError
+from edge_cl.types import Label, Sample
 
 
 def read_text_file(lines: Lines, file: File, reading: Reading) -> Data:
@@ -38,15 +41,15 @@ def read_text_file(lines: Lines, file: File, reading: Reading) -> Data:
 
 
 def _is_table(lines: Lines, suffix: str, reading: Reading) -> bool:
-    is_told = reading.separator or reading.text_column or reading.header_line is not None
-    if is_told or reading.needs_labels or reading.kind not in (None, "text") or looks_like_table(lines, suffix):
+    """Or else each line is a text."""
+    first = lines.first() or [""]
+    is_told = any([reading.separator, reading.text_column, reading.header_line is not None, reading.needs_labels])
+    if is_told or suffix in TABLE_SUFFIXES or looks_like_json(first) or has_header(first[0]):
         return True
-    return reading.kind is None and _are_readings(lines.texts())
-
-
-def _are_readings(texts: list[str]) -> bool:
-    has_words = any(map(str.isalpha, "".join(texts[:1])))
-    return not has_words or holds_readings(texts[:20]) or is_log(texts) or is_framed(texts)
+    if reading.kind:
+        return reading.kind != "text"
+    texts = lines.texts()
+    return any([not any(map(str.isalpha, first[0])), holds_readings(texts[:20]), is_log(texts), is_framed(texts)])
 
 
 def _texts(lines: Lines, reading: Reading) -> Data:
@@ -63,16 +66,14 @@ def _texts(lines: Lines, reading: Reading) -> Data:
 
 def _refuse_contradictions(schema: Schema, first: list[Item]) -> None:
     """The samples must be able to tell the labels apart."""
-    name, columns = schema.table.name, quote(schema.table.columns, 200)
-    if "_task_hash" in schema.table.columns and any(item.columns.get("answer") == "reject" for item in first):
+    name, columns = schema.table.name, schema.table.columns
+    if "_task_hash" in columns and any(item.columns.get("answer") == "reject" for item in first):
         raise InputError(f"{name} is Prodigy's, and has labels that were rejected. Keep only the accepted lines.")
-    labels = Counter(sample for sample, _ in {(str(item.sample), item.label) for item in first})
-    if len(first) < 4:
-        return
-    if len(labels) == 1 < labels.total():
+    labels = Counter(map(itemgetter(0), {(str(item.sample), item.label) for item in first}))
+    if len(labels) == 1 < labels.total() and len(first) > 3:
         cause = f"Every row of {name} gives the same sample, so nothing tells the labels apart."
-        raise UnclearError(cause, f"It has the columns {columns}: check --label-column and --text-column.")
-    if schema.folder and mostly((count > 1 for count in labels.values()), 0.2):
+        raise UnclearError(cause, f"It has {quote(columns, 200)}: check --label-column and --text-column.")
+    if schema.folder and len(first) > 3 and mostly((count > 1 for count in labels.values()), 0.2):
         raise InputError(f"{name} gives many files several labels, as a table of boxes does. Cut the files up.")
 
 
@@ -82,8 +83,9 @@ class _RowReader:
     def __init__(self, schema: Schema, reading: Reading) -> None:
         self._schema, self._reading, self._labels = schema, reading, names_of(schema.labels)
         self._unused = {*self._labels, *names_of(schema.left_out)}
-        self._clocks = [one.name for one in holding(schema.left_out, "clock") if not mostly(map(_is_word, one.cells))]
-        self._categories = {one.name for one in holding(schema.used, "categories")}
+        self._clocks = {*names_of(holding(schema.left_out, "clock") * reading.labelled)} & {schema.table.columns[0]}
+        self._empty = {one.name for one in schema.used if not one.taught and all(map(is_gap, one.cells))}
+        self._categories = {*names_of(holding(schema.used, "categories") * reading.labelled)} - self._empty
         self._is_named = schema.table.named and schema.kind == "row"
         is_lesson = self._is_named and reading.labelled
         self._left_out = dict.fromkeys(names_of(schema.left_out) if is_lesson else (), LEFT_OUT)
@@ -97,9 +99,8 @@ class _RowReader:
         try:
             if record.problem:
                 raise InputError(record.problem)
-            for name in self._clocks:
-                if _is_word(cells.get(name)):  # as in a last row that sums up the others
-                    raise InputError(f"The column {quote(name)} holds times, but has {quote(cells[name])} here.")
+            if any(map(_is_word, map(cells.get, self._clocks))):
+                raise InputError("This row has a word in place of its time, as one does that sums up the others.")
             sample = self._row(cells) if self._schema.whole is None else self._whole(cells, self._schema.whole.name)
             return Item(origin, sample, self._label(cells) if self._reading.needs_labels else None, cells)
         except InputError as error:
@@ -140,20 +141,16 @@ class _RowReader:
         return row | self._left_out if self._is_named else list(row.values())
 
     def _cell(self, name: str, cell: object) -> object:
+        if name in self._categories:
+            return as_category(cell, name)
         if (form := self._schema.formats.get(name)) is None:
-            return self._category(name, cell) if name in self._categories else None if is_gap(cell) else cell
+            return None if name in self._empty and is_gap(cell) else cell
         if (number := form.read(cell)) is not None:
             has_unit = form.unit and self._schema.kind == "row" and split_unit(f"1 {form.unit}").is_certain
             return f"{number!r} {form.unit}" if has_unit else number
         if is_gap(cell):
             return None
         raise InputError(f"The column {quote(name)} holds numbers, but has {quote(cell)} here.")
-
-    def _category(self, name: str, cell: object) -> object:
-        if isinstance(cell, list | dict) or not self._reading.labelled:
-            return cell
-        read = read_cell(cell, name)
-        return as_category(read) if isinstance(read, float) else f"'{read.text}" if isinstance(read, Quantity) else read
 
 
 def _is_word(cell: object) -> bool:

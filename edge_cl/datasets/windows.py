@@ -10,9 +10,8 @@ from edge_cl.datasets.items import Data, Item, Reading
 from edge_cl.errors import InputError, quote
 from edge_cl.naming import spelling_key
 from edge_cl.tables.cells import as_text
-from edge_cl.tables.columns import suggests_labels
 from edge_cl.tables.recordings import Recording
-from edge_cl.tables.records import TABLE_SUFFIXES, Record, Table, UnclearError
+from edge_cl.tables.records import TABLE_SUFFIXES, Record, Table, UnclearError, suggests_labels
 
 _WINDOW = 200
 _SHORTEST_RUN = 5
@@ -23,9 +22,8 @@ _LONGEST_WHOLE_IN_WINDOWS = 3  # once a learner has lessons to go by
 def holds_windows(table: Table) -> bool:
     """Whether each row has a whole window, or names its file, rather than being one sample of a recording."""
     cells = next((record.cells for record in table.head if not record.problem), {})
-    return ("motion" in cells and not table.separator) or any(
-        str(cell)[:2] == "[[" or str(cell).lower().endswith((*TABLE_SUFFIXES, ".txt")) for cell in cells.values()
-    )
+    names_file = any(str(cell).lower().endswith((*TABLE_SUFFIXES, ".txt")) for cell in cells.values())
+    return names_file or isinstance(cells.get("motion"), list | dict) or "[[" in str(cells)
 
 
 class Windows:

@@ -66,7 +66,9 @@ class Column:
                 f"The column {quote(name)} has {cell:g} in this row; the limit is ±{limits.CELL_MAGNITUDE:g}. "
                 "If that stands for a missing value, leave it empty."
             )
-        return as_category(cell) if self.categories and self.category(as_category(cell)) in self.categories else cell
+        if self.categories and self.category(text := str(as_category(cell))) in self.categories:
+            return text
+        return cell
 
     def _text(self, name: str, text: str) -> Cell:
         if text == INFINITE:

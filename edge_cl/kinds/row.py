@@ -71,9 +71,10 @@ def read_quantity(text: str) -> Quantity | None:
     return Quantity(text, number * written.factor, written.unit)
 
 
-def as_category(number: float) -> str:
-    """A number among categories, such as the room 101 beside "hall", marked as text as in a spreadsheet."""
-    return f"'{number:.15g}"
+def as_category(value: object, column: str = "") -> object:
+    """Mark a number that is among categories, as the room 101 is beside "hall", as text: as a spreadsheet does."""
+    cell = value if isinstance(value, list | dict) else read_cell(value, column)
+    return f"'{cell:.15g}" if isinstance(cell, float) else f"'{cell.text}" if isinstance(cell, Quantity) else cell
 
 
 def _listed(sample: Sample) -> Sequence[object]:

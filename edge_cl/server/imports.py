@@ -150,7 +150,7 @@ class _Job:
             self._next, self._done = (*places, self._next)[reached], False
             raise type(error)(error.cause_text or str(error)) from error
         self._data = data
-        return taught.result(self._seen if self._done else self._total, self._done)
+        return taught.result(self._seen if self._done else self._total and max(self._total, self._seen), self._done)
 
     def _resumed(self) -> Data:
         data = self._read()

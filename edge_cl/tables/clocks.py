@@ -27,7 +27,7 @@ _QUALIFIERS = {
     *("s", "us", "μs", "ns", "min", "h", "at", "in", "since", "from", "start", "boot", "no", "number", "index"),
     *("rel", "relative", "abs", "unix", "utc", "local", "sensor", "system", "device", "host", "log", "logging"),
 }
-_TOTALS = {"total", "energy", "aenergy", "wh", "kwh", "consumption", "cumulative", "odometer", "today", "yesterday"}
+_TOTALS = {"total", "energy", "aenergy", "wh", "kwh", "cumulative", "odometer", "today", "yesterday"}
 _SPREADSHEET_DAYS = 20_000
 # Unix times of 2008 to 2039, in seconds down to nanoseconds, or 20250301100000.
 EPOCH = re.compile(r"(1[2-9]|2[01])\d{8}(\d{3}){0,3}|20\d\d[01]\d{9}")
@@ -71,12 +71,12 @@ def is_total(name: str, cells: Sequence[object], rates: Iterable[Sequence[float]
     """
     numbers = numbers_in(cells)
     steps = [later - earlier for earlier, later in pairwise(numbers)]
-    if len(numbers) < 5 or sum(step < 0 for step in steps) > len(steps) / 25:  # a day's total begins anew
+    rises, falls = sum(step > 0 for step in steps), sum(step < 0 for step in steps)
+    if len(numbers) < 5 or falls > min(rises / 5, len(steps) / 25):  # a day's total begins anew
         return False
     if _TOTALS.intersection(words(f"{name} {split_unit(cells[0]).unit}")):
         return True
-    steps = [max(step, 0) for step in steps]
-    return sum(map(bool, steps)) >= 8 and any(_follows(steps, rate) for rate in rates)
+    return rises >= 8 and any(_follows([max(step, 0) for step in steps], rate) for rate in rates)
 
 
 def _follows(steps: list[float], rate: Sequence[float]) -> bool:

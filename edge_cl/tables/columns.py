@@ -21,12 +21,6 @@ Content = Literal[
 ASIDE: tuple[Content, ...] = "clock", "running total", "ids", "remarks", "ignored"
 """These say nothing about a sample's label."""
 
-TEXT_NAMES = "text", "sentence", "utterance", "message", "question", "query", "headline", "review", "title", "comment"
-LABEL_NAMES = "label", "labels", "class", "intent", "target"
-"""Such a column holds the labels wherever it stands."""
-LIKELY_LABEL_NAMES = *LABEL_NAMES, "category", "topic", "tag", "sentiment"
-_LABEL_WORDS = {*LIKELY_LABEL_NAMES, "choice", "activity", "gesture", "kategorie", "klasse", "classe", "categoria"}
-SPLITS = {"train", "training", "test", "testing", "val", "valid", "validation", "dev", "eval", "holdout"}
 _PLAIN = re.compile(r"-?\d{1,30}(\.\d+)?", re.ASCII)
 _ID_NAME = re.compile(r"id|uuid|guid|index|idx|row|nr\.?|no\.|#|unnamed: 0")
 _ID_ENDING = re.compile(r".*([ _-](?i:id)|[a-z]I[dD])")
@@ -89,18 +83,12 @@ def _judge(columns: list[Column], table: Table, options: TableOptions, kept: set
             column.content = _content(column, column.name in kept)
         column.content = "ignored" if column.name in ignored else column.content
     for column in holding(columns, "numbers"):
-        if column.name not in kept and is_total(column.name, column.cells, _rates(columns)):
+        if column.name not in kept and is_total(column.own_name, column.cells, _rates(columns)):
             column.content = "running total"
 
 
 def holding(columns: list[Column], *contents: Content) -> list[Column]:
     return [column for column in columns if column.content in contents]
-
-
-def suggests_labels(name: str) -> bool:
-    """Whether a column is called "category", "Intent Name" or the like."""
-    named = set(words(name)) - {"name", "text", "n", "id"}
-    return len(named) == 1 and named <= _LABEL_WORDS
 
 
 def called(columns: list[Column], *names: str) -> list[Column]:
@@ -175,13 +163,12 @@ class NumberFormat(NamedTuple):
         written = split_unit(cell)
         if written.unit not in ("", self.unit) and (self.unit or not written.is_certain):
             return None
-        number = self._bare(written.number) * written.factor
-        return number if math.isfinite(number) else None
+        number = self._bare(written.number)
+        return number * written.factor if number is not None and math.isfinite(number * written.factor) else None
 
-    def _bare(self, cell: object) -> float:
+    def _bare(self, cell: object) -> float | None:
         mark = self.mark or ("," if "," in str(cell) else ".")
-        number = readings(cell).get(mark) if self.strict else read_number(cell, mark)
-        return math.nan if number is None else number
+        return readings(cell).get(mark) if self.strict else read_number(cell, mark)
 
 
 def number_formats(

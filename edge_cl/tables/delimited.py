@@ -11,9 +11,8 @@ from edge_cl.errors import InputError, quote
 from edge_cl.naming import folded
 from edge_cl.results import Choice
 from edge_cl.tables.cells import as_text, is_missing, is_value, mostly, readings
-from edge_cl.tables.columns import LIKELY_LABEL_NAMES, TEXT_NAMES
 from edge_cl.tables.lines import Lines
-from edge_cl.tables.records import Record, Table, TableOptions, UnclearError
+from edge_cl.tables.records import LIKELY_LABEL_NAMES, TEXT_NAMES, Record, Table, TableOptions, UnclearError
 
 Cells = list[str]
 Row = tuple[int, Cells]

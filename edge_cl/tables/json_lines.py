@@ -10,7 +10,7 @@ from typing import Any
 
 from edge_cl import limits
 from edge_cl.errors import InputError, quote
-from edge_cl.naming import flatten, respell
+from edge_cl.naming import flatten, folded
 from edge_cl.tables.lines import HEAD_LINES, Lines
 from edge_cl.tables.records import Record, Table
 
@@ -31,12 +31,12 @@ def read_json(lines: Lines) -> Table:
     else:
         records = _lines(lines)
         table = Table(lines.name, "JSON Lines", lines.take(records), records)
-    if not (columns := table.columns):
+    if not table.columns:
         problems = (f"{table.origin(record)}: {record.problem}" for record in table.head if record.problem)
         raise InputError(next(problems, f"{lines.name} is empty. Check the file, or whatever wrote it."))
     if len(table.head) == 1 and lines.ended and (inner := _unwrapped(table)):
         return inner
-    return _in_one_spelling(table, columns)
+    return _in_one_spelling(table)
 
 
 def table_of(name: str, values: Iterable[Any]) -> Table:
@@ -45,16 +45,13 @@ def table_of(name: str, values: Iterable[Any]) -> Table:
     return Table(name, "JSON", list(islice(records, HEAD_LINES)), records, unit="item")
 
 
-def _in_one_spelling(table: Table, columns: list[str]) -> Table:
-    """Keys may differ in case from line to line. The first spelling holds."""
-    known: dict[str, None] = {}
+def _in_one_spelling(table: Table) -> Table:
+    """Keys may differ in case from line to line. The first spelling holds, unless a line has both."""
+    first = {folded(name): name for name in reversed(table.columns)}
 
     def spelled(cells: dict[str, object]) -> dict[str, object]:
-        if not cells.keys() <= known.keys():
-            names = respell(cells, known)
-            cells = {names.get(name, name): cell for name, cell in cells.items()}
-            known.update(dict.fromkeys(cells) if len(known) < len(columns) else {})
-        return cells
+        respelled = {first.get(folded(name), name): cell for name, cell in cells.items()}
+        return respelled if len(respelled) == len(cells) else cells
 
     return table.changed(spelled)
 

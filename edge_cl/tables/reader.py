@@ -25,7 +25,8 @@ def read_table(lines: Lines, options: TableOptions, suffix: str = "") -> Table:
     """Read JSON, a log or delimited text."""
     if not (texts := lines.first()):
         raise InputError(f"{lines.name} is empty. Check the file, or whatever wrote it.")
-    if is_framed(texts) and (is_framed(texts[:1]) or not has_header(texts[0])):
+    is_table = suffix in TABLE_SUFFIXES or has_header(texts[0])  # then only the first line can show a log's frame
+    if is_framed(texts[:1] if is_table else texts):
         lines.rewrite(unframed)
         texts = lines.first() or [""]
     if _is_json(texts, suffix):
@@ -54,12 +55,6 @@ def assumed_encoding(lines: Lines, sample: object) -> str:
         return ""
     word = re.search(r"\w{0,20}[^\0-\x7f]\S{0,20}\b", str(sample))
     return ", in Windows-1252" + (f", as in {quote(word[0])}" if word else "")
-
-
-def looks_like_table(lines: Lines, suffix: str) -> bool:
-    """Whether lines that could each be a text are a table."""
-    texts = lines.first() or [""]
-    return suffix in TABLE_SUFFIXES or looks_like_json(texts) or has_header(texts[0])
 
 
 def refuse_other_formats(lines: Lines) -> None:

@@ -10,8 +10,8 @@ from edge_cl.errors import InputError, quote
 from edge_cl.naming import match, words
 from edge_cl.tables.cells import mostly
 from edge_cl.tables.clocks import counts_steadily, numbers_in
-from edge_cl.tables.columns import LABEL_NAMES, Column, describe, holding, names_of, number_formats, suggests_labels
-from edge_cl.tables.records import Record, Table, TableOptions
+from edge_cl.tables.columns import Column, describe, holding, names_of, number_formats
+from edge_cl.tables.records import LABEL_NAMES, Record, Table, TableOptions, suggests_labels
 
 Window = dict[str, list[float]] | list[list[float]]
 """Each channel's values under its name or, if they have no names, one row a sample."""

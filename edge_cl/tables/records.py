@@ -1,4 +1,4 @@
-"""What the readers of tables are told, and what they give."""
+"""What the readers of tables are told, what they give, and what columns are usually called."""
 
 from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -7,11 +7,24 @@ from typing import NamedTuple
 
 from edge_cl import limits
 from edge_cl.errors import InputError, quote
-from edge_cl.naming import flatten, folded
+from edge_cl.naming import flatten, folded, words
 from edge_cl.results import Choice
 
 JSON_SUFFIXES = ".jsonl", ".ndjson", ".json"
 TABLE_SUFFIXES = ".csv", ".tsv", *JSON_SUFFIXES
+
+TEXT_NAMES = "text", "sentence", "utterance", "message", "question", "query", "headline", "review", "title", "comment"
+LABEL_NAMES = "label", "labels", "class", "intent", "target"
+"""Such a column holds the labels wherever it stands."""
+LIKELY_LABEL_NAMES = *LABEL_NAMES, "category", "topic", "tag", "sentiment"
+_LABEL_WORDS = {*LIKELY_LABEL_NAMES, "choice", "activity", "gesture", "kategorie", "klasse", "classe", "categoria"}
+SPLITS = {"train", "training", "test", "testing", "val", "valid", "validation", "dev", "eval", "holdout"}
+
+
+def suggests_labels(name: str) -> bool:
+    """Whether a column is called "category", "Intent Name" or the like."""
+    named = set(words(name)) - {"name", "text", "n", "id"}
+    return len(named) == 1 and named <= _LABEL_WORDS
 
 
 class UnclearError(InputError):

@@ -105,6 +105,12 @@ def test_an_archive_is_streamed_whatever_its_compression(tmp_path, compression):
         tracemalloc.stop()
 
 
+def test_a_steady_reading_in_a_plugs_energy_object_is_no_total(write):
+    line = json.dumps({"ENERGY": {"Total": 12.5, "Power": 0}}) + "\n"
+    first = next(iter(read_data([write("idle.jsonl", line * 20)], Reading(label="idle"))))
+    assert plain("row", first.sample) == {"ENERGY.Power": 0}
+
+
 def test_an_archive_that_cannot_be_read_whole_is_refused_by_name(tmp_path):
     with pytest.raises(InputError, match=r"a/0.png in .* rare compression"):
         labels(packed(tmp_path / "a.zip", {"a/0.png": PHOTO}, zipfile.ZIP_LZMA))
