@@ -2,6 +2,7 @@
 
 usage: python home_assistant_core.py CONFIG_FOLDER BROKER_PORT USER PASSWORD   (in Home Assistant's own environment)
 in:    {"do": "states"} | {"do": "changes"} | {"do": "call", "service": "button.press", "data": {...}}
+       | {"do": "delete_device", "entity": ONE_OF_ITS_ENTITIES}
 out:   one JSON line when it is ready, then one for each request. The end of input stops it cleanly.
 """
 
@@ -11,6 +12,7 @@ import logging
 import sys
 
 from homeassistant import bootstrap, config_entries, core, loader
+from homeassistant.helpers import device_registry, entity_registry
 from homeassistant.setup import async_setup_component
 
 
@@ -64,6 +66,9 @@ async def main():
         request, answer = json.loads(line), None
         if request["do"] == "states":
             answer = {one.entity_id: {"state": one.state, **one.attributes} for one in hass.states.async_all()}
+        elif request["do"] == "delete_device":
+            device = entity_registry.async_get(hass).async_get(request["entity"]).device_id
+            device_registry.async_get(hass).async_remove_device(device)
         elif request["do"] == "changes":
             answer, changes[:] = list(changes), []
         else:

@@ -102,7 +102,7 @@ class Broker:
 
     @property
     def entities(self):
-        latest = {topic: payload for topic, payload in list(self.heard) if topic.startswith("homeassistant/")}
+        latest = {topic: payload for topic, payload in list(self.heard) if topic.endswith("/config")}
         return {topic: json.loads(payload) for topic, payload in latest.items() if payload}
 
     @property
@@ -116,11 +116,12 @@ class HomeAssistant:
     def __init__(self, folder, broker):
         folder.mkdir(exist_ok=True)
         (folder / "configuration.yaml").touch()
-        self.log = folder / "log"
+        self.broker, self.log = broker, folder / "log"
         launcher = Path(__file__).with_name("home_assistant_core.py")
         self._command = [installed("env/bin/python"), "-P", launcher, folder, str(broker.port), "home", PASSWORD]
 
     def __enter__(self):
+        self._births = self.broker.on("homeassistant/status").count("online")
         with self.log.open("a") as log:
             self._process = subprocess.Popen(self._command, stdin=-1, stdout=-1, stderr=log, text=True)
         assert self._process.stdout.readline(), self.log.read_text()
@@ -142,6 +143,9 @@ class HomeAssistant:
 
     def await_state(self, entity, state):
         wait_for(lambda: self.states.get(entity) == state, f"{entity} to be {state}")
+
+    def await_birth(self):
+        wait_for(lambda: self.broker.on("homeassistant/status").count("online") > self._births, "its birth message")
 
     def call(self, service, entity, **data):
         self.ask("call", service=service, data={"entity_id": entity, **data})
