@@ -148,6 +148,7 @@ class HomeAssistant:
         wait_for(lambda: self.broker.on("homeassistant/status").count("online") > self._births, "its birth message")
 
     def call(self, service, entity, **data):
+        wait_for(lambda: self.states.get(entity, "unavailable") != "unavailable", f"{entity} to be available")
         self.ask("call", service=service, data={"entity_id": entity, **data})
 
 

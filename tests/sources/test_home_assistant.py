@@ -174,7 +174,7 @@ def test_a_dial_is_a_number_and_a_faulty_solar_cell_a_problem(data, camera, core
         serving.configure(cell="debounce = 0")
         core.await_state("sensor.cell", "unknown")
         core.call("text.set_value", "text.cell_teach_a_label", value="good")
-        wait_for(lambda: "button.cell_teach_good" in core.states, "the button")
+        core.await_state("sensor.cell", "good")
         for path in good[4::4]:
             show(camera, http, "cell", path.read_bytes())
             command("button.press", "button.cell_teach_good", "cell")
