@@ -27,9 +27,9 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.data import DATA, files
 from edge_cl import Learner
+from edge_cl.backbones.model import ModelBackbone
 from edge_cl.devices import load_profile
 from edge_cl.home import Home
-from edge_cl.learner import prepare, prepare_parts
 from edge_cl.regions import WHOLE
 
 NOISE = 3.0
@@ -79,15 +79,19 @@ class Watched:
             time.sleep(0.05)
         return state
 
+    def cost(self, frames: list[bytes], count: int) -> float:
+        """The server's processor seconds a frame, while the camera shows these in turn."""
+        self.camera.frames = itertools.cycle(frames)
+        self._await_fetch(self.camera.fetches + 1)  # A frame is fetched once the one before has been judged.
+        began, fetched = self._seconds(), self.camera.fetches
+        self._await_fetch(fetched + count)
+        return (self._seconds() - began) / (self.camera.fetches - fetched)
+
     def report_cost(self, frame: bytes, count: int) -> None:
         """Show one scene with fresh sensor noise in each frame, so that no two files in a row are alike."""
         frames = noisy(frame, 8)
         self.show(frames[0], 2)
-        self.camera.frames = itertools.cycle(frames)
-        began, fetched = self._seconds(), self.camera.fetches
-        while self.camera.fetches < fetched + count:
-            time.sleep(0.1)
-        cost = (self._seconds() - began) / (self.camera.fetches - fetched)
+        cost = self.cost(frames, count)
         peak = int(Path(f"/proc/{self._process.pid}/status").read_text().split("VmHWM:")[1].split()[0]) / 1024
         backbone = load_profile(self._device).backbone_for("picture")
         with Learner(backbone=backbone, device=self._device) as learner:
@@ -98,6 +102,10 @@ class Watched:
             embedding = (time.process_time() - began) / len(frames * 2)
         print(f"An unchanged frame: {1000 * cost:.1f} ms. Embedding it with {backbone}: {1000 * embedding:.1f} ms.")
         print(f"Ratio: {cost / embedding:.2f}. The server's peak memory: {peak:.0f} MiB.")
+
+    def _await_fetch(self, number: int) -> None:
+        while self.camera.fetches < number:
+            time.sleep(0.005)
 
     def _seconds(self) -> float:
         ticks = Path(f"/proc/{self._process.pid}/stat").read_text().split()[13:15]
@@ -190,6 +198,40 @@ def parking(options: argparse.Namespace) -> None:
         watch.report_cost(park.frames[later[-1]], 4 if options.quick else 130)
 
 
+def changing(regions: int, device: str = "pi-4", quick: bool = False) -> tuple[float, float]:
+    """Processor milliseconds for a frame in which that many of the car park's spaces are all judged anew.
+
+    The first figure is the whole server's, and the second that of running the bare graph once for each space.
+    """
+    park = CarPark()
+    boxes = dict(itertools.islice(park.regions.items(), regions))
+    keys = "fps = 60\nchange = 0\n[watch.scene.regions]\n" + "".join(f"{name} = {box}\n" for name, box in boxes.items())
+    count = max(2, (20 if quick else 400) // regions)
+    with watched(park.frames[park.first], device, keys) as watch:
+        for name, lessons in itertools.groupby(park.lessons(0), key=lambda key: key[0]):
+            watch.show(park.frames[name])
+            for key in lessons:
+                space = key[1] if key[1] in boxes else next(iter(boxes))
+                watch.post("/learn", label=park.truth[name, space], region=space)
+        cost = watch.cost([park.frames[name] for name in park.later], count)
+    with Learner(backbone=load_profile(device).backbone_for("picture"), device=device) as learner:
+        assert isinstance(learner.backbone, ModelBackbone)
+        encoder = learner.backbone.encoder()
+        pixels = encoder.preprocessing.read(park.frames[park.first])
+        encoder.run(pixels)
+        began = time.process_time()
+        for _ in range(count * regions):
+            encoder.run(pixels)
+        return 1000 * cost, 1000 * (time.process_time() - began) / count
+
+
+def busy(options: argparse.Namespace) -> None:
+    """A watch of 1 and of 40 regions, all of which are judged in every frame."""
+    for regions in 1, 40:
+        cost, graph = changing(regions, options.device, options.quick)
+        print(f"{regions} regions: {cost:.1f} ms a frame, {cost / graph:.2f} times the bare graph's {graph:.1f} ms.")
+
+
 def draws(options: argparse.Namespace) -> None:
     """How much the car park's result depends on which lessons are drawn. It needs no server."""
     park, scores = CarPark(), []
@@ -199,9 +241,9 @@ def draws(options: argparse.Namespace) -> None:
         embedded = {
             (name, str(part.region)): part._replace(sample=None)
             for name, frame in park.frames.items()
-            for part in prepare_parts(learner, frame, list(park.regions))
+            for part in learner.prepare_parts(frame, list(park.regions))
         }
-        strangers = [prepare(learner, path, WHOLE) for path in files("office_caltech10").paths[::20]]
+        strangers = [learner.prepare(path, WHOLE) for path in files("office_caltech10").paths[::20]]
     for seed in range(2 if options.quick else 16):
         with Learner(backbone=backbone, **settings) as learner:
             for key in park.lessons(seed):
@@ -240,7 +282,7 @@ def garage(options: argparse.Namespace) -> None:
 
 
 def main() -> None:
-    jobs = {job.__name__: job for job in (still, parking, draws, garage)}
+    jobs = {job.__name__: job for job in (still, parking, busy, draws, garage)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("job", nargs="?", choices=jobs, default="still")
     parser.add_argument("--quick", action="store_true", help="a few frames, only to see that it runs")
