@@ -85,7 +85,7 @@ class WatchConfig(Peer):
     crop: Box | None = None
     regions: dict[str, Box] = {}
     unit: str | None = Field(None, min_length=1, max_length=limits.NAME_CHARACTERS)
-    usual: str | None = Field(None, min_length=1, max_length=limits.LABEL_CHARACTERS)
+    usual: str | None = Field(None, max_length=limits.LABEL_CHARACTERS)
     debounce: Seconds = 1.0
     hold: Seconds | None = None
     change: float = Field(0.005, ge=0, le=1)

@@ -125,12 +125,15 @@ class Part:
         self.may_ask = False
         """Whether it shows something new, which has not yet been considered for the waiting samples."""
         self.asked_at = -math.inf
+        self._finds_faults = False
         self._number: tuple[float | None, ...] = ()
         self._thumbnail: Thumbnail | None = None
 
     def change(self, frame: Frame, everywhere: bool = False) -> float:
         """How much of it differs from when it was last judged, by default counting only where the learner looks."""
-        return changed_share(self._thumbnail, frame.thumbnails.get(self.name), None if everywhere else self.weights)
+        before, now = self._thumbnail, frame.thumbnails.get(self.name)
+        share = changed_share(before, now, None if everywhere else self.weights)
+        return max(share, changed_share(before, now)) if self._finds_faults else share  # A fault may lie anywhere.
 
     def show(self, frame: Frame, prepared: Sample, now: float) -> None:
         self.prepared, self.frame, self.judged_at = prepared, frame.number, now
@@ -138,7 +141,8 @@ class Part:
 
     def judge(self, answer: Answer, meaning: Meaning) -> None:
         self.answer, self.verdict = answer, meaning.verdict(answer)
-        self.weights = None if meaning.usual else change_weights(answer)  # a fault may lie anywhere
+        self.weights = change_weights(answer) if meaning.mode != "inspection" else None
+        self._finds_faults = meaning.usual is not None and self.weights is not None
         if self.verdict == NUMBER:
             self._number = meaning.rounded(answer)
 

@@ -287,6 +287,8 @@ class Watch:
     def _meaning(self, status: Status) -> Meaning:
         if status.task == "regress":
             return Meaning("number", period=status.period)
+        if self.config.usual == "":
+            return Meaning()
         # The configured label may have been renamed since.
         by_key = {key: name for name, key in self.label_keys.items()}
         usual = self.config.usual

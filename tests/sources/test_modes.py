@@ -88,6 +88,7 @@ def test_with_one_label_a_fault_is_unusual_and_no_hold_hides_it(inspector):
     line.teacher.teach(None)
     assert (line.watch.state.mode, line.watch.state.unusual) == ("inspection", True)
     assert [span.state for span in line.spans()] == ["label", "unusual"]
+    assert inspector(usual="").show(STRANGE).state == "unsure"
 
 
 def test_a_watch_of_regions_is_unusual_as_soon_as_one_is(inspector):
