@@ -14,7 +14,7 @@ def layout_of(status: Status) -> Layout:
 
 
 def set_layout(learner: WatchedLearner, layout: Layout, group: str | None = None) -> None:
-    learner.verbs.configure(crop=layout.crop or {}, regions=layout.regions, **({"group": group} if group else {}))
+    learner.verbs.configure(crop=layout.crop or {}, regions=layout.regions, group=group)
 
 
 def effect_of(learner: WatchedLearner, status: Status, after: Layout) -> Effect:

@@ -44,14 +44,6 @@ _ERASING = {"forget", "erase"}
 _PART_FIELDS = [field.name for field in fields(PartState)]
 
 
-def _label_ids(status: Status) -> dict[str, str]:
-    return getattr(status, "label_ids", None) or {name: name for name in status.labels}
-
-
-def _region_ids(status: Status) -> dict[str, str]:
-    return getattr(status, "region_ids", None) or {name: name for name in status.regions}
-
-
 class Watch:
     """Any thread may call it. `state` never waits, and `listeners` hear when availability or any answer changes."""
 
@@ -273,9 +265,9 @@ class Watch:
         return learner.verbs.status() if is_changed else status
 
     def _name(self, status: Status, is_another_learner: bool) -> None:
-        labels = {id: name for name, id in _label_ids(status).items()}
-        joined = {old: labels[new] for old, new in getattr(status, "joined_ids", {}).items() if new in labels}
-        regions = {id: name for name, id in _region_ids(status).items()}
+        labels = {id: name for name, id in status.label_ids.items()}
+        joined = {old: labels[new] for old, new in status.joined_ids.items() if new in labels}
+        regions = {id: name for name, id in status.region_ids.items()}
         first_names = self.history.name(joined | labels, regions, is_another_learner)
         owners: dict[str, str] = {}
         for id, first_name in first_names.items():
@@ -297,9 +289,9 @@ class Watch:
             [usual] = status.labels
         if usual is not None:
             is_proven = status.labels[usual] >= _INSPECTION_LESSONS and not self.config.usual
-            self.history.note("usual", _label_ids(status)[usual] if is_proven else None)
+            self.history.note("usual", status.label_ids[usual] if is_proven else None)
             return Meaning("inspection", usual)
-        by_id = {id: name for name, id in _label_ids(status).items()}
+        by_id = {id: name for name, id in status.label_ids.items()}
         return Meaning("labels", by_id.get(self.history.recall("usual")))
 
     def _about_usual(self, status: Status, meaning: Meaning) -> str | None:
@@ -323,7 +315,7 @@ class Watch:
                 listener(state)
 
     def _entries(self, state: WatchState) -> dict[str, Entry]:
-        label_ids, entries = _label_ids(self.status) if self.status else {}, {}
+        label_ids, entries = self.status.label_ids if self.status else {}, {}
         for part in state.parts.values():
             problem = state.problem or (_BLOCKED if part.blocked else None)
             label = label_ids.get(part.label or "")
@@ -338,7 +330,7 @@ class Watch:
         parts = {name: PartState() if problem else one.state(meaning, is_quiet) for name, one in judge.parts.items()}
         if all(part.blocked for part in parts.values()):
             problem = _BLOCKED
-        region_ids = _region_ids(status) if status else {}
+        region_ids = status.region_ids if status else {}
         return WatchState(
             **_fields(parts[None] if None in parts else _together(list(parts.values()))),
             name=self.name,
