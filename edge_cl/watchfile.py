@@ -101,6 +101,15 @@ def write_names(
             database.execute("DELETE FROM labels WHERE id = ?", (old_id,))
 
 
+def has_label(learner: Path, name: str) -> bool:
+    """The history may know a label that the learner does not, such as one from before a backup was restored."""
+    if not (path := path_of(learner)).exists():
+        return False
+    with suppress(sqlite3.Error), closing(connect(path)) as database:
+        return bool(database.execute("SELECT 1 FROM labels WHERE name = ?", (name,)).fetchone())
+    return False
+
+
 def forget_labels(learner: Path, ids: Iterable[str], names: Iterable[str]) -> None:
     """Erase the labels with those ids, and those with those names. Their spans stay, as ones of no label."""
     if not (path := path_of(learner)).exists():

@@ -31,7 +31,7 @@ def apply_configured(learner: WatchedLearner, current: Layout, configured: dict[
     Return whether the learner has changed.
     """
     before = history.recall("configured")
-    if current or any(event.kind == "crop" for event in learner.verbs.history()):
+    if current or any(event.kind == "crop" and not event.undone for event in learner.verbs.history()):
         edited = {key: value for key, value in configured.items() if before and value != before[key]}
         wanted = replace(current, **edited)
     else:

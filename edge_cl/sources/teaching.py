@@ -102,6 +102,10 @@ class Teacher:
         with self._turn(), self.watch.borrow() as learner:
             return self._changed("undo", learner.verbs.undo())
 
+    def redo(self) -> list[Event]:
+        with self._turn(), self.watch.borrow() as learner:
+            return self._changed("redo", learner.verbs.redo())
+
     def set_layout(
         self,
         settings: Mapping[str, Any],

@@ -73,6 +73,11 @@ def test_a_watch_is_followed_and_corrected_over_its_topics(photos, camera, broke
         broker.send(f"{BASE}/undo", "PRESS")
         broker.await_label("open")
         wait_for(lambda: broker.buttons == {"closed", "open"}, "the button to go")
+        assert ODD in json.loads(wait_for(lambda: broker.on(f"{BASE}/result")[1:], "the outcome")[0])["message"]
+        broker.send(f"{BASE}/redo", "PRESS")
+        broker.await_label(ODD)
+        broker.send(f"{BASE}/undo", "PRESS")
+        broker.await_label("open")
         learner.rename("open", "ajar")
         broker.await_label("ajar")
 

@@ -15,6 +15,7 @@ from edge_cl.arguments import check_label
 from edge_cl.datasets.items import Reading
 from edge_cl.datasets.spelling import Speller
 from edge_cl.errors import EdgeCLError, NotFoundError, quote
+from edge_cl.results import Event
 from edge_cl.sources.config import MqttConfig
 from edge_cl.sources.mqtt import connection
 from edge_cl.sources.mqtt.discovery import UNUSUAL, Topics, digest, entities
@@ -27,6 +28,7 @@ _log = logging.getLogger(__name__)
 
 _LONGEST_RETRY_SECONDS = 8
 _FAREWELL_SECONDS = 2
+_STEPS = {"crop": "change of the crop or regions", "unknown": "lesson as unusual"}
 
 
 class Bridge:
@@ -219,7 +221,9 @@ class Bridge:
         state = self._watch.state
         try:
             if message.topic == self._topics.undo:
-                return {"undone": [asdict(event) for event in self._teacher.undo()], "message": "Undone."}
+                return _outcome("undone", self._teacher.undo())
+            if message.topic == self._topics.redo:
+                return _outcome("redone", self._teacher.redo())
             regions = {self._topics.teach(region): region for region in (None, *state.layout.regions)}
             if message.topic == self._topics.teach_unusual:
                 label = None
@@ -247,6 +251,16 @@ def _payload(state: WatchState, part: PartState) -> dict[str, Any]:
     if part is state and state.regions and state.mode != "number":
         payload["regions"] = dict(Counter(region.label for region in state.regions if region.label is not None))
     return payload | ({"blocked": True} if part.blocked else {})
+
+
+def _outcome(done: str, events: list[Event]) -> dict[str, Any]:
+    """A button cannot say beforehand what it will take back, and that may be a region."""
+    named = (
+        _STEPS.get(one.kind, one.kind.replace("_", " ")) + ("" if one.label is None else f" {quote(one.label)}")
+        for one in events
+    )
+    what = ", ".join(dict.fromkeys(named)) or "nothing"
+    return {done: [asdict(event) for event in events], "message": f"{done.capitalize()}: {what}."}
 
 
 def _label(typed: str, state: WatchState) -> Label | None:

@@ -37,9 +37,9 @@ class Topics:
     def __init__(self, base: str, discovery_prefix: str) -> None:
         self.base, self._prefix = base, discovery_prefix
         self.status, self.availability, self.owner = f"{base}/status", f"{base}/availability", f"{base}/owner"
-        self.undo, self.result = f"{base}/undo", f"{base}/result"
+        self.undo, self.redo, self.result = f"{base}/undo", f"{base}/redo", f"{base}/result"
         self.teach_unusual = f"{base}/teach_unusual"
-        self.commands = [self.teach(None), f"{base}/regions/+/teach", self.teach_unusual, self.undo]
+        self.commands = [self.teach(None), f"{base}/regions/+/teach", self.teach_unusual, self.undo, self.redo]
         self.birth = f"{discovery_prefix}/status"
         self.node = f"{re.sub('[^a-zA-Z0-9-]+', '_', base)}_{digest(base)}"
         self.configs = self.config("+", "+")
