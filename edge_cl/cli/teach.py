@@ -158,7 +158,7 @@ def _first_items(data: Data, skips: Skips) -> tuple[list[Item], Iterator[Iterato
 
 def _close_or_discard(place: Place, learner: AnyLearner) -> None:
     with learner:
-        empty = not (status := learner.status()).lessons and not status.undoable
+        empty = not learner.labels and not (status := learner.status()).lessons and not status.undoable
     if empty:
         place.delete()
 

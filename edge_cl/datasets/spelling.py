@@ -39,8 +39,7 @@ class Speller:
 
     def label(self, written: object) -> Label:
         """Read one label, or raise `InputError`."""
-        text = as_text(written)
-        if text in self._known:
+        if (text := as_text(written)) in self._known:
             return text
         if not text or (folded(text) in _GAPS and not self._reading.exact_labels and self._reading.label is None):
             remedy = " If that is a label, give --exact-labels." if self._reading.task == "classify" else ""

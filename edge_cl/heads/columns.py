@@ -55,6 +55,8 @@ class Column:
 
     def read(self, name: str, cell: Cell) -> Cell:
         """The cell as this column takes it: as a number, perhaps with its unit, as a category, or as missing."""
+        if type(cell) is float and abs(cell) <= limits.CELL_MAGNITUDE and not self.categories:  # the usual case
+            return cell
         if cell is None or cell == LEFT_OUT:
             return None
         if isinstance(cell, str):
@@ -261,7 +263,9 @@ class Columns:
                 vector[coordinate] = 1.0
             if column.coordinate is not None:
                 number = cell.number if isinstance(cell, Quantity) else cell
-                vector[column.coordinate] = (number if isinstance(number, float | int) else column.mean) - column.origin
+                vector[column.coordinate] = (
+                    column.mean if number is None or isinstance(number, str) else number
+                ) - column.origin
         return vector
 
     def _learn_number(self, column: Column, cell: float | Quantity, late: bool, bit: int) -> None:

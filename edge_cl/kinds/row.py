@@ -3,7 +3,7 @@
 import json
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from decimal import Decimal
 from itertools import islice
 from numbers import Real
@@ -35,8 +35,7 @@ def read_row(sample: Sample) -> Row:
     {'warmth': 3.5, 'room': 'hall', 'light': None, 'plug.on 1': 1.0, 'plug.on 2': 0.0}
     """
     if hasattr(sample, "items") and hasattr(sample, "__len__"):
-        flat = (pair for name, value in sample.items() for pair in flatten(value, _name(name), depth=1))
-        row: Row = {_storable(name, name): read_cell(value, name) for name, value in islice(flat, limits.COLUMNS + 1)}
+        row: Row = dict(islice(_named_cells(sample), limits.COLUMNS + 1))
     else:
         row = [read_cell(value, column) for column, value in enumerate(_listed(sample)[: limits.COLUMNS + 1])]
     if not 0 < len(row) <= limits.COLUMNS:
@@ -45,9 +44,16 @@ def read_row(sample: Sample) -> Row:
     return row
 
 
+def _named_cells(sample: Sample) -> Iterator[tuple[str, Cell]]:
+    for key, inner in sample.items():
+        if type(inner) is float and type(key) is str and key.isascii() and math.isfinite(inner):  # the usual case
+            yield key[: limits.CELL_CHARACTERS + 1], inner
+        else:
+            for name, value in flatten(inner, _name(key), depth=1):
+                yield _storable(name, name), read_cell(value, name)
+
+
 def read_cell(value: object, column: object) -> Cell:
-    if type(value) is float and math.isfinite(value):
-        return value
     if isinstance(value, dict | list) and isinstance(column, str):  # too long or too deep to be taken apart
         value = quote(value, limits.CELL_CHARACTERS).ljust(limits.CELL_CHARACTERS + 1, "…")
     if isinstance(value, str):

@@ -58,6 +58,7 @@ def test_any_texts_that_the_csv_module_writes_are_read_whole_and_unchanged(tmp_p
         assert [(item.sample, item.label) for item in read_data([path], Reading())] == rows, seed
 
 
+@pytest.mark.slow
 def test_any_rows_that_the_csv_module_writes_teach_what_python_does(tmp_path):
     makers = [
         lambda draw, n: draw.gauss(0, 10 ** draw.randint(-6, 6)),
@@ -106,6 +107,7 @@ def shape(draw, depth=0):
     ])  # fmt: skip
 
 
+@pytest.mark.slow
 def test_any_record_gives_the_same_embedding_from_a_file_over_http_and_from_a_topic(home, tmp_path):
     log = tmp_path / "log.jsonl"
     with closing(Service(Home(home))) as service, TestClient(create_app(service, Access()), "http://localhost") as http:

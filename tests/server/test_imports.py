@@ -16,6 +16,8 @@ from edge_cl.server.gate import Access
 from edge_cl.server.service import Service
 from tests.servers import serve
 
+pytestmark = pytest.mark.slow
+
 TABLE = "when;x;room;state\n" + "".join(f"10:{n:02};{n % 2 * 9},5;hall;{('off', 'on')[n % 2]}\n" for n in range(20))
 
 
