@@ -11,7 +11,7 @@ class Clip(NamedTuple):
     It joins a span of its label that has ended at most `gap` seconds before it.
     A clip of the background, as against one that stands out from it, has its `spectrum`: the decibels in some bands.
     One that `goes_on` is a further piece of a long sound. It shares readings with those that begin less than
-    `overlap` seconds from it.
+    `overlap` seconds from it. `closer` are parts of it, to be tried if it has no label as a whole.
     """
 
     sample: Sample | None
@@ -21,6 +21,7 @@ class Clip(NamedTuple):
     spectrum: Vector | None = None
     goes_on: bool = False
     overlap: float = 0.0
+    closer: tuple[Sample, ...] = ()
 
     @property
     def is_background(self) -> bool:

@@ -39,7 +39,7 @@ class Listener:
         if clip.sample is None:
             return SILENT
         if clip.spectrum is None:
-            return self._ask(clip.sample)
+            return self._answer_sound(clip)
         last = self._last
         if last and np.abs(clip.spectrum - last.spectrum).max() >= _CHANGE_DECIBELS:
             last = None
@@ -50,6 +50,14 @@ class Listener:
             wait = min(2 * last.wait + 1, _LONGEST_WAIT_SECONDS)
         self._last = _Judged(clip.spectrum, answer, wait, clip.end + wait - (clip.end - clip.start) / 2)
         return answer
+
+    def _answer_sound(self, clip: Clip) -> Answer:
+        """In a busy room a clip holds more than the sound that was taught, which one of its parts may show alone."""
+        whole, background = self._ask(clip.sample), self._last.answer.label if self._last else None
+        if whole.label not in (None, background):
+            return whole
+        parts = [answer for answer in map(self._ask, clip.closer) if answer.label not in (None, background)]
+        return max(parts, key=lambda answer: answer.confidence, default=whole)
 
     @property
     def steady_seconds(self) -> float:

@@ -1,5 +1,6 @@
 """Cuts a stream of sound into the sounds that stand out, and the background between them."""
 
+import math
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
@@ -9,7 +10,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from edge_cl.kinds.sound.decoding import SILENCE
 from edge_cl.spans.clips import Clip
-from edge_cl.types import Vector
+from edge_cl.types import Sample, Vector
 
 DECIBELS = 12.0
 """How far above the background a sound stands out, unless a watch says otherwise."""
@@ -29,7 +30,8 @@ _SPECTRA_PER_SECOND = 20
 
 
 class SoundCutter:
-    """A sound lasts from when it is `decibels` above the background until a pause. The rest is cut by the second.
+    """A sound lasts from when it is `decibels` above the background until a pause, and from one to two seconds.
+    The rest is cut by the second.
 
     The background's level is that of the quietest tenth of the last half minute. So a fan soon becomes part of it,
     and an alarm that beeps on and off never does. If `lengths` is set, a sound is cut to between that many seconds,
@@ -74,7 +76,7 @@ class SoundCutter:
     def _bounds(self) -> tuple[int, int, int]:
         """In blocks: the shortest sound, a window of the background, and the longest sound."""
         if self.lengths is None:
-            return 0, _WINDOW, _LONGEST
+            return _WINDOW, _WINDOW, _LONGEST
         shortest, longest = (max(round(seconds * _BLOCKS_PER_SECOND), _MARGIN + 1) for seconds in self.lengths)
         return shortest, longest, longest + (0 if self._goes_on else _MARGIN)
 
@@ -100,10 +102,20 @@ class SoundCutter:
         length = max(len(self._blocks) - max(quiet - _MARGIN, 0), shortest)
         # The short rest of a sound that was cut is dropped: alone, it sounds like something else.
         if len(self._blocks) - quiet > (longest // 2 - _MARGIN if self._goes_on else 0):
-            yield self._clip(self._blocks[:length])._replace(goes_on=self._goes_on)
+            yield self._clip(self._blocks[:length])._replace(
+                goes_on=self._goes_on, closer=self._seconds_of(self._blocks[:length])
+            )
         self._blocks, self._goes_on = [], quiet < _PAUSE
         if not self._goes_on:
             self._quiet = None
+
+    def _seconds_of(self, blocks: list[Vector]) -> tuple[Sample, ...]:
+        """Windows over a sound that is clearly longer than one, which overlap by about half."""
+        spare = len(blocks) - _WINDOW
+        if self.lengths or spare <= _MARGIN:
+            return ()
+        starts = np.linspace(0, spare, 1 + math.ceil(2 * spare / _WINDOW)).astype(int)
+        return tuple((np.concatenate(blocks[start : start + _WINDOW]), self.rate) for start in starts)
 
     def _background(self) -> Clip:
         clip, samples = self._clip(self._blocks), np.concatenate(self._blocks)
