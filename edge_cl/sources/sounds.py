@@ -42,7 +42,7 @@ class SoundJudge(Judge):
     """
 
     def __init__(self, config: WatchConfig, kind: Kind, borrow: Borrow) -> None:
-        self._listener = Listener(self._predict)
+        self._swings: dict[str, float] = {}
         self._usual_is_steady = False
         super().__init__(config, kind, borrow)
         self._hold = self._event_seconds or 0.0
@@ -53,7 +53,7 @@ class SoundJudge(Judge):
 
     def drop(self) -> None:
         super().drop()
-        self._listener.forget()
+        self._listener = Listener(self._predict, self._swings)
         self._event = self._state = _Held()
         self._steady: Clip | None = None
         """The latest clip of the background, or of a sound that goes on."""
@@ -78,10 +78,12 @@ class SoundJudge(Judge):
 
     def follow(self, layout: Layout, meaning: Meaning, is_replaced: bool, now: float) -> None:
         """What is still being heard gets its new label at once."""
-        self._listener.forget()
+        with self._borrow() as learner:
+            self._swings = learner.verbs.status().swings
+        self._listener = Listener(self._predict, self._swings)
         if self._steady and now <= max(self._state.until, self._frame_at + self._steady.gap):
             self.meaning, self._state = meaning, _Held()
-            self._support(self._steady, meaning.verdict(self._predict(self._steady.sample)), self._frame_at)
+            self._support(self._steady, meaning.verdict(self._listener.answer(self._steady)), self._frame_at)
         super().follow(layout, meaning, is_replaced, now)
         part = self.parts[None]
         if self._teachable_until:

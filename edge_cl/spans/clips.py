@@ -11,7 +11,8 @@ class Clip(NamedTuple):
     It joins a span of its label that has ended at most `gap` seconds before it.
     A clip of the background, as against one that stands out from it, has its `spectrum`: the decibels in some bands.
     One that `goes_on` is a further piece of a long sound. It shares readings with those that begin less than
-    `overlap` seconds from it. `closer` are parts of it, to be tried if it has no label as a whole.
+    `overlap` seconds from it. `closer` are parts of it, to be tried if it has no label as a whole. A sound that
+    lasts has its `swing`.
     """
 
     sample: Sample | None
@@ -21,6 +22,7 @@ class Clip(NamedTuple):
     spectrum: Vector | None = None
     goes_on: bool = False
     overlap: float = 0.0
+    swing: float | None = None
     closer: tuple[Sample, ...] = ()
 
     @property

@@ -49,7 +49,7 @@ def scan(
         clips = _sound_clips(recording, status, report)
     else:
         raise InputError("A sound's rate is in its file, or given as (samples, rate). Leave `rate` out.")
-    listener = Listener(lambda sample: predict(sample, False))
+    listener = Listener(lambda sample: predict(sample, False), status.swings)
     remember = (lambda sample: predict(sample, True).id) if review else None
     with closing(clips):
         spans = join(((clip, listener.answer(clip)) for clip in clips), remember)

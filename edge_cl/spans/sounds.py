@@ -102,9 +102,9 @@ class SoundCutter:
         length = max(len(self._blocks) - max(quiet - _MARGIN, 0), shortest)
         # The short rest of a sound that was cut is dropped: alone, it sounds like something else.
         if len(self._blocks) - quiet > (longest // 2 - _MARGIN if self._goes_on else 0):
-            yield self._clip(self._blocks[:length])._replace(
-                goes_on=self._goes_on, closer=self._seconds_of(self._blocks[:length])
-            )
+            blocks = self._blocks[:length]
+            lasting = swing(np.concatenate(blocks), self.rate) if self._goes_on else None
+            yield self._clip(blocks)._replace(goes_on=self._goes_on, swing=lasting, closer=self._seconds_of(blocks))
         self._blocks, self._goes_on = [], quiet < _PAUSE
         if not self._goes_on:
             self._quiet = None
@@ -123,13 +123,23 @@ class SoundCutter:
         self._blocks = []
         if loudest <= SILENCE:
             return clip._replace(sample=None, spectrum=np.zeros(len(_BAND_HERTZ)))
-        return clip._replace(spectrum=_band_levels(samples, self.rate))
+        return clip._replace(spectrum=_band_levels(samples, self.rate), swing=swing(samples, self.rate))
 
     def _clip(self, blocks: list[Vector]) -> Clip:
         """Of the first of the blocks that are held."""
         first, seconds = self._heard - len(self._blocks), self._size / self.rate
         samples = np.concatenate(blocks)
         return Clip((samples, self.rate), first * seconds, (first + len(blocks)) * seconds, _GAP_SECONDS)
+
+
+def swing(samples: Vector, rate: int) -> float:
+    """The decibels from a sound's quieter moments to its loud ones: 1 for a hiss, 3 for a motor, 25 for a bark."""
+    size = rate // _SPECTRA_PER_SECOND
+    levels = samples[: len(samples) // size * size].reshape(-1, size).std(axis=1)
+    faintest = levels.max() / 100 + 1e-9
+    audible = np.flatnonzero(levels + 1e-9 >= faintest)
+    low, high = np.quantile(levels[audible[0] : audible[-1] + 1].clip(min=faintest), [0.25, 0.95])
+    return 20 * math.log10(high / low)
 
 
 def _band_levels(samples: Vector, rate: int) -> Vector:

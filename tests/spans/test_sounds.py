@@ -44,7 +44,7 @@ class Ear:
 
 
 def answered(*parts, ear=None):
-    listener = Listener(ear or Ear())
+    listener = Listener(ear or Ear(), {})
     return [(clip, listener.answer(clip)) for clip in cut(*parts)]
 
 
