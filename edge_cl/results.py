@@ -382,8 +382,9 @@ class Status:
     `undoable` counts the steps that `undo` can take; if there is none because something was erased, `final` says what.
     Labels and regions have ids that a rename keeps, and `joined_ids` leads from a joined label's id to the present one.
     For motion, `window` is the usual number of readings in its lessons. For `whisper-tiny`, `lengths` are the seconds
-    of a short lesson and of a long one, between which a watch and `scan` cut sounds. For `regress`, `span` is the least
-    and the greatest value taught.
+    of a short lesson and of a long one, between which a watch and `scan` cut sounds. For sounds, `swings` are the
+    decibels by which each label's steadier lessons rise and fall. For `regress`, `span` is the least and the
+    greatest value taught.
     """
 
     backbone: str
@@ -423,6 +424,7 @@ class Status:
     joined_ids: dict[str, str] = field(default_factory=dict)
     region_ids: dict[str, str] = field(default_factory=dict)
     lengths: list[float] | None = None
+    swings: dict[str, float] = field(default_factory=dict)
     period: float | None = None
     span: list[float] | None = None
 

@@ -225,6 +225,10 @@ class Head(ABC):
         """The inputs that it holds, each of one lesson or the mean of several."""
         return np.zeros((0, self.shape.dimension))
 
+    def held_labels(self) -> Vector:
+        """The number of the label that each of `held_inputs` was taught with, from a head that keeps lessons."""
+        return np.zeros(0)
+
     def input_moments(self) -> tuple[Vector, Vector]:
         """The mean and the spread of a table's inputs, from a head that holds none."""
         raise self._cannot("describe its inputs")

@@ -56,7 +56,7 @@ from edge_cl.results import (
 from edge_cl.scene import Scene
 from edge_cl.scene.camera import judged, of_frame
 from edge_cl.settings import check_count, check_settings
-from edge_cl.spans.lengths import taught_lengths
+from edge_cl.spans.lessons import taught_lengths, taught_swings
 from edge_cl.state import Change, checking, reading
 from edge_cl.state.changes import ChangeKind
 from edge_cl.state.state import VOTES, Outcome
@@ -353,6 +353,7 @@ class Learner:
                 region_ids=layouts.region_ids(timeline),
                 span=state.tally.span and list(state.tally.span),
                 lengths=taught_lengths(state),
+                swings=taught_swings(state),
             )
 
     def check(self) -> Check:
@@ -647,7 +648,8 @@ class Learner:
     def _answer(self, prepared: Prepared, remember: bool) -> Answer:
         example = self._preparer.example(prepared) if remember else None
         with self._turn as timeline:
-            answer = reading.answer(timeline.state, prepared.embedding, timeline.new_id() if example else None)
+            answer_id = timeline.new_id() if example else None
+            answer = reading.answer(timeline.state, prepared.embedding, answer_id, prepared.sighting.allowance)
             answer = judged(answer, timeline.state.scene, prepared.embedding, prepared.sighting, bool(prepared.region))
             if example and answer.id:
                 timeline.answers.remember(answer.id, Asked(example, self.task == "classify", answer.label))

@@ -13,8 +13,9 @@ from edge_cl.regions import SIDES, Box, cut, moved
 from edge_cl.results import Answer, Knock
 from edge_cl.scene.following import Look, follow, is_in_place, seems_moved
 from edge_cl.scene.maps import in_view
+from edge_cl.scene.references import References
 from edge_cl.scene.scene import Scene
-from edge_cl.types import Embedding, Grid, Sample
+from edge_cl.types import Embedding, Grid, Sample, Views
 from edge_cl.views import picture_views
 
 if TYPE_CHECKING:
@@ -29,6 +30,7 @@ OUT_OF_VIEW = "The camera has moved so far that this is out of its view. Turn it
 _FRAME_PIXELS = 360  # about twice what a backbone reads
 _FRAME_NUMBERS = 64  # a frame has many more cells than a lesson's grid, so each can do with fewer numbers
 _LEAST_IN_VIEW = 0.7
+_OTHER_CONTENT = 0.25  # about the distance between two pictures of a place that share no content
 
 
 class Sighting(NamedTuple):
@@ -38,6 +40,13 @@ class Sighting(NamedTuple):
     cut: bool = False
     frame: Grid | None = None
     is_outside: bool = False
+
+    @property
+    def allowance(self) -> float:
+        """The familiarity that a whole picture may have lost with the strip that is out of view."""
+        if self.knock is None or self.cut:
+            return 0.0
+        return _OTHER_CONTENT * (1 - (1 - abs(self.knock.right)) * (1 - abs(self.knock.down)))
 
     @property
     def serves_a_lesson(self) -> bool:
@@ -54,7 +63,7 @@ def read_whole(backbone: Backbone, scene: Scene, sample: Sample) -> tuple[Embedd
     restored = cache(partial(moved_back, frame))
     embed = cache(lambda knock: backbone.embed(restored(knock)))
     knock = follow(known, grid, lambda knock: Look(restored(knock), _grid(embed(knock))), frame.width / frame.height)
-    return embed(knock) if knock else embedding, Sighting(knock)
+    return _filled_in(embed(knock), known, knock, frame) if knock else embedding, Sighting(knock)
 
 
 def read_parts(
@@ -122,6 +131,25 @@ def opened(sample: Sample, side: int) -> "Image":
     return open_picture(sample, side)
 
 
+def _filled_in(embedding: Embedding, known: References, knock: Knock, frame: "Image") -> Embedding:
+    """With the scene's usual cells in and beside the strip that is out of view, or that would pass for a fault.
+
+    Cells that tell the labels apart stay, for as long as they are in view.
+    """
+    from PIL import Image
+
+    assert isinstance(embedding, Views)
+    grid = _grid(embedding)
+    rows, columns, _ = grid.shape
+    seen = cut(Image.new("L", frame.size, 255), None, knock).resize((columns, rows), Image.Resampling.BOX)
+    share = np.asarray(seen) / 255
+    # A cell hears what its neighbours see.
+    edged = np.pad(share < 0.5, 1)
+    is_touched = (share < 0.98) | edged[:-2, 1:-1] | edged[2:, 1:-1] | edged[1:-1, :-2] | edged[1:-1, 2:]
+    is_filled = is_touched & ~(known.telling_cells() & (share >= 0.5))
+    return embedding._replace(grid=np.where(is_filled[:, :, None], known.usual(grid), grid))
+
+
 def _is_blocked(scene: Scene, grid: Grid, sighting: Sighting, is_region: bool) -> bool:
     if not sighting.cut:
         return scene.whole.is_fixed and scene.whole.lacks(grid)
@@ -153,7 +181,7 @@ def _look_at_frame(backbone: Backbone, frame: "Image", knock: Knock | None) -> L
 
 
 def _grid_of(embedding: Embedding) -> Grid | None:
-    return getattr(embedding, "grid", None)
+    return embedding.grid if isinstance(embedding, Views) else None
 
 
 def _grid(embedding: Embedding) -> Grid:
@@ -171,9 +199,9 @@ def _is_outside(box: Box, knock: Knock, aspect: float) -> bool:
 
 
 def _looks_outside(answer: Answer, knock: Knock) -> bool:
-    """Whether most of what the answer goes by has left the view."""
+    """Whether two thirds of what the answer goes by have left the view."""
     if not answer.where:
         return False
     where = np.array(answer.where)
     where -= where.min()
-    return bool(where[in_view(knock, *where.shape)].sum() < where.sum() / 2)
+    return bool(where[in_view(knock, *where.shape)].sum() < where.sum() / 3)

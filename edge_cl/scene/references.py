@@ -6,14 +6,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edge_cl.scene.maps import as_map, matches
-from edge_cl.types import Grid, Mask, Matrix
+from edge_cl.scene.maps import as_map, blend, matches
+from edge_cl.types import CELL_LENGTH, Grid, Mask, Matrix
 
 MOST_REFERENCES = 24
 LEAST_MATCH = 0.15
 """Other scenes, fog and blank pictures match at about 0.1 or less. The same scene by night, or a year on, has more."""
 _FIXED_MATCH = 0.35
 """Lessons of a fixed camera match those of other labels at 0.4 to 0.9, and objects and close-ups mostly below 0.3."""
+_FIXED_SHARE = 2 / 3
 _ACROSS_LABELS = 0.75  # Two labels' grids must be this much more alike than one label's, for one of them to go.
 
 
@@ -61,11 +62,23 @@ class References:
         counted = ~np.eye(len(self), dtype=bool) if same_label.all() else ~same_label
         is_shared = ((matches(self.maps, self.maps) >= _FIXED_MATCH) & counted).any(axis=1)
         lessons = np.array([reference.lessons for reference in self])
-        return bool(lessons[is_shared].sum() > lessons.sum() / 2)
+        return bool(lessons[is_shared].sum() >= _FIXED_SHARE * lessons.sum())
 
     def lacks(self, grid: Grid) -> bool:
         """Whether a picture shows none of them."""
         return not self or bool(matches(as_map(grid), self.maps).max() < LEAST_MATCH)
+
+    def usual(self, grid: Grid) -> Grid:
+        """The mean of the grids that are most like this one."""
+        mean = blend(self._grids(), matches(as_map(grid), self.maps)[0])
+        return np.rint(CELL_LENGTH * mean).astype(np.int8)
+
+    def telling_cells(self) -> Mask:
+        """Those in which the labels differ clearly more than in most."""
+        grids = self._grids()
+        means = np.array([grids[own].mean(axis=0) for own in np.unique(self._same_label(), axis=0)])
+        spread = means.var(axis=0).sum(axis=-1)
+        return spread > 2 * np.median(spread)
 
     def taught(self, new: Reference) -> "References":
         """With one more reference. If that is one too many, the older of the two that are most alike goes."""
@@ -85,6 +98,9 @@ class References:
             references[newer] = references[newer]._replace(lessons=lessons)
         del references[older]
         return References(references, np.delete(self.maps, older, axis=0))
+
+    def _grids(self) -> Matrix:
+        return np.array([reference.grid for reference in self], np.float32)
 
     def _same_label(self) -> Mask:
         labels = np.array([reference.label for reference in self])

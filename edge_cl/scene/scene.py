@@ -29,7 +29,8 @@ class Scene(NamedTuple):
         """From each lesson's grid, label and id, where its frame is no longer known."""
         scene = cls()
         for grid, label, lesson_id in lessons:
-            scene = scene.taught(Reference(grid, label, lesson_id), cut)
+            if label >= 0:  # What was taught as unknown is no view of the scene.
+                scene = scene.taught(Reference(grid, label, lesson_id), cut)
         return scene
 
     @property
@@ -74,11 +75,11 @@ class Scene(NamedTuple):
             taken = (one for one in others if one.label in numbers and one.grid.tobytes() not in known)
             return reduce(References.taught, (one._replace(label=numbers[int(one.label)]) for one in taken), ours)
 
-        return Scene(*map(join, self, theirs))
+        return Scene(join(self.whole, theirs.whole), join(self.parts, theirs.parts), self.frames)
 
-    def anonymous(self) -> "Scene":
-        """Without the lessons' ids, to be shared."""
-        return self._changed(lambda reference: reference._replace(id=""))
+    def to_share(self) -> "Scene":
+        """Without the lessons' ids, and without the frames, which show more than the lessons did."""
+        return Scene(self.whole, self.parts)._changed(lambda reference: reference._replace(id=""))
 
     def save(self) -> Arrays:
         return {

@@ -51,8 +51,9 @@ def taught_lengths(state: State) -> list[float] | None:
 
 def taught_swings(state: State) -> dict[str, float]:
     """For each label, the decibels by which its steadier lessons rise and fall."""
-    if state.settings.backbone not in ("sound", "whisper-tiny") or not state.head:
+    is_built_in = state.settings.backbone in ("sound", "whisper-tiny")
+    if not (is_built_in and state.head and len(owners := state.head.held_labels())):
         return {}
-    swings, owners = SWING(state.head.held_inputs()) - 1, state.head.held_labels()
+    swings = SWING(state.head.held_inputs()) - 1
     by_label = {name: swings[owners == number] for number, name in enumerate(state.labels.names)}
     return {name: round(max(float(np.quantile(own, 0.25)), 0), 1) for name, own in by_label.items() if len(own)}

@@ -3,6 +3,7 @@
 import io
 import json
 from dataclasses import dataclass
+from itertools import repeat
 from typing import NamedTuple, cast
 from zipfile import ZIP_STORED, BadZipFile
 
@@ -17,6 +18,7 @@ from edge_cl.heads.memory.constants import EMBEDDINGS
 from edge_cl.heads.memory.head import FEWEST_SLOTS, MOST_SLOTS
 from edge_cl.heads.memory.joining import Pool, Streamed, pool_of, streamed_of
 from edge_cl.heads.upgrading import upgrade_shared
+from edge_cl.scene import Scene
 from edge_cl.state.provenance import Provenance
 from edge_cl.state.state import State
 
@@ -46,6 +48,7 @@ class Knowledge:
     provenance: Provenance
     pool: Pool
     streamed: Streamed
+    scene: Scene
 
     @property
     def lessons(self) -> dict[int, int]:
@@ -62,7 +65,8 @@ def extract(state: State, model: str) -> Knowledge:
         if column["coordinate"] is not None:
             pool.keys[:, column["coordinate"]] += column["origin"]
     labels = {label.name: label.lessons for label in state.labels}
-    return Knowledge(model, head.size, labels, state.unknowns, columns, state.provenance, pool, streamed_of(head))
+    streamed, scene = streamed_of(head), state.scene.to_share()
+    return Knowledge(model, head.size, labels, state.unknowns, columns, state.provenance, pool, streamed, scene)
 
 
 def numbers_in(state: State, theirs: Knowledge) -> dict[int, int]:
@@ -91,7 +95,7 @@ def pack_knowledge(knowledge: Knowledge) -> bytes:
     text = np.frombuffer(json.dumps({"format": FORMAT, **record}).encode(), np.uint8)
     arrays = {"knowledge": text, **knowledge.streamed._asdict(), **knowledge.pool._asdict()}
     packed = io.BytesIO()
-    np.savez(packed, **arrays, **knowledge.provenance.save())  # type: ignore[arg-type]
+    np.savez(packed, **arrays, **knowledge.provenance.save(), **knowledge.scene.save())  # type: ignore[arg-type]
     return packed.getvalue()
 
 
@@ -115,6 +119,8 @@ def _unpack(packed: bytes) -> Knowledge:
         arrays = dict(archive) if record["format"] == FORMAT else upgrade_shared(dict(archive))
     provenance = Provenance()
     provenance.load(arrays)
+    if record["format"] != FORMAT and arrays["grids"].size:
+        arrays |= Scene.of(zip(arrays["grids"], arrays["origins"].tolist(), repeat(""))).save()
     return Knowledge(
         json.dumps(dict(json.loads(record["model"])), sort_keys=True),
         int(record["size"]),
@@ -124,6 +130,7 @@ def _unpack(packed: bytes) -> Knowledge:
         provenance,
         Pool(*(arrays[name] for name in Pool._fields)),
         Streamed(*(arrays[name] for name in Streamed._fields)),
+        Scene.load(arrays),
     )
 
 
@@ -145,6 +152,7 @@ def _is_sound(knowledge: Knowledge) -> bool:
         == (slots, 4, "int8", "i", "i")
         and (widths.ndim, widths.dtype.kind, widths.sum()) == (1, "i", dimension)
         and (not slots or (widths.min() > 0 and not (table and (len(widths) > 1 or grids.size))))
+        and all(one.grid.shape == grids.shape[1:] for references in knowledge.scene for one in references)
         and counts.shape == origins.shape == groups.shape == (slots,)
         and (values.shape, layer.shape, absorbed.shape, rates.shape)
         == ((slots, labels), (labels, dimension + table), (), (3,))

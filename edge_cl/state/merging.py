@@ -145,6 +145,7 @@ class Merging:
         if theirs.columns:
             credit(state.columns, self._known, offer)
         absorb(self.head, offer)
+        state.scene = state.scene.joined(theirs.scene, {label: numbers[label] for label in rows})
         state.detector.reset()
         return self.new
 

@@ -21,14 +21,17 @@ from edge_cl.types import Embedding, Features, Matrix, Vector, Views
 BLANK = "Every value of this row is missing."
 
 
-def answer(state: State, embedding: Embedding, answer_id: str | None) -> Answer:
+def answer(state: State, embedding: Embedding, answer_id: str | None, allowance: float = 0.0) -> Answer:
+    """The `allowance` is added to the familiarity."""
     head = state.reader()
     if head is None or not (len(state.labels) or state.settings.task == "regress"):
         return Answer(reason="Nothing has been taught yet.", id=answer_id, doubt="untaught")
     x = state.vector(embedding)
     # A dead sensor's row is all means, and would pass for the most ordinary sample of all.
     gaps, blank = state.columns.gaps(embedding) if isinstance(embedding, dict | list) else ([], False)
-    ask = partial(_answer, state, head, views=views_of(embedding), blank=blank, answer_id=answer_id)
+    ask = partial(
+        _answer, state, head, views=views_of(embedding), blank=blank, answer_id=answer_id, allowance=allowance
+    )
     found = ask(x)
     if blank or not gaps:
         return replace(found, missing=[gap.name for gap in gaps]) if blank else found
@@ -39,9 +42,13 @@ def answer(state: State, embedding: Embedding, answer_id: str | None) -> Answer:
         return with_gaps(head, x, gaps, ask, found) if gaps else found
 
 
-def _answer(state: State, head: Head, x: Vector, views: Views | None, blank: bool, answer_id: str | None) -> Answer:
+def _answer(
+    state: State, head: Head, x: Vector, views: Views | None, blank: bool, answer_id: str | None, allowance: float
+) -> Answer:
     with np.errstate(all="ignore"):
         prediction = head.predict(x, views)
+    if allowance and prediction.familiarity is not None:
+        prediction = prediction._replace(familiarity=min(prediction.familiarity + allowance, 1.0))
     if state.settings.task == "regress":
         return _number(state, head, prediction, blank, answer_id)
 

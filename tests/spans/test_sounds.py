@@ -55,7 +55,7 @@ def spans(*parts, ear=None, remember=None):
 def test_silence_and_steady_noise_do_not_stand_out_but_a_beep_above_them_does():
     assert events(hiss(5, 0)) == events(hiss(5, 0), hiss(5, 0.0003)) == events(hiss(5, 0.05)) == []
     beeps = hiss(2), tone("beep", 0.3), hiss(0.2), tone("beep", 0.3), hiss(2), tone("beep", 0.1), hiss(1)
-    assert events(*beeps) == [1.2, 0.5]
+    assert events(*beeps) == [1.2, 1]
 
 
 def test_a_clip_holds_the_very_samples_of_its_time():
@@ -65,7 +65,7 @@ def test_a_clip_holds_the_very_samples_of_its_time():
 
 
 def test_a_long_sound_is_cut_and_its_short_rest_is_no_new_sound():
-    assert events(hiss(1), tone("beep", 4.1), hiss(1), tone("beep", 0.1), hiss(1)) == [2, 2, 0.5]
+    assert events(hiss(1), tone("beep", 4.1), hiss(1), tone("beep", 0.1), hiss(1)) == [2, 2, 1]
 
 
 def test_a_fan_becomes_background_and_a_beeping_alarm_never_does():
@@ -104,4 +104,18 @@ def test_a_span_bridges_a_short_stranger_but_not_a_long_one():
 
 def test_for_review_a_stranger_is_a_span_apart_from_the_background():
     found = spans(hiss(3), tone("slam", 0.5), hiss(3.5), remember=lambda sample: "id")
-    assert found == [(None, 0, 3), (None, 3, 3.7), (None, 4, 7)]
+    assert found == [(None, 0, 3), (None, 3, 3.8), (None, 4, 7)]
+
+
+def test_a_steady_sound_does_not_get_the_label_of_a_sudden_one():
+    def labels(swing, *parts):
+        listener = Listener(Ear(), {"hum": swing})
+        return {listener.answer(clip).label for clip in cut(*parts)}
+
+    assert labels(2, tone("hum", 5)) == {"hum"}
+    assert labels(9, tone("hum", 5)) == {None}
+    assert labels(9, hiss(2), tone("hum", 0.5), hiss(2)) == {"hum", None}
+
+
+def test_a_sound_that_has_no_label_as_a_whole_is_tried_in_parts():
+    assert [label for label, *_ in spans(hiss(3), tone("talk", 0.8, 0.6), tone("beep", 1), hiss(2))] == ["beep"]

@@ -5,6 +5,7 @@ import pytest
 
 from benchmarks.listening import Room
 from edge_cl import Learner, StateError
+from edge_cl.kinds.sound.decoding import read_sound
 
 RATE = 16_000
 random = np.random.default_rng(0)
@@ -97,3 +98,12 @@ def test_a_room_is_unusual_for_the_learner_of_a_machine_but_not_for_that_of_a_be
     assert room.watch.state.unusual is False
     room.play(motor(10, pitch=310))
     assert room.watch.state.unusual is True
+
+
+def test_a_rooms_hiss_is_not_breaking_glass(data, tmp_path):
+    learner = Learner(backbone="sound")
+    learner.learn_many((path, "glass") for path in sorted((data / "home_sounds/glass_break").iterdir())[::4])
+    room = Room(learner, tmp_path)
+    assert set(room.play(hiss(10))) == {None}
+    assert "glass" in room.play(read_sound(sorted((data / "home_sounds/glass_break").iterdir())[4]), hiss(2))
+    room.watch.close()

@@ -176,6 +176,9 @@ class FadeMemory(Head, Part):
     def held_inputs(self) -> Matrix:
         return self.slots.keys[: self.slots.used]
 
+    def held_labels(self) -> Vector:
+        return self.slots.origins[: self.slots.used].astype(np.float64)
+
     def held_grids(self) -> list[tuple[Grid, int, str]]:
         slots, shape = self.slots, self.model.relevance.shape
         rows = slots.serials[: slots.used].argsort(kind="stable") if slots.grids.size else []
