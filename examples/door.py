@@ -18,11 +18,14 @@ STATES = ("open", "closed")
 chance = random.Random(0)
 
 
-def camera(state: str, light: float = 1.0) -> Image.Image:
-    """Draw a garage, a little differently each time."""
+def camera(state: str, light: float = 1.0, knock: int = 0) -> Image.Image:
+    """Draw a garage before a hedge, in light that is never the same. A knock moves it all by so many pixels."""
     picture = Image.new("RGB", (320, 240), "skyblue")
-    draw, left = ImageDraw.Draw(picture), 70 + chance.randint(-8, 8)
-    draw.rectangle((0, 200, 320, 240), "grey")
+    draw, left = ImageDraw.Draw(picture), 70 + knock
+    hedge = random.Random(1)
+    for _ in range(300):
+        x, y = knock + hedge.randint(-60, 340), hedge.randint(30, 240)
+        draw.ellipse((x, y, x + 24, y + 24), (hedge.randint(0, 120), hedge.randint(60, 220), 40))
     draw.rectangle((left - 30, 60, left + 210, 200), "firebrick")
     draw.polygon((left - 45, 60, left + 90, 15, left + 225, 60), "dimgrey")
     draw.rectangle((left, 85, left + 180, 200), "ivory" if state == "closed" else "black")
@@ -44,7 +47,9 @@ def with_drawings(door: Learner) -> None:
     for time, light in (("day", 1.0), ("night", 0.25)):
         for state in STATES:
             print(f"{state} by {time} -> {door.predict(camera(state, light)).label or 'not sure'}")
-    print("dead camera ->", door.predict(camera("closed", light=0)).label or "not sure")
+    knocked = door.predict(camera("open", knock=32))
+    print(f"knocked by {knocked.knock.right if knocked.knock else 0:.1f} of the view ->", knocked.label or "not sure")
+    print("dead camera ->", door.predict(camera("closed", light=0)).doubt)
 
 
 def with_files(door: Learner, folder: Path, pictures: list[str]) -> None:

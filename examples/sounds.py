@@ -1,4 +1,4 @@
-"""Which appliance beeped? Three examples of each, and a new appliance later.
+"""Which appliance beeped? Three examples of each, a new appliance later, and a scan of a long recording.
 
     python examples/sounds.py [FOLDER [SOUND ...]]
 
@@ -39,6 +39,11 @@ def with_beeps(kitchen: Learner) -> None:
     for appliance in APPLIANCES:
         print(f"{appliance} -> {kitchen.predict(microphone(appliance)).label or 'not sure'}")
     print("silence ->", kitchen.predict((np.zeros(RATE), RATE)).label or "not sure")
+
+    room = rng.normal(0, 0.005, 60 * RATE)
+    evening = np.concatenate([room, microphone("microwave")[0], room, microphone("washing machine")[0], room])
+    for span in kitchen.scan((evening, RATE)):
+        print(f"{span.label} after {span.start / 60:.0f} min")
 
 
 def with_files(kitchen: Learner, folder: Path, sounds: list[str]) -> None:

@@ -161,3 +161,47 @@ def test_whisper_is_given_the_length_that_it_was_taught(seconds):
     spans = learner.scan((np.concatenate([beep(label, 20) for label in PITCHES]), RATE))
     assert [span.label for span in spans] == list(PITCHES)
     assert sum(span.end - span.start for span in spans) > 30
+
+
+def shaking(pace, rows):
+    return np.sin(pace * np.arange(rows)[:, None] + random.uniform(0, 6)) * [1, 2, 0.5] + random.normal(
+        0, 0.1, (rows, 3)
+    )
+
+
+@pytest.fixture(scope="module")
+def fans(served):
+    fans = Learner(backbone="motion"), Client(served[0].url, "fan", backbone="motion")
+    lessons = [(shaking(pace, 100), label) for label, pace in {"slow": 0.3, "fast": 1.5}.items() for _ in range(12)]
+    for fan in fans:
+        fan.learn_many(lessons)
+    return fans
+
+
+def test_motion_is_timed_by_its_clock_or_a_rate_or_else_counted(fans):
+    readings = np.vstack([shaking(0.3, 1000), shaking(1.5, 500)])
+    rows = [f"{1_700_000_000_000 + 20 * n},{x:.4f},{y:.4f},{z:.4f}" for n, (x, y, z) in enumerate(readings)]
+    rows[300] = rows[300].rpartition(",")[0] + ","
+    log = "\n".join(["timestamp,x,y,z", *rows]).encode()
+    for fan in fans:
+        for recording, rate, step in (log, None, 0.02), (log, 100, 0.01), (readings, 50, 0.02), (readings, None, 1):
+            spans = fan.scan(recording, rate=rate)
+            assert [span.label for span in spans] == ["slow", "fast"]
+            times = np.array([(span.start, span.end) for span in spans]) / step
+            assert np.allclose(times, [(0, 1000), (1000, 1500)], atol=60)
+
+
+def test_no_span_of_motion_crosses_a_pause_of_the_logger(fans):
+    times = np.append(np.arange(500), 5000 + np.arange(500)) / 50
+    log = "time,x,y,z\n" + "".join(f"{t},{x},{y},{z}\n" for t, (x, y, z) in zip(times, shaking(0.3, 1000), strict=True))
+    assert [(round(span.start), round(span.end)) for span in fans[0].scan(log.encode())] == [(0, 10), (100, 110)]
+
+
+@pytest.mark.parametrize(
+    ("recording", "rate", "message"),
+    [(np.ones((300, 3)), 0, "above 0"), (np.ones((300, 2)), 1, "channels"), ([[1, 2], [3]], 1, "array of")],
+)
+def test_what_is_no_recording_of_motion_is_refused(fans, recording, rate, message):
+    for fan in fans:
+        with pytest.raises(InputError, match=message):
+            fan.scan(recording, rate=rate)
