@@ -15,6 +15,7 @@ from fastapi import APIRouter, Request
 from pydantic import Field
 from starlette.responses import Response, StreamingResponse
 
+from edge_cl import limits
 from edge_cl.errors import EdgeCLError, InputError, StateError, StorageError
 from edge_cl.learner import Learner
 from edge_cl.results import Span
@@ -26,7 +27,6 @@ from edge_cl.server.service import Service
 from edge_cl.spans.scanning import require_scannable
 
 _REPORT_SECONDS = 0.25
-_RECORDING_BYTES = 8 * 2**30
 
 
 class _Scan(Arguments):
@@ -64,7 +64,7 @@ async def _receive(service: Service, request: Request) -> tuple[IO[bytes], _Scan
     try:
         with ExitStack() as unless_whole:
             file = unless_whole.enter_context(tempfile.TemporaryFile(dir=service.home.folder))
-            async for chunk in chunks(request, _RECORDING_BYTES, in_memory=False):
+            async for chunk in chunks(request, limits.RECORDING_BYTES, in_memory=False):
                 await service.run(file.write, chunk)
             await service.run(file.flush)
             unless_whole.pop_all()

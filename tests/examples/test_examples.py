@@ -13,10 +13,10 @@ EXPECTED = {
     "quick_start": ["light -> lights", "here -> heating", "Rome? -> not sure", "correction: evening", "undo: music"],
     "over_http": ["Plain HTTP: kettle", "Client: fridge {'kettle': 3, 'fridge': 2}"],
     "door": [f"{state} by {time} -> {state}" for state in ("open", "closed") for time in ("day", "night")]
-    + ["dead camera -> not sure"],
+    + ["knocked by 0.1 of the view -> open", "dead camera -> blocked"],
     "feed": ["liking space: [space]", "taste: [cooking]"],
     "sounds": [f"{name} -> {name}" for name in ("microwave", "washing machine", "smoke alarm")]
-    + ["silence -> not sure"],
+    + ["silence -> not sure", "microwave after 1 min", "washing machine after 2 min"],
     "motion": ["circle -> circle", "shake -> shake", "lift -> lift", "drop -> not sure"],
     "sensor": ["Up to row 2000: mean error 0."],
 }
