@@ -124,7 +124,7 @@ class _RowReader:
         return text[2:-2] if self._are_lists and text[:2] == "['" and text not in self._reading.known_labels else text
 
     def _whole(self, cells: dict[str, object], name: str) -> Sample:
-        if isinstance(cell := cells.get(name), list | dict):
+        if isinstance(cell := cells.get(name), list | dict) and not self._schema.folder:
             return cell
         if not (text := cell.strip() if isinstance(cell, str) else as_text(cell)):
             raise InputError(f"There is nothing in {quote(name)}.")
