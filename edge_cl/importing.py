@@ -140,7 +140,7 @@ def learn_files(
     region: str | None,
     options: dict[str, Any],
 ) -> FilesTaught:
-    data = read_data(_paths(paths), reading_for(_checked(options), learner.status()))
+    data = read_data(_paths(paths), reading_for(checked(options), learner.status()))
     taught = Import(learner, Skips(), check_group(group), region)
     for run in in_runs(taught.skips.usable(data)):
         taught.teach(run)
@@ -150,7 +150,7 @@ def learn_files(
 
 
 def preview_files(learner: Teachable, paths: AnyPath | Sequence[AnyPath], options: dict[str, Any]) -> Understood:
-    files, reading = _paths(paths), reading_for(_checked(options), learner.status())
+    files, reading = _paths(paths), reading_for(checked(options), learner.status())
     return preview(lambda: read_data(files, reading))
 
 
@@ -181,15 +181,15 @@ def _paths(paths: AnyPath | Sequence[AnyPath]) -> list[Path]:
     return list(map(Path, given))
 
 
-def _checked(options: dict[str, Any]) -> dict[str, Any]:
-    checked = {name: value for name, value in options.items() if value is not None}
-    for name, value in checked.items():
+def checked(options: dict[str, Any]) -> dict[str, Any]:
+    given = {name: value for name, value in options.items() if value is not None}
+    for name, value in given.items():
         if name not in OPTIONS:
             raise InputError(f"There is no option {quote(name)}. The options are {', '.join(OPTIONS)}.")
         if name in ("label_level", "header_line", "window", "stride"):
-            checked[name] = check_count(name, value, {"window": 2, "stride": 1}.get(name, 0))
+            given[name] = check_count(name, value, {"window": 2, "stride": 1}.get(name, 0), 2**31)
         elif name.endswith("columns"):
-            checked[name] = list(map(str, value if isinstance(value, list | tuple) else [value]))
+            given[name] = list(map(str, value if isinstance(value, list | tuple) else [value]))
         else:
-            checked[name] = bool(value) if name in ("exact_labels", "lines") else str(value)
-    return checked
+            given[name] = bool(value) if name in ("exact_labels", "lines") else str(value)
+    return given

@@ -13,8 +13,8 @@ from edge_cl.kinds.files import FILE_KINDS, sniff
 from edge_cl.naming import words
 from edge_cl.results import Choice
 from edge_cl.tables.cells import as_text, mostly, read_number
-from edge_cl.tables.clocks import counts_steadily, numbers_in
-from edge_cl.tables.columns import ASIDE, Column, called, describe, holding, names_of, number_formats, varied
+from edge_cl.tables.clocks import numbers_in
+from edge_cl.tables.columns import Column, called, describe, holding, names_of, number_formats, varied, without_clock
 from edge_cl.tables.logs import hide_readings
 from edge_cl.tables.records import (
     LABEL_NAMES,
@@ -55,7 +55,7 @@ class Schema:
         for column in self.used:
             unit = self.formats[column.name].unit if column.name in self.formats else ""
             parts[column.content.capitalize()].append(column.name + f" ({unit})" * bool(unit))
-        parts["Left out"] = [one.name + f" ({one.content})" * (one.content in ASIDE) for one in self.left_out]
+        parts["Left out"] = [one.name + f" ({one.content})" * one.is_aside for one in self.left_out]
         form = self.table.form + ", with decimal commas" * any(one.mark == "," for one in self.formats.values())
         listed = {part: ", ".join(names[:20]) + ", …" * bool(names[20:]) for part, names in parts.items() if names}
         return [f"Read as {form}", *map(": ".join, listed.items())]
@@ -77,7 +77,7 @@ class Schema:
 
     def _sample(self, rest: list[Column]) -> tuple[Kind, Column | None]:
         """The kind of sample, and the column that holds it unless it is the whole row."""
-        wanted, useful = self._reading.kind, [column for column in rest if column.content not in ASIDE]
+        wanted, useful = self._reading.kind, [column for column in rest if not column.is_aside]
         if found := self._in_files(useful) or _in_list(useful, wanted):
             return found
         self.folder = None
@@ -125,18 +125,14 @@ class Schema:
                 "or numbers beside the label; dates and ids do not count, and files' names need their endings.",
                 "Check --separator, name one in --keep-column, or give all rows one --label.",
             )
-        return self._by_name(used) if self.table.named else self._by_position(used)
+        return self._asked(used if self.table.named else without_clock(used, self._reading))
 
-    def _by_name(self, used: list[Column]) -> list[Column]:
+    def _asked(self, used: list[Column]) -> list[Column]:
         """What the learner was never taught is no part of a question, and so cannot refuse it."""
+        taught = len(self._reading.known_columns)
+        if not self.table.named and not self._reading.needs_labels and 0 < taught == len(used) - 1:
+            return used[:-1]  # without the label
         return used if self._reading.labelled else [column for column in used if column.taught] or used
-
-    def _by_position(self, used: list[Column]) -> list[Column]:
-        """Without a header, only even steps give a clock away. A learner that was taught as many columns keeps all."""
-        reading, taught = self._reading, len(self._reading.known_columns)
-        if len(used) > max(1, taught) and not reading.keep_columns and counts_steadily(numbers_in(used[0].cells)):
-            used[0].content, used = "clock", used[1:]
-        return used[:-1] if taught and len(used) == taught + 1 and not reading.needs_labels else used  # a label
 
     def _written_numbers(self) -> list[Column]:
         """JSON has no locale, so its taught columns are left to the learner, as a request's are."""

@@ -8,24 +8,24 @@ import tempfile
 import time
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
-from itertools import islice
+from itertools import chain
 from pathlib import PurePosixPath
-from typing import IO, Annotated, Any, Literal, cast
+from typing import IO, Any, cast, get_type_hints
 
 from fastapi import APIRouter, Request
-from pydantic import Field
+from pydantic import Field, create_model
 
 from edge_cl import limits
 from edge_cl.arguments import check_group, import_group
 from edge_cl.datasets.bundles import Member
 from edge_cl.datasets.folders import walk
-from edge_cl.datasets.items import Data, Item
+from edge_cl.datasets.items import Data, Item, Reading
 from edge_cl.datasets.paths import read_data
 from edge_cl.errors import EdgeCLError, NotFoundError, StateError, StorageError
 from edge_cl.home import check_name
-from edge_cl.importing import Import, Skips, preview, reading_for
+from edge_cl.importing import OPTIONS, Import, Skips, checked, preview, reading_for
 from edge_cl.kinds.files import sniff
 from edge_cl.learner import Learner
 from edge_cl.results import FilesTaught, Imported, Status, Understood
@@ -34,9 +34,10 @@ from edge_cl.server.requests import chunks, query_arguments, read_arguments
 from edge_cl.server.responses import Json, RefusedError
 from edge_cl.server.schemas import FILE_CONTENT, Arguments, Done
 from edge_cl.server.service import Service
+from edge_cl.types import Label
 
 _STEP_SECONDS = 1.0
-_EVENTS_A_STEP = 4_000
+_STEP_BYTES = 8 * 2**20
 _FREE_BYTES = 256 * 2**20  # stay free on the disk, for the learners
 _ALL, _ONE = ONE + "/imports", ONE + "/imports/{id}"
 _TAGS: list[Any] = ["Teach"]
@@ -46,27 +47,15 @@ class _File(Arguments):
     name: str = Field(min_length=1, max_length=1_000, description="Its folders and name, as they were dropped.")
 
 
-class _Options(Arguments):
+class _Chosen(Arguments):
     folder: str | None = Field(None, description="Read only this part of what was uploaded.")
-    label: str | float | bool | None = None
-    label_level: Annotated[int, Field(ge=0)] | None = None
-    label_column: str | None = None
-    exact_labels: bool | None = None
-    text_column: str | None = None
-    ignore_columns: list[str] | None = None
-    keep_columns: list[str] | None = None
-    lines: bool | None = None
-    separator: str | None = None
-    decimal: Literal[".", ","] | None = None
-    encoding: str | None = None
-    header_line: Annotated[int, Field(ge=0)] | None = None
-    window: Annotated[int, Field(ge=2)] | None = None
-    stride: Annotated[int, Field(ge=1, le=2**31)] | None = None
+    label: Label | None = None
 
 
-class _Teach(_Options):
-    group: str | None = None
-    region: str | None = None
+_HINTS = get_type_hints(Reading)
+_READING: dict[str, Any] = {name: (_HINTS[name] | None, None) for name in OPTIONS if name != "label"}
+_Options = create_model("ImportOptions", __base__=_Chosen, **_READING)
+_Teach = create_model("ImportStep", __base__=_Options, group=(str | None, None), region=(str | None, None))
 
 
 @dataclass(frozen=True, slots=True)
@@ -104,74 +93,57 @@ class _Upload:
     """The files lie in one that has no name, so nothing of them outlives the server, even if it is killed."""
 
     def __init__(self, learner: str, file: IO[bytes]) -> None:
-        self.learner, self.file, self.root, self.names = (
-            learner,
-            file,
-            Member(PurePosixPath(), called="The upload"),
-            set[str](),
-        )
-        self.turn, self.expiry = asyncio.Lock(), cast(asyncio.TimerHandle | None, None)
+        self.learner, self.file, self.names = learner, file, set[str]()
+        self.root = Member(PurePosixPath(), called="The upload")
+        self.turn = asyncio.Lock()
+        self.expiry: asyncio.TimerHandle | None = None
         self.job: _Job | None = None
 
-    def read(self, options: _Options, status: Status) -> Data:
+    def read(self, options: dict[str, Any], status: Status) -> Data:
         """Tables and archives that were dropped by themselves are read so; all else is read as one folder."""
-        given = options.given() | {"label": None if options.label is None else str(options.label)}
-        top = self.root.joinpath(*PurePosixPath(options.folder or "").parts)
+        top = self.root.joinpath(*PurePosixPath(options.get("folder") or "").parts)
         inside = dict(walk(top))
         are_loose = all(len(place) == 1 for place in inside) and top is self.root
         are_named = any(sniff(b"", file.suffix) or file.suffix in (".txt", ".labels") for file in inside.values())
         by_themselves = inside and are_loose and (len(inside) == 1 or not are_named)
-        return read_data(list(inside.values()) if by_themselves else [top], reading_for(given, status))
+        reading = reading_for(checked({name: options.get(name) for name in OPTIONS}), status)
+        return read_data(list(inside.values()) if by_themselves else [top], reading)
 
 
-class _Job:
-    """One pass over an upload, which goes on where it was after an error."""
+class _Job(Import):
+    """One pass over an upload, a step at a time."""
 
-    def __init__(self, upload: _Upload, options: _Teach, learner: Learner) -> None:
-        self._read = partial(upload.read, options, learner.status())
-        self._data: Data | None = self._read()
-        self._total, self._done = self._data.total, False
-        self.taught = Import(learner, Skips(), check_group(options.group) or import_group(), options.region)
-        self._next = self._seen = 0
-        """The places of the next item to teach, and of the first that has not been looked at."""
+    def __init__(self, data: Data, learner: Learner, group: str | None, region: str | None) -> None:
+        super().__init__(learner, Skips(), check_group(group) or import_group(), region)
+        self._items, self._total, self._done = self.skips.usable(data), data.total, False
         self._renamed: dict[Any, Any] = {}
         self._last_event = max((event.number for event in learner.history(1)), default=0)
 
     def step(self, learner: Learner) -> FilesTaught:
-        taught, places = self.taught, list[int]()
-        taught.learner = learner
+        self.learner, taken = learner, list[Item]()
         self._follow_renames(learner)
-        data, self._data = self._data or self._resumed(), None
         try:
             if not self._done:
-                taught.teach(self._items(data, places))
-        except EdgeCLError as error:  # the reader is ahead of the learner, and so must begin again
+                self.teach(self._next_items(taken))
+        except EdgeCLError as error:  # what the learner did not reach comes again
             reached = error.imported.lessons + len(error.imported.skipped) if error.imported else 0
-            self._next, self._done = (*places, self._next)[reached], False
+            self._items, self._done = chain(taken[reached:], self._items), False
             raise type(error)(error.cause_text or str(error)) from error
-        self._data = data
-        return taught.result(self._seen if self._done else self._total and max(self._total, self._seen), self._done)
+        passed = self.lessons + self.skips.total
+        return self.result(passed if self._done else self._total and max(self._total, passed), self._done)
 
-    def _resumed(self) -> Data:
-        data = self._read()
-        return replace(data, items=islice(data.items, self._next, None))
-
-    def _items(self, data: Data, places: list[int]) -> Iterator[Item]:
-        deadline = time.monotonic() + _STEP_SECONDS
-        for item in data:
-            place, self._next = self._next, self._next + 1
-            if not item.problem:
-                places.append(place)
-                yield item._replace(label=self._renamed.get(item.label, item.label))
-            elif place >= self._seen:
-                self.taught.skips.add(item.origin, item.problem)
-            self._seen = max(self._seen, self._next)
-            if time.monotonic() > deadline:
+    def _next_items(self, taken: list[Item]) -> Iterator[Item]:
+        deadline, size = time.monotonic() + _STEP_SECONDS, 0
+        for item in self._items:
+            taken.append(item)
+            yield item._replace(label=self._renamed.get(item.label, item.label))
+            size += len(item.sample) if isinstance(item.sample, bytes | str) else 0
+            if time.monotonic() > deadline or size > _STEP_BYTES:
                 return
         self._done = True
 
     def _follow_renames(self, learner: Learner) -> None:
-        for event in learner.history(_EVENTS_A_STEP):
+        for event in learner.history(limits.HISTORY):
             if event.number > self._last_event and event.kind in ("rename", "merge_labels") and not event.undone:
                 self._last_event, new = event.number, event.detail["new"]
                 earlier = {old: new if name == event.label else name for old, name in self._renamed.items()}
@@ -236,7 +208,7 @@ def add_routes(router: APIRouter, service: Service) -> None:
     @router.post(_ONE + "/preview", tags=_TAGS, response_model=Understood, openapi_extra=_Options.openapi())
     async def preview_import(name: Name, id: str, request: Request) -> Json:
         """Say how the files would be read, and in what other ways they could be. Nothing is taught."""
-        options = await read_arguments(request, _Options)
+        options = (await read_arguments(request, _Options)).given()
         async with borrowed(name, id) as upload:
             read = partial(upload.read, options, await service.call(name, Learner.status))
             return Json(await service.run(preview, read, learner=name, slow=True))
@@ -247,20 +219,19 @@ def add_routes(router: APIRouter, service: Service) -> None:
 
         The first call's options hold. A call with another `group` begins again.
         """
-        options = await read_arguments(request, _Teach)
+        options = (await read_arguments(request, _Teach)).given()
 
         def step(learner: Learner) -> FilesTaught:
             service.downloads.load(learner.backbone)
-            if not upload.job or options.group not in (None, upload.job.taught.group):
-                upload.job = _Job(upload, options, learner)
-            taught = upload.job.taught
-            lessons, alarms = taught.lessons, len(taught.alarms)
+            if not upload.job or options.get("group") not in (None, upload.job.group):
+                data = upload.read(options, learner.status())
+                upload.job = _Job(data, learner, options.get("group"), options.get("region"))
+            job = upload.job
+            lessons, alarms = job.lessons, len(job.alarms)
             try:
-                return upload.job.step(learner)
+                return job.step(learner)
             finally:
-                service.changed(
-                    name, "learn_many", Imported(taught.lessons - lessons, [], None, taught.alarms[alarms:])
-                )
+                service.changed(name, "learn_many", Imported(job.lessons - lessons, [], None, job.alarms[alarms:]))
 
         async with borrowed(name, id) as upload:
             return Json(await service.call(name, step, slow=True))

@@ -10,7 +10,7 @@ from edge_cl.kinds.motion import window_of
 from edge_cl.kinds.row import LEFT_OUT
 from edge_cl.naming import flatten, match
 from edge_cl.spans.motion import Windows
-from edge_cl.tables.columns import ASIDE, describe
+from edge_cl.tables.columns import describe
 from edge_cl.tables.json_lines import table_of
 from edge_cl.tables.records import TableOptions
 from edge_cl.types import Kind, Sample
@@ -71,7 +71,7 @@ class Topic:
         if len(self._first) < _MESSAGES_TO_JUDGE:
             self._first.append(reading)
             columns = describe(table_of("The topic", self._first), TableOptions())
-            self._aside = {column.name for column in columns if column.content in ASIDE}
+            self._aside = {column.name for column in columns if column.is_aside}
         long = {name for name, value in reading.items() if len(str(value)) > limits.CELL_CHARACTERS}
         aside = reading.keys() & (self._aside | long) - match(reading, taught).keys()
         return reading | dict.fromkeys(aside, LEFT_OUT)

@@ -11,15 +11,13 @@ from edge_cl.errors import quote
 from edge_cl.naming import folded, match, respell, words
 from edge_cl.results import Choice
 from edge_cl.tables.cells import Written, as_text, is_gap, is_missing, mostly, read_number, readings, split_unit
-from edge_cl.tables.clocks import is_clock, is_total, numbers_in
+from edge_cl.tables.clocks import counts_steadily, is_clock, is_total, numbers_in
 from edge_cl.tables.records import Table, TableOptions, UnclearError
 
 Content = Literal[
     "empty", "numbers", "categories", "sentences", "files", "lists",
     "clock", "running total", "ids", "remarks", "ignored",
 ]  # fmt: skip
-ASIDE: tuple[Content, ...] = "clock", "running total", "ids", "remarks", "ignored"
-"""These say nothing about a sample's label."""
 
 _PLAIN = re.compile(r"-?\d{1,30}(\.\d+)?", re.ASCII)
 _ID_NAME = re.compile(r"id|uuid|guid|index|idx|row|nr\.?|no\.|#|unnamed: 0")
@@ -46,6 +44,11 @@ class Column:
     @property
     def word(self) -> str:
         return folded(self.own_name)
+
+    @property
+    def is_aside(self) -> bool:
+        """Whether it says nothing about a sample's label."""
+        return self.content in ("clock", "running total", "ids", "remarks", "ignored")
 
     @property
     def is_id(self) -> bool:
@@ -85,6 +88,14 @@ def _judge(columns: list[Column], table: Table, options: TableOptions, kept: set
     for column in holding(columns, "numbers"):
         if column.name not in kept and is_total(column.own_name, column.cells, _rates(columns)):
             column.content = "running total"
+
+
+def without_clock(columns: list[Column], options: TableOptions) -> list[Column]:
+    """Where names do not tell, a first column that rises evenly is a clock. A learner of as many columns keeps all."""
+    is_judged = len(columns) > max(1, len(options.known_columns)) and not (options.keep_columns or columns[0].taught)
+    if is_judged and counts_steadily(numbers_in(columns[0].cells)):
+        columns[0].content = "clock"
+    return [column for column in columns if column.content != "clock"]
 
 
 def holding(columns: list[Column], *contents: Content) -> list[Column]:

@@ -9,8 +9,7 @@ from typing import cast
 from edge_cl.errors import InputError, quote
 from edge_cl.naming import match, words
 from edge_cl.tables.cells import mostly
-from edge_cl.tables.clocks import counts_steadily, numbers_in
-from edge_cl.tables.columns import Column, describe, holding, names_of, number_formats
+from edge_cl.tables.columns import Column, describe, holding, names_of, number_formats, without_clock
 from edge_cl.tables.records import LABEL_NAMES, Record, Table, TableOptions, suggests_labels
 
 Window = dict[str, list[float]] | list[list[float]]
@@ -83,11 +82,7 @@ def _are_bare_axes(bare: Sequence[str], named: Sequence[str]) -> bool:
 def _readings(columns: list[Column], label: str | None, options: TableOptions) -> list[Column]:
     """Without those that tell when or by whom a sample was recorded."""
     found = [one for one in holding(columns, "numbers") if one.name != label and (one.taught or not _is_owner(one))]
-    is_judged = len(found) > max(1, len(options.known_columns)) and not options.keep_columns
-    is_judged = is_judged and not (found[0].taught or _AXIS.search(found[0].name))
-    if is_judged and counts_steadily(numbers_in(found[0].cells)):
-        found.pop(0).content = "clock"
-    return found
+    return found if not found or _AXIS.search(found[0].name) else without_clock(found, options)
 
 
 def _is_owner(column: Column) -> bool:
