@@ -1,4 +1,4 @@
-"""Reads the text files and news feeds that the page is given. Nothing is stored, and nothing is fetched."""
+"""Reads the text files, news feeds and movements that the page is given. Nothing is stored, and nothing is fetched."""
 
 import io
 import re
@@ -11,6 +11,7 @@ from fastapi import APIRouter, Request
 from edge_cl import limits
 from edge_cl.charsets import decode_text
 from edge_cl.errors import InputError
+from edge_cl.kinds import motion
 from edge_cl.server.requests import read_body
 from edge_cl.server.responses import Json
 from edge_cl.server.service import Service
@@ -20,6 +21,9 @@ _SOURCE_CHARACTERS = 40
 # The first bytes hold a NUL after each letter in UTF-16, and may start with a byte order mark.
 _MARKUP = re.compile(rb"[\xef\xbb\xbf\xfe\xff\s]*<(\?xml|!|rss|feed|rdf:|html|opml)", re.IGNORECASE)
 _CONTROLS = re.compile(r"[\x00-\x08\x0e-\x1f\x7f\ud800-\udfff]")
+_ADDRESS = re.compile(r"(https?|feed)://\S+|www\.\S+", re.IGNORECASE)
+_DRAWN_READINGS = 20_000
+_DRAWN_CHANNELS = 3
 _BLOCKS = {"br", "div", "img", "li", "p"}
 _BINARY = {"type": "string", "format": "binary"}
 _FILE: dict[str, Any] = {
@@ -36,6 +40,35 @@ class Headline:
     link: str | None = None
 
 
+@dataclass(frozen=True, slots=True)
+class Movement:
+    """A recording of this many `readings`, thinned to be drawn: `rows` of its first channels, at their `places`.
+
+    Those are seconds if it `is_timed` by a clock column, and else count readings.
+    """
+
+    readings: int
+    is_timed: bool
+    places: list[float]
+    rows: list[list[float]]
+
+
+def read_movement(content: bytes) -> Movement:
+    """A table of motion, as a learner would read it."""
+    places: list[float] = []
+    rows: list[list[float]] = []
+    readings, stride, is_timed = 0, 1, False
+    for readings, (seconds, values) in enumerate(motion.stream(content), 1):
+        is_timed = is_timed or seconds is not None
+        if values is None or (readings - 1) % stride or (is_timed and seconds is None):
+            continue
+        places.append(readings - 1 if seconds is None else seconds)
+        rows.append(values[:_DRAWN_CHANNELS])
+        if len(rows) > _DRAWN_READINGS:
+            places, rows, stride = places[::2], rows[::2], 2 * stride
+    return Movement(readings, is_timed, places, rows)
+
+
 def read_lines(content: bytes) -> list[str]:
     """The lines of a text file that are not empty."""
     if content.startswith((b"{\\rtf", b"%PDF")) or "\0" in (text := decode_text(content, "It")):
@@ -46,7 +79,10 @@ def read_lines(content: bytes) -> list[str]:
 def read_headlines(content: bytes) -> list[Headline]:
     """The headlines of an RSS or Atom feed, or of a text with one a line."""
     if not _MARKUP.match(content[:1000].replace(b"\0", b"")):
-        headlines = [Headline(_tidy(line, _HEADLINE_CHARACTERS)) for line in read_lines(content)]
+        lines = read_lines(content)
+        headlines = [Headline(_tidy(line, _HEADLINE_CHARACTERS)) for line in lines if not _ADDRESS.fullmatch(line)]
+        if lines and not headlines:
+            raise InputError("That is an address, and this device fetches nothing. Save the feed, and open that file.")
     else:
         import feedparser
 
@@ -78,6 +114,11 @@ def add_routes(router: APIRouter, service: Service) -> None:
     async def headlines(request: Request) -> Json:
         """Give the headlines of the RSS, Atom or text file in the body."""
         return Json(await service.run(read_headlines, await read_body(request, limits.DOCUMENT_BYTES)))
+
+    @router.post("/v1/read/motion", tags=["Server"], response_model=Movement, openapi_extra=_FILE)
+    async def movement(request: Request) -> Json:
+        """Give the table of motion in the body, thinned to be drawn."""
+        return Json(await service.run(read_movement, await read_body(request, limits.DOCUMENT_BYTES)))
 
 
 def _words(part: Any, field: str) -> str:

@@ -3,7 +3,7 @@
 import pytest
 
 from edge_cl import InputError
-from edge_cl.server.documents import Headline, read_headlines, read_lines
+from edge_cl.server.documents import Headline, read_headlines, read_lines, read_movement
 
 
 def rss(item):
@@ -52,12 +52,25 @@ def test_lines_are_read_in_the_usual_encodings(encoding):
     assert read_lines("Crème fraîche, 2 €\r\n\r\n  Eggs \r\n".encode(encoding)) == ["Crème fraîche, 2 €", "Eggs"]
 
 
+def test_an_address_among_headlines_is_left_out():
+    assert read_headlines(b"https://news.example/1\nSee www.news.example") == [Headline("See www.news.example")]
+
+
+def test_a_long_movement_is_thinned_and_keeps_its_times():
+    table = "time;x;y;z;w\n" + "".join(f"{row / 50:.2f};{row % 7}.5;1;2;{row % 3}\n" for row in range(20_003))
+    movement = read_movement(table.replace(".", ",").encode())
+    assert (movement.readings, movement.is_timed) == (20_003, True)
+    assert movement.places == pytest.approx([row / 50 for row in range(0, 20_003, 2)])
+    assert movement.rows == [[row % 7 + 0.5, 1, 2] for row in range(0, 20_003, 2)]
+
+
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
         (b"<!DOCTYPE html><title>News</title>", "web page"),
         (rss("").encode(), "No headlines"),
         (b"", "No headlines"),
+        (b"https://news.example/feed.xml\n", "an address"),
         (b"%PDF-1.7\nText", "not plain text"),
         (b"\xff\xd8\xff\xe0\x00\x10JFIF\x00\x01" + bytes(range(256)), "not (plain )?text"),
     ],
