@@ -42,6 +42,11 @@ def sentences(path, label):
         return [text for text, each in csv.reader(file) if each == label]
 
 
+def dial_readings(data):
+    with (data / "dial" / "readings.csv").open() as file:
+        return [(data / "dial" / row["file"], float(row["reading"])) for row in csv.DictReader(file)]
+
+
 def copy(paths, folder):
     folder.mkdir(parents=True, exist_ok=True)
     for path in paths:
@@ -114,6 +119,7 @@ class App:
         self.news = self.page.locator("#news")
         self.problem = self.page.locator("#problem")
         self.dialog = self.page.get_by_role("dialog")
+        self.undo_button, self.redo_button = self.page.locator("#undo"), self.page.locator("#redo")
 
     def open(self, address=""):
         self.page.goto(f"{self.url}/{address}")
@@ -155,10 +161,13 @@ class App:
         self.dialog.get_by_role("button", name=name, exact=True).click()
         expect(self.dialog).to_have_count(0)
 
-    def create(self, choice, name, keep=False, language=None):
+    def create(self, choice, name, keep=False, language=None, period=None):
         self.open("#/teach/+")
         self.page.get_by_role("radio", name=choice).check()
         self.page.get_by_label("Keep a small copy").set_checked(keep)
+        if period is not None:
+            self.page.get_by_label("It answers with").select_option("regress")
+            self.page.get_by_label("If the scale is round").fill(period)
         if language:
             self.page.get_by_label("Which language").select_option(label=language)
         self.page.get_by_label("Call it").fill(name)
@@ -225,9 +234,22 @@ class App:
         target.click()
         self.page.evaluate("tappedAgain")
 
+    def touch(self, *paths):
+        """Move a finger along each path of points in the window, all at once."""
+        session = self.page.context.new_cdp_session(self.page)
+        for step, points in enumerate(zip(*paths, strict=True)):
+            fingers = [
+                {"x": x, "y": y, "id": finger, "radiusX": 12, "radiusY": 12} for finger, (x, y) in enumerate(points)
+            ]
+            session.send(
+                "Input.dispatchTouchEvent", {"type": "touchMove" if step else "touchStart", "touchPoints": fingers}
+            )
+        session.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
+
     def cut_off(self):
         """The controls that stick out of their card or the window, or whose words stick out of them."""
-        return self.page.evaluate("""() => [...document.querySelectorAll("main :is(button, input, select)")]
+        return self.page.evaluate("""() =>
+            [...document.querySelectorAll(":is(main, dialog) :is(button, input, select)")]
             .filter((control) => {
                 const own = control.getBoundingClientRect();
                 const room = (control.closest(".card") ?? document.body).getBoundingClientRect();
@@ -236,9 +258,19 @@ class App:
             })
             .map((control) => control.ariaLabel ?? control.textContent)""")
 
-    def undo(self, news):
-        self.button("Undo").click()
-        expect(self.news).to_have_text(news)
+    def undo(self, what, asks=False):
+        """The button names the step before it is pressed, and the news afterwards."""
+        expect(self.undo_button).to_have_text(f"Undo {what.removeprefix('the ')}")
+        self.undo_button.click()
+        if asks:
+            expect(self.dialog).to_contain_text(f"Undo {what}?")
+            self.confirm("Take it back")
+        expect(self.news).to_have_text(f"Took back {what}.")
+
+    def redo(self, what):
+        expect(self.redo_button).to_have_text(f"Redo {what.removeprefix('the ')}")
+        self.redo_button.click()
+        expect(self.news).to_have_text(f"Brought back {what}.")
 
     def choose_files(self, button, files):
         with self.page.expect_file_chooser() as chooser:

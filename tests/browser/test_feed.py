@@ -72,7 +72,7 @@ def test_the_feed_follows_a_change_of_taste_and_keeps_it(app, learner):
     before, votes = headlines(app)[:12], learner("hall").labels
     vote(app, before[0][0], False)
     assert headlines(app)[:11] != before[1:]
-    app.undo("Took back 1 vote.")
+    app.undo("1 vote")
     assert headlines(app)[:12] == before
     app.page.reload()
     assert headlines(app) == before
@@ -146,7 +146,10 @@ def test_a_vote_counts_once_and_the_list_of_votes_is_the_servers(app, learner):
 
     app.page.get_by_role("link", name="Inside").click()
     expect(app.page.locator(".title")).to_be_visible()
-    app.undo("Took back 1 vote.")
+    app.undo("the removal of 1 vote")
     app.page.go_back()
-    assert [text for text, _ in headlines(app)[:3]] == [first, second, third]
+    expect(votes).to_have_count(2)
+    app.button("Take them all back").click()
     expect(votes).to_have_count(0)
+    assert [text for text, _ in headlines(app)[:3]] == [first, second, third]
+    assert hall.status().lessons == 0

@@ -86,8 +86,9 @@ def test_a_camera_and_photos_are_taught_asked_corrected_undone_and_looked_throug
         firefox.sees("mug", verdict)
         firefox.press("It is “bike”")
         firefox.sees("Taught 1 lesson of “bike”")
-        firefox.press("Undo")
-        firefox.sees("Took back 1 lesson of “bike”")
+        for button, news in (("Undo", "Took back"), ("Redo", "Brought back"), ("Undo", "Took back")):
+            firefox.press(f"{button} 1 lesson of “bike”")
+            firefox.sees(f"{news} 1 lesson of “bike”")
         assert Client(server.url, "my-camera").labels == {"mug": 4, "bike": 4}
 
         firefox.press("Lessons")

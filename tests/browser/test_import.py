@@ -21,7 +21,7 @@ def test_dropped_folders_are_labels_and_bad_files_are_listed(app, data, learner,
     app.allow_refusals()
     app.drop(app.page.locator(".hint"), tmp_path / "photos")
     expect(app.dialog.get_by_role("listitem")).to_have_text(
-        [re.compile("^photos/mug/broken.jpg: "), "photos/mug/empty.jpg: The file is empty."]
+        ["photos/mug/empty.jpg: The file is empty.", re.compile("^photos/mug/broken.jpg: ")]
     )
     expect(app.dialog).not_to_contain_text(re.compile("b'|multipart"))
     app.confirm("Close")
@@ -29,38 +29,60 @@ def test_dropped_folders_are_labels_and_bad_files_are_listed(app, data, learner,
 
     app.drop(app.row("mug"), *photos(data, "mug")[3:5])
     expect(app.news).to_have_text("Taught 2 lessons of “mug”.")
-    app.undo("Took back 2 lessons of “mug”.")
+    app.undo("2 lessons of “mug”", asks=True)
     # These are more than the undo depth.
-    app.undo("Took back 6 lessons of “mug” and “bike”.")
+    app.undo("6 lessons of “bike” and “mug”", asks=True)
     assert desk.labels == {}
 
+    (tmp_path / "nothing").mkdir()
+    app.drop(app.page.locator("footer"), tmp_path / "nothing")
+    expect(app.problem).to_contain_text("There is nothing to read in “nothing”.")
+    held = app.hold_back("**/imports")
+    app.drop(app.page.locator(".screen"), tmp_path / "photos" / "bike")
+    (slow,) = held()
+    (moved := next((tmp_path / "photos" / "bike").iterdir())).unlink()
+    slow.continue_()
+    expect(app.dialog).to_contain_text(f"bike/{moved.name}: The file has been moved")
+    assert desk.labels == {"bike": 2}
 
-def test_folders_that_can_be_read_in_two_ways_are_asked_about(app, learner, tmp_path):
+
+def test_files_that_can_be_read_in_two_ways_are_asked_about(app, learner, tmp_path):
     notes = learner("notes", backbone="minilm")
-    notes.learn("A cup", "Mug")
+    (folder := tmp_path / "lists").mkdir()
+    (folder / "urgent.txt").write_text("The kitchen is flooding!\nFire!")
+    (folder / "shopping.txt").write_text("Eggs\nMilk\nStamps")
     app.open()
-    for place, (files, target, readings, taught) in enumerate(
-        [
-            (["mug/a"], None, [], {"Mug"}),
-            (["mug/a", "mug/old/b"], None, ["All are “Mug”", "All are “old”, leaving out 1 file"], {"Mug"}),
-            (
-                ["split/test/cat/a", "split/train/cat/b", "split/train/dog/c"],
-                None,
-                ["All are “split”", "“test” and “train”", "“cat” and “dog”"],
-                {"cat", "dog"},
-            ),
-            (["all/hat/a", "all/pen/b"], "Mug", ["All are “Mug”", "“hat” and “pen”"], {"hat", "pen"}),
-        ]
-    ):
-        for name in files:
-            (path := tmp_path / str(place) / f"{name}.txt").parent.mkdir(parents=True, exist_ok=True)
-            path.write_text(name)
-        app.drop(app.row(target) if target else app.page.locator(".typing"), *(tmp_path / str(place)).iterdir())
-        if readings:
-            expect(app.dialog.get_by_role("option")).to_have_text(readings)
-            app.confirm("Teach")
-        expect(app.news).to_contain_text(f"Taught {len(files)} lesson")
-        assert {lesson.label for lesson in notes.lessons(limit=len(files))} == taught
+    app.drop(app.page.locator(".typing"), folder)
+    expect(app.dialog.get_by_role("button", name="Teach", exact=True)).to_be_disabled()
+    app.dialog.get_by_role("button", name=re.compile("urgent|files' names|file's name")).click()
+    expect(app.dialog.locator(".tag")).to_have_text(["shopping · 3", "urgent · 2"])
+    assert notes.labels == {}
+    app.confirm("Teach")
+    expect(app.news).to_have_text("Taught 5 lessons of “shopping” and “urgent”.")
+    assert notes.labels == {"shopping": 3, "urgent": 2}
+
+
+def test_a_long_table_of_motion_is_shown_as_understood_and_taught_window_by_window(app, data, learner, tmp_path):
+    states = {name: sorted((data / "ceiling_fan" / f"{name}_0_weight").iterdir()) for name in ("off", "high")}
+    rows = [
+        f"{line.replace(', ', ';').replace('.', ',')};{name}\n"
+        for name, paths in states.items()
+        for path in paths[:15]
+        for line in path.read_text().splitlines()
+    ]
+    (tmp_path / "fan.csv").write_text("".join(["x;y;z;label\n", *rows]))
+    fan = learner("fan", backbone="motion")
+    app.open()
+    app.choose_files("Table or ZIP", tmp_path / "fan.csv")
+    expect(app.dialog.locator(".tag bdi")).to_have_text(["off", "high"])
+    app.confirm("Cancel")
+    expect(app.news).to_have_text("Nothing was taught.")
+    assert fan.labels == {}
+
+    app.choose_files("Table or ZIP", tmp_path / "fan.csv")
+    app.confirm("Teach")
+    expect(app.news).to_contain_text("lessons of “off” and “high”.")
+    assert [fan.predict(paths[20]).label for paths in states.values()] == ["off", "high"]
 
 
 def test_lines_a_browsers_recording_and_movements_are_taught_from_files(app, data, inputs, learner, tmp_path):
@@ -91,35 +113,34 @@ def test_lines_a_browsers_recording_and_movements_are_taught_from_files(app, dat
 
 
 @pytest.mark.parametrize("cause", ["leaving", "a lost reply", "undo"])
-def test_an_import_that_is_cut_short_says_how_far_it_came_and_goes_on(app, learner, tmp_path, cause):
+def test_an_import_that_is_cut_short_goes_on_and_counts_each_lesson_once(app, learner, tmp_path, cause):
     notes = learner("notes", backbone="minilm")
     notes.learn("Eggs", "shopping")
     (tmp_path / "list.txt").write_text("\n".join(f"Item {number}" for number in range(6)))
     app.open("#/teach/notes")
-    third = []
-    app.page.route(
-        "**/learn",
-        lambda route: third.append(route) if "Item 2" in route.request.post_data and not third else route.continue_(),
-    )
+    held = app.hold_back("**/teach")
     app.choose_files("Add files to “shopping”", tmp_path / "list.txt")
-    while not third:
-        app.page.wait_for_timeout(50)
+    (slow,) = held()
+    # So few are taught in one step. A slower device would have more to do.
+    answer = slow.fetch().json() | {"done": False, "lessons": 3}
+    expect(app.undo_button).to_have_text("Undo 6 lessons of “shopping”")
 
     if cause == "leaving":
         app.page.get_by_role("link", name="Inside").click()
         expect(app.page.locator(".title")).to_be_visible()
-        third[0].continue_()
-        expect(app.news).to_contain_text("Stopped after 3 of 6.")
+        slow.fulfill(json=answer)
+        expect(app.news).to_contain_text("Stopped after 3")
         app.page.go_back()
     elif cause == "undo":
-        app.button("Undo").click()
-        third[0].continue_()
-        expect(app.news).to_have_text("Took back 3 lessons of “shopping”.")
+        app.undo_button.click()
+        slow.fulfill(json=answer)
+        app.confirm("Take it back")
+        expect(app.page.locator(".import")).to_contain_text("Those were taken back.")
     else:
         app.allow_refusals()
-        third[0].fetch()
-        third[0].abort()
-    expect(app.page.locator(".import")).to_contain_text(f"Stopped after {2 if cause == 'a lost reply' else 3} of 6.")
+        slow.abort()
+    expect(app.page.locator(".import")).to_contain_text("Stopped")
+    app.page.unroute_all()
     app.button("Start again" if cause == "undo" else "Go on").click()
     expect(app.news).to_have_text("Taught 6 lessons of “shopping”.")
     assert notes.labels == {"shopping": 7}

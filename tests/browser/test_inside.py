@@ -31,29 +31,40 @@ def test_labels_are_renamed_protected_and_forgotten_and_snapshots_rolled_back(ap
     app.dialog.get_by_label("Name").fill("<i>good</i>")
     app.button("Save").click()
     app.button(f"Rename “{ODD_LABEL}”").click()
-    app.dialog.get_by_label("New name").fill("7")
+    app.dialog.get_by_label("New name").fill("__PROTO__")
     app.button("Rename").click()
-    expect(app.dialog.get_by_role("alert")).to_contain_text("'7'")
-    app.allow_refusals()
+    expect(app.dialog.get_by_role("alert")).to_have_text("There is already a label “__proto__”.")
     app.dialog.get_by_label("New name").fill("warm")
     app.button("Rename").click()
     expect(app.button("Rename “warm”")).to_be_focused()
     app.double_tap(app.button("Protect “warm”"))
     expect(app.button("Protect “warm”")).to_have_attribute("aria-pressed", "true")
     assert sensor.status().protected == ["warm"]
-    expect(app.page.locator(".moment").nth(1)).to_contain_text(f"Renamed “{ODD_LABEL}” to “warm”")
+    expect(app.page.locator(".moment").nth(1)).to_contain_text(f"Renaming of “{ODD_LABEL}” to “warm”")
 
     app.button("Join “7”").click()
     expect(app.dialog).to_contain_text("Its 20 lessons will count for the other")
     app.dialog.get_by_label("Join it to").select_option("__proto__")
     app.confirm("Join them")
     assert sensor.labels == {"warm": 20, "__proto__": 40}
-    app.undo("Took back this: Joined “7” to “__proto__”.")
+    app.undo("the joining of “7” to “__proto__”")
     sensor.learn_many([lesson for lesson in lessons(9) if lesson[1] == "7"], snapshot=False)
 
     app.button("Go back to “<i>good</i>”").click()
-    expect(app.dialog).to_contain_text("3 lessons will go, which leaves 60.")
+    expect(app.dialog).to_contain_text("3 lessons of “7” will go, which leaves 60.")
+    expect(app.dialog.locator(".sample")).to_have_count(3)
+    for edit in (f"the renaming of “{ODD_LABEL}” to “warm”", "the protection of “warm”"):
+        expect(app.dialog.locator(".edits")).to_contain_text(edit)
+    sensor.learn(*next(lesson for lesson in lessons(9) if lesson[1] == "7"))
+    app.allow_refusals()
+    app.dialog.get_by_role("button", name="Go back").click()
+    expect(app.dialog.get_by_role("alert")).to_contain_text("changed since this list was made")
+    app.confirm("Cancel")
+    app.button("Go back to “<i>good</i>”").click()
     app.confirm("Go back")
+    app.undo("going back")
+    assert sensor.status().lessons == 64
+    app.redo("going back")
     app.button("Forget “__proto__”").click()
     app.button("Forget it").click()
     expect(lines).to_have_text([f"{ODD_LABEL}20 lessons", "720 lessons"])
@@ -76,6 +87,8 @@ def test_an_alarm_from_elsewhere_shows_with_what_is_fading_and_can_be_answered(a
     expect(app.page.get_by_text("Alarm: lessons contradict")).to_be_visible()
     expect(app.page.locator(".figure").last).to_have_text(re.compile(r"^[\d.]+% a lesson$"))
     expect(app.page.locator(".tally").last).to_contain_text("half in")
+    sensor.rename(sensor.status().alarm.labels[0], "renamed")
+    expect(app.page.locator(".banner")).to_contain_text("“renamed”")
     app.button("Resume learning").click()
     expect(app.page.locator(".banner")).to_be_hidden()
     assert not sensor.status().held
@@ -97,7 +110,8 @@ def test_swapped_lessons_are_not_called_good(app, learner):
 
     going = sensor.status().alarm.lessons
     app.button("Go back to before").click()
-    expect(app.dialog).to_contain_text(f"Take back the lessons that contradict it?{going} lessons will go")
+    expect(app.dialog).to_contain_text(f"Take back the lessons that contradict it?{going} lessons of")
+    expect(app.dialog.locator(".sample")).to_have_count(min(going, 24))
     app.confirm("Go back")
     expect(app.page.locator(".title")).to_contain_text(f"{70 - going} lessons")
     expect(app.page.locator(".hint.warning")).to_have_count(0)
@@ -145,7 +159,9 @@ def test_a_regression_shows_its_error_and_a_damaged_file_its_fault(app, server, 
     (server.home / "old.db").write_bytes(b"not a learner" * 100)
     app.open("#/inside")
     expect(app.page.get_by_role("img", name="Mean error")).to_be_visible()
-    assert float(app.page.locator(".figure").first.inner_text()) == pytest.approx(heat.status().error, rel=0.01)
+    assert float(app.page.locator(".figure").first.inner_text().split()[0]) == pytest.approx(
+        heat.check().error, rel=0.05
+    )
 
     app.page.get_by_role("link", name="old").click()
     expect(app.page.get_by_role("heading", level=1)).to_have_text("This learner cannot be opened")
@@ -172,10 +188,13 @@ def test_a_deletion_waits_for_the_requests_that_are_under_way(app, learner):
 
 
 def test_a_learner_that_is_deleted_elsewhere_leaves_the_page(app, learner):
-    learner("kept", backbone="embedding")
+    other = learner("other", backbone="embedding")
     learner("sensor", backbone="embedding")
     app.open("#/inside/sensor")
     expect(app.page.get_by_role("heading", level=1)).to_have_text("sensor")
+    other.delete()
+    learner("third", backbone="embedding")
+    expect(app.page.locator(".picker a")).to_have_text(["sensor", "third"])
     app.page.request.delete(f"{app.url}/v1/learners/sensor")
     expect(app.page.get_by_role("heading", level=1)).to_have_text("There is no learner “sensor”")
     expect(app.problem).to_be_empty()

@@ -65,19 +65,58 @@ def test_a_correction_is_about_the_sentence_in_the_box_and_counts_once(app, note
     assert taught(notes) == [(MILK, "later"), (LEAK, "urgent"), ("Buy stamps.", "later")]
 
 
-def test_a_lesson_and_an_undo_whose_replies_are_lost_count_once(app, notes):
+def test_a_second_correction_replaces_the_first_even_if_the_reply_to_that_was_lost(app, notes):
     teach_two(app)
     app.page.get_by_label("Your sentence").fill("Buy stamps.")
-    for pattern, button, news, lessons in (
-        ("**/learn", "Teach “later”", "Taught 1 lesson of “later”.", 3),
-        ("**/undo", "Undo", "Took back 1 lesson of “later”.", 2),
-    ):
-        app.lose_reply(pattern)
-        app.button(button).click()
-        expect(app.problem).to_contain_text("The device does not answer.")
-        app.button(button).click()
-        expect(app.news).to_have_text(news)
-        assert notes.status().lessons == lessons
+    app.lose_reply("**/learn")
+    app.correct("urgent")
+    expect(app.problem).to_contain_text("The device does not answer.")
+    app.correct("later")
+    expect(app.news).to_have_text("Changed that lesson to “later”.")
+    assert taught(notes) == [(MILK, "later"), (LEAK, "urgent"), ("Buy stamps.", "later")]
+
+
+def test_a_lesson_whose_reply_is_lost_counts_once(app, notes):
+    teach_two(app)
+    app.page.get_by_label("Your sentence").fill("Buy stamps.")
+    app.lose_reply("**/learn")
+    app.button("Teach “later”").click()
+    expect(app.problem).to_contain_text("The device does not answer.")
+    app.button("Teach “later”").click()
+    expect(app.news).to_have_text("Taught 1 lesson of “later”.")
+    assert notes.status().lessons == 3
+
+
+def test_undo_and_redo_take_only_the_step_that_they_named(app, notes):
+    app.hear_no_events()
+    teach_two(app)
+    app.double_tap(app.undo_button)
+    expect(app.news).to_have_text("Took back 1 lesson of “urgent”.")
+    app.page.reload()
+    app.redo("1 lesson of “urgent”")
+    assert notes.labels == {"later": 1, "urgent": 1}
+
+    app.lose_reply("**/undo")
+    app.undo("1 lesson of “urgent”")
+    app.page.keyboard.press("Control+Shift+z")
+    expect(app.news).to_have_text("Brought back 1 lesson of “urgent”.")
+
+    # The request itself is lost, and another lesson follows.
+    app.page.route("**/undo", lambda route: route.abort(), times=1)
+    app.undo_button.click()
+    expect(app.problem).to_contain_text("The device does not answer.")
+    app.type_and_teach("later", "Buy stamps.")
+    app.undo("1 lesson of “later”")
+    assert taught(notes) == [(MILK, "later"), (LEAK, "urgent")]
+
+    # Someone else teaches while the request is on its way.
+    held = app.hold_back("**/undo")
+    app.undo_button.click()
+    (slow,) = held()
+    notes.learn("Fire!", "urgent")
+    slow.continue_()
+    expect(app.problem).to_contain_text("changed elsewhere meanwhile, so nothing was done")
+    assert notes.labels == {"later": 1, "urgent": 2}
 
 
 def test_a_lesson_that_was_removed_elsewhere_is_news_again(app, notes):
@@ -110,6 +149,7 @@ def test_making_reteaching_and_deleting_can_be_pressed_again_after_a_lost_reply(
     expect(app.page.locator(".title")).to_contain_text("notes-21 lesson")
 
     app.button("Delete this learner").click()
+    expect(app.dialog).not_to_contain_text("watch")
     app.page.route(
         "**/v1/learners/notes-2",
         lambda route: (route.fetch(), route.abort()) if route.request.method == "DELETE" else route.continue_(),
@@ -148,7 +188,7 @@ def test_a_question_that_waits_for_the_server_is_put_once_and_only_in_its_view(a
     assert app.page.locator("dialog").count() == 0
 
 
-def test_undo_takes_back_its_own_lesson_and_asks_before_anothers(server, app, visit, notes):
+def test_undo_asks_before_it_takes_anothers_lesson(server, app, visit, notes):
     app.open("#/teach/notes")
     app.name_labels("urgent")
     app.type_and_teach("urgent", LEAK)
@@ -156,12 +196,25 @@ def test_undo_takes_back_its_own_lesson_and_asks_before_anothers(server, app, vi
     other.open("#/teach/notes")
     other.type_and_teach("urgent", "Fire!")
 
-    app.undo("Took back 1 lesson of “urgent”.")
-    assert taught(notes) == [("Fire!", "urgent")]
-    app.button("Undo").click()
-    expect(app.dialog).to_contain_text("was 1 lesson of “urgent”")
-    app.confirm("Take it back")
-    assert taught(notes) == []
+    expect(app.row("urgent")).to_contain_text("2 lessons")
+    app.undo("1 lesson of “urgent”", asks=True)
+    assert taught(notes) == [(LEAK, "urgent")]
+    other.redo("1 lesson of “urgent”")
+    assert taught(notes) == [(LEAK, "urgent"), ("Fire!", "urgent")]
+
+
+def test_a_new_learner_that_is_cancelled_on_its_way_is_not_left_behind(app, notes):
+    notes.learn(MILK, "later")
+    app.open("#/inside/notes")
+    held = app.hold_back("**/reteach")
+    app.button("Teach a new learner from the copies").click()
+    app.button("Teach it").click()
+    (slow,) = held()
+    app.confirm("Cancel")
+    with app.page.expect_response(lambda response: response.request.method == "DELETE"):
+        slow.continue_()
+    assert [each["name"] for each in app.page.request.get(f"{app.url}/v1/learners").json()] == ["notes"]
+    assert app.page.url.endswith("#/inside/notes")
 
 
 def test_labels_keep_their_order_and_a_forgotten_one_leaves_every_tab(server, app, visit, notes):

@@ -1,8 +1,11 @@
 """The Lessons view, and what else kept samples are for."""
 
+import re
+
 import pytest
 
 from tests.browser.driving import copy, expect, photos, sounds
+from tests.support import clusters
 
 pytestmark = pytest.mark.browser
 
@@ -20,12 +23,13 @@ def test_a_mislabelled_photo_comes_first_and_is_mended_and_all_are_taught_afresh
 
     suspect = app.page.get_by_role("list", name="Worth a second look").locator(".sample").first
     expect(suspect).to_contain_text(f"bike/{mugs[6].name}")
+    expect(suspect).to_contain_text("Looks like “mug”")
     suspect.get_by_role("img").click()
     app.button("Relabel").click()
     app.dialog.get_by_label("The right label").select_option(label="mug")
     app.confirm("Relabel")
     assert desk.labels == {"mug": 7, "bike": 6}
-    app.undo("Took back the relabelling of 1 lesson.")
+    app.undo("the relabelling of 1 lesson as “mug”")
     assert desk.labels == {"mug": 6, "bike": 7}
 
     app.page.get_by_label("Label", exact=True).select_option("bike")
@@ -37,8 +41,12 @@ def test_a_mislabelled_photo_comes_first_and_is_mended_and_all_are_taught_afresh
     expect(cards).to_have_count(5)
     assert desk.labels == {"mug": 6, "bike": 5}
     assert not any(mugs[6].name in lesson.origin for lesson in desk.lessons("bike"))
+    app.undo("the removal of 2 lessons of “bike”")
+    expect(cards.get_by_role("img")).to_have_count(7)
+    app.redo("the removal of 2 lessons of “bike”")
 
     app.page.get_by_role("link", name="Inside").click()
+    expect(app.page.locator(".moment").first).to_contain_text("Removal of 2 lessons of “bike”")
     app.button("Teach a new learner from the copies").click()
     app.dialog.get_by_label("Model").select_option("resnet18")
     app.confirm("Teach it")
@@ -47,6 +55,42 @@ def test_a_mislabelled_photo_comes_first_and_is_mended_and_all_are_taught_afresh
     expect(app.dialog).to_contain_text("Erase 11 kept pictures?")
     app.confirm("Erase them")
     assert not any(lesson.sample for lesson in learner("desk-2").lessons())
+
+
+def test_old_lessons_are_removed_and_return_and_all_are_selected_and_given_a_new_label(app, learner):
+    x, y = clusters(240, seed=0)
+    sensor = learner("sensor", backbone="embedding")
+    sensor.learn_many((vector, "abc"[label]) for vector, label in zip(x, y, strict=True))
+    before, cards = sensor.labels, app.page.locator(".sample")
+    app.open("#/lessons/sensor/a")
+    app.button("Show more").click()
+    expect(cards).to_have_count(80)
+    for place in (78, 79):
+        cards.nth(place).get_by_role("checkbox").check()
+    app.button("Remove").click()
+    app.confirm("Remove")
+    app.undo("the removal of 2 lessons of “a”")
+    assert sensor.labels == before
+
+    sensor.rename("a", "first")
+    expect(app.page).to_have_url(re.compile("/sensor/first$"))
+    app.page.reload()
+    for choice, news in (
+        ("first", "That was “first” already, so nothing changed."),
+        ("A new label…", "Relabelled 80 lessons as “new”."),
+    ):
+        app.button("Select all").click()
+        expect(app.page.locator(".selection")).to_contain_text("80 selected")
+        assert cards.count() < 80
+        app.button("Relabel").click()
+        app.dialog.get_by_label("The right label").select_option(label=choice)
+        if choice != "first":
+            app.dialog.get_by_label("Its name").fill("new")
+        app.confirm("Relabel")
+        expect(app.news).to_have_text(news)
+    assert sensor.labels == {"new": 80, "b": 80, "c": 80}
+    # The label that is listed has gone.
+    app.allow_refusals()
 
 
 def test_kept_sounds_and_sentences_are_shown_and_others_by_their_time_and_origin(app, data, learner):

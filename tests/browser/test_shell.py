@@ -32,6 +32,11 @@ def test_the_token_is_asked_for_once_and_a_lost_server_is_explained(visit, home)
         linked.open("#token=s3cret+/=")
         expect(linked.button("Start teaching")).to_be_visible()
         assert linked.page.url == f"{server.url}/"
+        for mangled in ("s3cret…", "s3cre"):
+            linked.open(f"#token={mangled}")
+            expect(linked.page).to_have_url(f"{server.url}/")
+            linked.page.reload()
+            expect(linked.button("Start teaching")).to_be_visible()
         linked.page.close()
     app.button("Start teaching").click()
     expect(app.page.locator(".mistake")).to_contain_text("The device does not answer.")
@@ -52,6 +57,37 @@ def test_a_first_download_shows_progress_and_then_its_failure(app):
     expect(app.page.locator(".mistake")).to_have_text("There is no network.")
     expect(app.button("Start teaching")).to_be_enabled()
     app.allow_refusals()
+
+
+def test_the_page_works_below_a_prefix_and_tells_a_proxys_answers_from_the_devices(app, learner):
+    learner("notes", backbone="minilm").learn("Eggs", "shopping")
+
+    def proxy(route):
+        inner = route.request.url.replace("/some/prefix", "").rstrip("/")
+        return route.abort() if inner.endswith("/events") else route.fulfill(response=route.fetch(url=inner))
+
+    app.allow_refusals()
+    app.page.route("**/some/prefix{,/**}", proxy)
+    app.open("some/prefix#/teach/notes")
+    expect(app.row("shopping")).to_be_visible()
+    assert app.page.url == f"{app.url}/some/prefix/#/teach/notes"
+    app.requests.clear()
+    app.page.reload()
+    app.type_and_teach("shopping", "Milk")
+    assert all("/some/prefix/" in url for url in app.requests)
+
+    for status, words in ((502, "does not answer"), (401, "no longer logged in"), (413, "more than the device takes")):
+        app.page.route("**/learn", lambda route, _, status=status: route.fulfill(status=status, body="No"), times=1)
+        app.button("Teach “shopping”").click()
+        expect(app.problem).to_contain_text(words)
+    app.page.unroute_all(behavior="ignoreErrors")
+
+
+def test_halves_round_as_in_python(app):
+    shares = [wins / 200 for wins in range(201)]
+    app.open()
+    shown = app.page.evaluate("shares => import('./page/js/words.js').then(({percent}) => shares.map(percent))", shares)
+    assert shown == [f"{share:.0%}" for share in shares]
 
 
 def test_the_reference_shows_every_route(app):
@@ -84,6 +120,7 @@ def test_the_open_learner_is_in_sight_and_a_question_goes_with_its_view(server, 
     app.page.reload()
     expect(app.page.get_by_role("link", name="sensor-7")).to_be_in_viewport(ratio=1)
     app.button("Delete this learner").click()
+    expect(app.dialog).to_be_visible()
     app.page.go_back()
     expect(app.page.get_by_role("heading", level=1)).to_have_text("sensor-0")
     expect(app.dialog).to_have_count(0)

@@ -1,5 +1,6 @@
 """The first minute, with each kind of input: teach, see it live, correct, undo, reload."""
 
+import json
 import re
 
 import pytest
@@ -18,7 +19,7 @@ def correct_undo_and_reload(app, learner, right, wrong, ask_again=lambda: None):
     expect(app.verdict).to_have_text(wrong)
     assert learner.labels == taught | {wrong: taught[wrong] + 1}
 
-    app.undo(f"Took back 1 lesson of “{wrong}”.")
+    app.undo(f"1 lesson of “{wrong}”")
     expect(app.verdict).to_have_text(right)
 
     app.page.reload()
@@ -52,7 +53,7 @@ def test_camera_is_taught_corrected_undone_and_kept(app, devices, data, learner)
     correct_undo_and_reload(app, desk, ODD_LABEL, "bike")
 
     taught = desk.labels
-    app.undo(f"Took back {taught['bike']} lessons of “bike”.")
+    app.undo(f"{taught['bike']} lessons of “bike”")
     assert desk.labels == {ODD_LABEL: taught[ODD_LABEL]}
     assert all(url.endswith("remember=false") for url in app.requests if "/predict" in url)
 
@@ -154,10 +155,11 @@ def test_german_is_asked_about_and_taught_and_a_stranger_is_none_of_these(app, d
     expect(app.verdict).to_have_text("Not sure")
     answer = requests.predict(stranger)
     expect(app.page.locator(".verdict")).to_contain_text(f"Its best guess is “{answer.best}”, but this is unlike")
-    expect(app.row(answer.best).locator(".score")).to_have_text(re.compile(r"\d%"))
+    expect(app.row(answer.best).locator(".score")).to_be_empty()
     app.correct(None)
     expect(app.news).to_have_text("Taught 1 lesson of “none of these”.")
     assert len(requests.lessons(unknown=True)) == 1
+    expect(app.verdict).to_have_text("None of these")
 
 
 def test_a_weak_learner_is_warned_of_with_what_to_teach_and_fits_the_narrowest_phone(server, visit, data, learner):
@@ -197,8 +199,12 @@ def test_one_label_tells_the_usual_from_the_unusual_and_shows_where(app, data, l
     expect(app.page.locator(".heat")).to_be_visible()
     app.page.get_by_label("Show what is unusual").uncheck()
     expect(app.page.locator(".heat")).to_be_hidden()
+    app.button("It is unusual").click()
+    expect(app.news).to_have_text("Taught 1 lesson of “unusual”.")
+    expect(app.undo_button).to_have_text("Undo 1 lesson of “unusual”")
     app.button("It is usual").click()
     expect(app.verdict).to_have_text("Usual")
+    assert tiles.lessons(unknown=True) == []
     assert tiles.labels == {"good": 9}
 
 
@@ -231,6 +237,22 @@ SENSOR = """
         dispatchEvent(new DeviceMotionEvent("devicemotion", {accelerationIncludingGravity: {x, y, z}, rotationRate}));
     }, 16);
 """
+
+
+def test_an_iphone_gives_the_standards_sign_and_needs_nothing_newer_than_its_safari(app, learner):
+    app.page.context.grant_permissions(["accelerometer", "gyroscope"])
+    app.page.add_init_script(f"""{SENSOR}
+        Object.defineProperty(navigator, "platform", {{value: "iPhone"}});
+        delete AbortSignal.any;
+        delete Map.groupBy;
+    """)
+    app.create("Motion", "phone", keep=True)
+    app.button("Turn on the motion sensor").click()
+    app.name_labels("rest")
+    app.button("Hold to teach “rest”").click(delay=1500)
+    expect(app.row("rest")).to_contain_text("1 lesson")
+    phone = learner("phone")
+    assert json.loads(phone.sample(phone.lessons()[0].id).content)[0][2] == pytest.approx(-9.8, abs=0.1)
 
 
 def test_motion_is_taught_from_a_phones_sensors(app, learner):
@@ -276,7 +298,7 @@ def test_a_phone_on_plain_http_is_told_why_and_teaches_from_its_own_camera(serve
     app.page.wait_for_timeout(500)
     assert sum("/learn?" in url for url in app.requests) == 2, "a scroll that began on a button taught a lesson"
     assert learner("desk").labels == {"mug": 1, "bike": 1}
-    expect(app.button("Undo")).to_be_in_viewport()
+    expect(app.undo_button).to_be_in_viewport()
     assert app.page.evaluate("document.documentElement.scrollWidth") == 390
 
 

@@ -1,44 +1,22 @@
 """The Watch view, on folders that the tests fill."""
 
-import itertools
 import re
 import shutil
 import signal
 import socket
 import subprocess
 
-import httpx
 import pytest
+from PIL import Image, ImageChops
 
-from edge_cl import Client
-from tests.browser.driving import ODD_LABEL, copy, expect, photos, sounds
-from tests.servers import serve
+from edge_cl import Client, Learner
+from tests.browser.driving import ODD_LABEL, dial_readings, expect, photos, sounds
+from tests.browser.watching import Watching, configure, drag
+from tests.servers import COMMAND, serve
+from tests.sources.conftest import Camera
 from tests.support import require
 
 pytestmark = pytest.mark.browser
-
-
-class Watching:
-    """A server that watches a folder for each of its learners."""
-
-    def __init__(self, served):
-        self.served, self.url = served, served.url
-        self._numbers = itertools.count()
-
-    def folder(self, name):
-        return self.served.home.parent / name
-
-    def show(self, name, path):
-        shutil.copy(path, self.folder(name) / f"{next(self._numbers)}{path.suffix}")
-
-    def state(self, name):
-        return httpx.get(f"{self.url}/v1/watches/{name}", trust_env=False).json()
-
-
-def configure(folder, first, more=""):
-    tables = (f'[watch.{name}]\nsource = "{copy([path], folder / name)}"\n' for name, path in first.items())
-    (folder / "watch.toml").write_text("".join(tables) + more)
-    return folder / "home", "--watch", folder / "watch.toml"
 
 
 @pytest.fixture(scope="module")
@@ -46,29 +24,10 @@ def watching(browser, tmp_path_factory, data):
     first = {
         "desk": photos(data, "mug")[0],
         "door": sorted((data / "garage" / "closed").iterdir())[4],
-        "lot": sorted((data / "pklot" / "frames").iterdir())[3],
         "yard": sounds(data, "rain", "1")[0],
     }
     with serve(*configure(tmp_path_factory.mktemp("watching"), first)) as served:
         yield Watching(served)
-
-
-def drag(app, start, end):
-    """Drag to a point in shares of the frame: from another, or from the middle of an element."""
-    app.page.locator(".frame").scroll_into_view_if_needed()
-    frame = app.page.locator(".frame").bounding_box()
-
-    def move(x, y):
-        app.page.mouse.move(frame["x"] + x * frame["width"], frame["y"] + y * frame["height"], steps=2)
-
-    move(*start) if isinstance(start, tuple) else start.hover()
-    app.page.mouse.down()
-    move(*end)
-    app.page.mouse.up()
-
-
-def box(left, top, right, bottom, **angle):
-    return pytest.approx({"left": left, "top": top, "right": right, "bottom": bottom, **angle}, abs=0.02)
 
 
 def test_a_picture_is_cropped_taught_labelled_later_and_its_history_shown(watching, visit, data):
@@ -93,7 +52,7 @@ def test_a_picture_is_cropped_taught_labelled_later_and_its_history_shown(watchi
     )
 
     app.name_labels(ODD_LABEL, "other")
-    app.button(f"Teach this frame “{ODD_LABEL}”").click()
+    app.double_tap(app.button(f"Teach this frame “{ODD_LABEL}”"))
     expect(app.verdict).to_have_text(ODD_LABEL)
     waiting = app.page.locator(".queue li")
     expect(waiting).to_have_count(0)
@@ -107,8 +66,11 @@ def test_a_picture_is_cropped_taught_labelled_later_and_its_history_shown(watchi
     app.double_tap(waiting.first.get_by_label("It is “other”"))
     expect(app.row("other")).to_contain_text("1 lesson")
     assert desk.labels == {ODD_LABEL: 1, "other": 1}
-    app.undo("Took back 1 lesson of “other”.")
+    app.undo("1 lesson of “other”")
     expect(waiting).to_have_count(3)
+    waiting.first.get_by_label("Enlarge").click()
+    assert app.dialog.locator("img").bounding_box()["width"] > 500
+    app.confirm("Close")
     app.page.set_viewport_size({"width": 320, "height": 640})
     app.button("Select all").click()
     assert app.cut_off() == []
@@ -126,7 +88,7 @@ def test_a_picture_is_cropped_taught_labelled_later_and_its_history_shown(watchi
     app.allow_refusals()
 
 
-def test_where_it_looks_is_offered_as_the_crop_with_what_that_means(watching, visit, data):
+def test_a_door_is_cropped_to_where_it_looks_knocked_fogged_and_deleted(watching, visit, data, tmp_path):
     app, door = visit(watching.url), Client(watching.url, "door")
     app.open("#/teach/door")
     app.page.get_by_role("link", name="Open Watch").click()
@@ -142,37 +104,35 @@ def test_where_it_looks_is_offered_as_the_crop_with_what_that_means(watching, vi
     app.confirm("Save")
     assert watching.state("door")["crop"] == suggested
 
+    app.undo("the change of the crop")
+    assert door.status().crop is None
+
+    with Image.open(sorted((data / "garage" / "closed").iterdir())[4]) as frame:
+        ImageChops.offset(frame, frame.width // 10, 0).save(knocked := tmp_path / "knocked.jpg")
+        Image.new("RGB", frame.size, "grey").save(fogged := tmp_path / "fogged.jpg")
+    watching.show("door", knocked)
+    expect(app.page.get_by_role("status").filter(has_text="The camera has moved")).to_be_visible()
+    expect(app.verdict).to_have_text("closed")
+    shown, picture = (app.page.locator(part).bounding_box() for part in (".frame", ".frame img"))
+    assert (shown["x"] - picture["x"]) / shown["width"] == pytest.approx(0.1, abs=0.02)
+    watching.show("door", fogged)
+    expect(app.verdict).to_have_text("Blocked")
+    expect(app.page.locator(".frame")).to_be_visible()
+    watching.show("door", knocked)
+
     app.allow_refusals()
+    app.open("#/inside/door")
+    app.button("Delete this learner").click()
+    expect(app.dialog).to_contain_text("So does the history of its watch")
+    app.confirm("Cancel")
+    app.open("#/watch/door")
+    expect(app.verdict).to_have_text("closed")
     door.delete()
     expect(app.verdict).to_have_text("Nothing learned yet")
     app.name_labels("closed")
     app.button("Teach this frame “closed”").click()
     expect(app.verdict).to_have_text("Usual")
-
-
-def test_regions_are_drawn_moved_resized_turned_and_taught(watching, visit):
-    app = visit(watching.url)
-    app.open("#/watch/lot")
-    app.button("Regions").click()
-    drag(app, (0.1, 0.5), (0.3, 0.7))
-    app.page.get_by_label("Region name").fill(ODD_LABEL)
-    drag(app, (0.2, 0.6), (0.25, 0.5))
-    drag(app, app.page.locator(".chosen [data-corner='2']"), (0.4, 0.8))
-    # At the very top, so that its knob lies outside the frame.
-    drag(app, (0.6, 0.01), (0.8, 0.21))
-    drag(app, app.page.locator(".chosen .turn"), (0.95, 0.11))
-    app.button("Save the regions").click()
-    expect(app.news).to_have_text("Saved.")
-    regions = {region["name"]: region["box"] for region in watching.state("lot")["regions"]}
-    assert regions == {ODD_LABEL: box(0.15, 0.4, 0.4, 0.8), "Region 2": box(0.6, 0.01, 0.8, 0.21, angle=90)}
-
-    app.name_labels("free", "taken")
-    for region, label in ((ODD_LABEL, "free"), ("Region 2", "taken")):
-        app.page.locator(".region").and_(app.page.get_by_label(region)).click()
-        app.button(f"Teach this region “{label}”").click()
-        expect(app.news).to_have_text(f"Taught 1 lesson of “{label}”.")
-    expect(app.page.locator(".region")).to_have_text([f"{ODD_LABEL}: free", "Region 2: taken"])
-    assert [lesson.region for lesson in Client(watching.url, "lot").lessons()] == ["Region 2", ODD_LABEL]
+    expect(app.page.locator(".key")).to_contain_text("Usual")
 
 
 def test_the_sound_that_was_played_is_the_one_that_is_taught(watching, visit, data):
@@ -180,7 +140,7 @@ def test_the_sound_that_was_played_is_the_one_that_is_taught(watching, visit, da
     app.open("#/watch/yard")
     app.name_labels("dog", "rooster")
     # A sound that is there before the watch has begun is an old one, and is passed over.
-    expect(app.page.locator(".cover")).to_have_text("Listening. It is quiet.")
+    expect(app.page.locator(".cover p")).to_have_text("Listening. It is quiet.")
     dog, rooster = (sounds(data, label, "1")[0] for label in ("dog", "rooster"))
     watching.show("yard", dog)
     app.page.get_by_label("The last sound heard").evaluate("audio => audio.play()")
@@ -196,6 +156,38 @@ def test_the_sound_that_was_played_is_the_one_that_is_taught(watching, visit, da
     expect(app.row("rooster")).to_contain_text("1 lesson")
     assert yard.predict(rooster).best == "rooster"
     expect(app.page.locator(".verdict")).to_contain_text("Heard at")
+
+
+def test_a_dial_is_taught_and_drawn_and_a_second_source_waits_out_a_refused_login(visit, data, tmp_path):
+    readings = dial_readings(data)
+    options = configure(tmp_path, {"meter": readings[0][0]}, 'unit = "bar"\n')
+    with Learner(tmp_path / "home" / "meter.db", backbone="mobilenet-v3", task="regress") as meter:
+        meter.learn_many(readings[1:40])
+    with serve(*options) as server:
+        watching, app = Watching(server), visit(server.url)
+        app.open()
+        app.page.get_by_label("The right number, in bar").fill(str(readings[0][1]))
+        expect(app.page.locator(".frame")).to_be_visible()
+        app.button("Teach this frame").click()
+        expect(app.news).to_have_text(f"Taught 1 lesson of {readings[0][1]}.")
+        frame = next(frame for frame, value in readings[40:] if 4.5 < value < 5.5)
+        watching.show("meter", frame)
+        expect(app.verdict).to_have_text(re.compile(r"^[4-6][.\d]* bar$"))
+        expect(app.page.locator(".gauge")).to_be_visible()
+        expect(app.page.get_by_role("img", name=re.compile("^Readings from .* bar$"))).to_be_visible()
+
+        camera = Camera()
+        camera.picture, camera.token = frame.read_bytes(), "not yet"
+        try:
+            subprocess.run([*COMMAND, "add-source", "gate", camera.url], check=True, capture_output=True)
+            app.page.get_by_role("link", name="gate").click()
+            expect(app.page.locator(".verdict")).to_contain_text("The camera refused its login.")
+            camera.token = None
+            app.button("Try now").click()
+            expect(app.page.locator(".frame")).to_be_visible()
+        finally:
+            camera.stop()
+        app.page.close()
 
 
 def test_a_stopped_broker_and_a_frozen_server_are_shown(visit, data, tmp_path):

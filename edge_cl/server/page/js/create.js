@@ -1,10 +1,11 @@
 // The form that makes a learner.
 
+import { address } from "./address.js";
 import { PATIENCE, call, get } from "./api.js";
-import { h, option, select } from "./dom.js";
+import { fill, h, option, select } from "./dom.js";
 import { downloadProgress } from "./download.js";
 import { Learner } from "./learner.js";
-import { address } from "./shell.js";
+import { numberField, readNumber } from "./pad.js";
 import { NOUNS, quoted } from "./words.js";
 
 const MULTILINGUAL = "minilm-multilingual";
@@ -35,9 +36,37 @@ export const keepingWords = (kind) => [
   "You can then look through them, and teach them afresh to a better model. The latest of each label stay, on this device only.",
 ];
 
+/** Asks whether it answers with a label or a number. Returns its `element` and `field`, and `settings()` for the learner. */
+export function taskQuestion() {
+  const task = select([
+    ["classify", "A label, such as open or closed"],
+    ["regress", "A number, such as a dial or a level"],
+  ]);
+  const period = numberField({ placeholder: "10, 360, or empty" });
+  const more = h("label.labelled", { hidden: true }, "If the scale is round, where does it start again?", period);
+  task.addEventListener("change", () => (more.hidden = task.value !== "regress"));
+  return {
+    field: task,
+    element: h("div.stack", h("label.labelled", "It answers with", task), more),
+    settings: () => ({
+      task: task.value,
+      ...(!more.hidden && period.value.trim() && { period: readNumber(period.value) }),
+    }),
+  };
+}
+
+/** Make a learner with the `backbone` of that name, or else the device's own for that `kind`. */
+export async function makeLearner(name, { kind, backbone: named, ...settings }, progress) {
+  const backbones = await get("/v1/backbones");
+  const backbone = backbones.find((each) => (named ? each.name === named : each.kind === kind && each.default));
+  progress.start(backbone);
+  const body = { backbone: backbone.name, ...settings };
+  await call("PUT", `/v1/learners/${encodeURIComponent(name)}`, { body, patience: PATIENCE.LONG });
+}
+
 /**
  * Returns the form as `element`, and `setKind(kind)`, which fits its questions to a kind of sample.
- * `before` is what it shows above them, and `field` takes the name.
+ * `before` is what it shows above them, and `field` takes the name. With no `task`, it asks for that too.
  */
 export function createForm({ view, task, before, label, field, confirm, signal }) {
   const submit = h("button.button.primary", confirm);
@@ -45,6 +74,7 @@ export function createForm({ view, task, before, label, field, confirm, signal }
   const progress = downloadProgress(signal);
   const keep = h("input", { type: "checkbox" });
   const questions = h("div.questions.stack");
+  const answers = task ? null : taskQuestion();
   const language = select([
     ["", "English only"],
     [MULTILINGUAL, "Another language, or several"],
@@ -54,17 +84,13 @@ export function createForm({ view, task, before, label, field, confirm, signal }
 
   function setKind(chosen) {
     kind = chosen;
-    const asked = kind === "text" ? [h("label.labelled", "Which language will it read?", language)] : [];
-    questions.replaceChildren(...asked, option(keep, ...keepingWords(kind)));
+    const tongue = kind === "text" && h("label.labelled", "Which language will it read?", language);
+    fill(questions, answers?.element, tongue, option(keep, ...keepingWords(kind)));
   }
 
-  async function create(name) {
-    const backbones = await get("/v1/backbones");
-    const named = kind === "text" && language.value;
-    const backbone = backbones.find((each) => (named ? each.name === named : each.kind === kind && each.default));
-    progress.start(backbone);
-    const body = { backbone: backbone.name, task, keep_samples: keep.checked };
-    await call("PUT", `/v1/learners/${encodeURIComponent(name)}`, { body, patience: PATIENCE.LONG });
+  function create(name) {
+    const backbone = kind === "text" && language.value;
+    return makeLearner(name, { kind, backbone, task, ...answers?.settings(), keep_samples: keep.checked }, progress);
   }
 
   async function onsubmit(event) {

@@ -41,19 +41,22 @@ export function askLater() {
 /**
  * Ask, and resolve to whether it went through. `field` is an input, text area or list, `label` its name, and `more`
  * whatever else the form holds. `action` gets the field's text. If it throws, the dialog stays open and shows why.
+ * An action that `canCancel` also gets a signal, which aborts if the dialog is closed before it has finished.
  */
-export async function ask({ title, text, label, field, more, confirm, danger = false, action }) {
+export async function ask({ title, text, label, field, more, confirm, danger = false, action, canCancel = false }) {
   const mistake = h("p.mistake", { role: "alert" });
   const submit = h(`button.button.${danger ? "danger" : "primary"}`, confirm);
   const close = (result) => submit.closest("dialog").close(result);
   const cancel = h("button.button.quiet", { type: "button", onclick: () => close() }, "Cancel");
+  const closed = new AbortController();
 
   async function onsubmit(event) {
     event.preventDefault();
     submit.disabled = true;
+    if (!canCancel) cancel.textContent = "Close";
     mistake.replaceChildren();
     try {
-      await action?.(field?.value.trim());
+      await action?.(field?.value.trim(), ...(canCancel ? [closed.signal] : []));
       close("done");
     } catch (error) {
       // The dialog may have been closed while the action was under way.
@@ -62,17 +65,24 @@ export async function ask({ title, text, label, field, more, confirm, danger = f
       (field ?? cancel).focus();
     }
     submit.disabled = false;
+    cancel.textContent = "Cancel";
   }
 
-  const content = [h("p.soft", text), field && h("label.labelled", label, field), more, mistake];
-  const closing = show(title, { onsubmit }, content, h("div.row", cancel, submit));
+  const content = [text && h("p.soft", text), field && h("label.labelled", label, field), more, mistake];
+  const closing = show(title, { onsubmit }, content, h("div.row.answers", cancel, submit));
   field?.select?.();
-  return (await closing) === "done";
+  const isDone = (await closing) === "done";
+  if (!isDone) closed.abort();
+  return isDone;
+}
+
+/** Show something until it is closed. */
+export function present(title, ...content) {
+  return show(title, { method: "dialog" }, content, h("div.row.answers", h("button.button.primary", "Close")));
 }
 
 /** Show a list that is too long for the dock. */
 export function tell(title, lines) {
   const items = lines.map((line) => h("li", h("p", line)));
-  const close = h("div.row", h("button.button.primary", "Close"));
-  return show(title, { method: "dialog" }, h("ul.stack.tight.small.soft", items), close);
+  return present(title, h("ul.stack.tight.small.soft.scrolling", { tabindex: 0 }, items));
 }

@@ -63,6 +63,17 @@ export function option(box, title, note) {
   return h("label.option", box, h("span", h("strong", title), h("span.small.soft", note)));
 }
 
+/** The items of a list by `keyOf(item)`. Safari has `Map.groupBy` only from 17.4. */
+export function grouped(items, keyOf) {
+  const groups = new Map();
+  for (const item of items) {
+    const key = keyOf(item);
+    if (!groups.has(key)) groups.set(key, []);
+    groups.get(key).push(item);
+  }
+  return groups;
+}
+
 /** A path that wraps after its slashes. */
 export const breakable = (path) => path.split(/(?<=\/)/).map((part) => [part, h("wbr")]);
 

@@ -1,6 +1,6 @@
 // The server's event stream. It is read with fetch, as EventSource cannot send the token.
 
-import { PATIENCE, send } from "./api.js";
+import { PATIENCE, linesOf, send } from "./api.js";
 import { sleep, visible } from "./pace.js";
 
 // The server writes at least every 20 seconds.
@@ -26,7 +26,7 @@ export async function listen() {
       silence = setTimeout(end, LONGEST_SILENCE);
     };
     document.addEventListener("visibilitychange", end, { signal: ending.signal });
-    const read = (response) => dispatchAll(response.body.pipeThrough(new TextDecoderStream()).getReader(), heard);
+    const read = (response) => dispatchAll(response, heard);
     // The views report a server that has gone; all there is to do here is to try again.
     await send("GET", "/v1/events", { signal: ending.signal, patience: PATIENCE.LONG, read }).catch(() => {});
     if (!ending.signal.aborted) await sleep(pause);
@@ -35,15 +35,11 @@ export async function listen() {
   }
 }
 
-async function dispatchAll(reader, heard) {
-  let unfinished = "";
-  for (let chunk; !(chunk = await reader.read()).done;) {
+async function dispatchAll(response, heard) {
+  for await (const line of linesOf(response)) {
     heard();
-    const lines = (unfinished + chunk.value).split("\n");
-    unfinished = lines.pop();
-    for (const line of lines.filter((each) => each.startsWith("data:"))) {
-      const detail = JSON.parse(line.slice("data:".length));
-      events.dispatchEvent(new CustomEvent(detail.type, { detail }));
-    }
+    if (!line.startsWith("data:")) continue;
+    const detail = JSON.parse(line.slice("data:".length));
+    events.dispatchEvent(new CustomEvent(detail.type, { detail }));
   }
 }

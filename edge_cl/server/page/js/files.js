@@ -1,6 +1,7 @@
 // Gets files from the user, by picker or by dropping, as `{ file, folders }`: `folders` leads down to the file.
 
 import { h } from "./dom.js";
+import { list, quoted } from "./words.js";
 
 const isClutter = (name) => /^(\.|__MACOSX$|thumbs\.db$|desktop\.ini$)/i.test(name);
 
@@ -20,16 +21,17 @@ export function choose(attributes) {
   });
 }
 
-/** Let files and folders be dropped on `element`. `receive` gets a promise of them. */
-export function acceptDrops(element, receive) {
-  element.addEventListener("dragover", (event) => {
+/** Let files and folders be dropped on `element`, until `signal` aborts. `receive` gets a promise of them. */
+export function acceptDrops(element, receive, signal) {
+  const on = (type, listener) => element.addEventListener(type, listener, { signal });
+  on("dragover", (event) => {
     if (!event.dataTransfer.types.includes("Files")) return;
     event.preventDefault();
     event.stopPropagation();
     element.classList.add("dropping");
   });
-  element.addEventListener("dragleave", () => element.classList.remove("dropping"));
-  element.addEventListener("drop", (event) => {
+  on("dragleave", () => element.classList.remove("dropping"));
+  on("drop", (event) => {
     element.classList.remove("dropping");
     // The browser empties the transfer as soon as this handler returns.
     const items = [...event.dataTransfer.items].filter((item) => item.kind === "file");
@@ -40,13 +42,22 @@ export function acceptDrops(element, receive) {
       const entry = item.webkitGetAsEntry();
       return entry ? walk(entry, []) : { file: item.getAsFile(), folders: [] };
     });
-    receive(Promise.all(found).then((each) => tidy(each.flat())));
+    const names = items.map((item) => quoted(item.webkitGetAsEntry()?.name ?? item.getAsFile().name));
+    receive(
+      Promise.all(found).then((each) => {
+        const files = tidy(each.flat());
+        if (!files.length) throw new Error(`There is nothing to read in ${list(names)}.`);
+        return files;
+      }),
+    );
   });
 }
 
 async function walk(entry, folders) {
   if (isClutter(entry.name)) return [];
-  if (entry.isFile) return [{ file: await new Promise((...ends) => entry.file(...ends)), folders }];
+  // One that cannot be opened goes on as an empty one, to be listed among those that were skipped.
+  const open = (resolve) => entry.file(resolve, () => resolve(new File([], entry.name)));
+  if (entry.isFile) return [{ file: await new Promise(open), folders }];
   const reader = entry.createReader();
   const found = [];
   // A folder is read a hundred entries at a time.

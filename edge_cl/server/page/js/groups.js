@@ -9,12 +9,16 @@ const random = () =>
 const TAB = tab.recall("name") ?? tab.keep("name", `page-${random()}`);
 
 export class Group {
-  name = `${TAB}-${random()}`;
   #lessons = 0;
+
+  constructor({ ofFiles = false } = {}) {
+    this.name = `${TAB}-${random()}${ofFiles ? "-files" : ""}`;
+  }
 
   nextId() {
     return `${this.name}-${++this.#lessons}`;
   }
 }
 
-export const isFromThisTab = (event) => Boolean(event.group?.startsWith(TAB));
+export const isFromThisTab = ({ group }) => Boolean(group?.startsWith(TAB));
+export const isOfFiles = ({ group }) => Boolean(group?.endsWith("-files"));

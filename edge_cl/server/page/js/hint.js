@@ -28,7 +28,13 @@ const KINDS = {
   },
 };
 
+const OTHER_LANGUAGE =
+  "These sentences do not look like English, which is all that it reads well. Make a new learner, and choose “Another language, or several”.";
+
 function hint({ labels, status }, check) {
+  if (status.task === "regress") {
+    return check?.advice[0] ?? "Give it the right number for what it has now. Then teach low, middle and high ones.";
+  }
   const words = KINDS[status.kind];
   const untaught = labels.named.find((label) => !label.lessons);
   if (!labels.named.length) return words && `${words.name} Or name one, and it will tell you what is unusual.`;
@@ -43,16 +49,16 @@ export function hintLine(learner, signal, isBusy = () => false) {
   let check, checked;
 
   function draw() {
-    const warnings = [learner.advice, check?.warning].filter(Boolean);
+    const warnings = [learner.isOtherLanguage && OTHER_LANGUAGE, check?.warning].filter(Boolean);
     write(text, [...warnings, hint(learner, check)].join(" ").trim());
     element.hidden = !text.textContent;
     element.classList.toggle("warning", warnings.length > 0);
   }
 
   async function fetch() {
-    const { revision, labels } = learner;
+    const { revision, status } = learner;
     if (revision === checked || isBusy()) return;
-    check = labels.taught.length ? await learner.check() : null;
+    check = status.lessons ? await learner.check() : null;
     checked = revision;
     draw();
   }

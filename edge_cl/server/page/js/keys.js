@@ -9,12 +9,13 @@ export function commit(field, text = field.value) {
 
 const isTyping = (field) => field === document.activeElement && field.value !== field.defaultValue;
 
-export function onUndoKey(undo) {
+/** `act` gets "undo", or with Shift "redo". */
+export function onUndoKeys(act) {
   addEventListener("keydown", (event) => {
-    if (event.key.toLowerCase() !== "z" || !(event.ctrlKey || event.metaKey) || event.shiftKey) return;
+    if (event.key.toLowerCase() !== "z" || !(event.ctrlKey || event.metaKey)) return;
     if (event.target.matches("input:not([type=checkbox]), textarea") && isTyping(event.target)) return;
     event.preventDefault();
-    if (!event.repeat && !event.target.closest("dialog")) undo();
+    if (!event.repeat && !event.target.closest("dialog")) act(event.shiftKey ? "redo" : "undo");
   });
   // The same from the browser's menu, and by shaking a phone.
   addEventListener("beforeinput", (event) => {

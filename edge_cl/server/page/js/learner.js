@@ -8,19 +8,22 @@ import { Group } from "./groups.js";
 import { Labels } from "./labels.js";
 import { oneAtATime } from "./pace.js";
 import { forgetAll } from "./stored.js";
-import { quoted } from "./words.js";
+import { requote } from "./words.js";
 
 const known = new Map();
 
-/** Fires "status" when `status` has changed, "refreshed" when anything may have, and "undo" and "undone" around one. */
+/** How the server is told a label. */
+export const labelling = (label) => (label === null ? { unknown: true } : { label });
+
+/** Fires "status" when `status` has changed, "refreshed" when anything may have, and "undo" and "undone" around a step. */
 export class Learner extends EventTarget {
   status = null;
   /** Grows at each change, so that an answer can be known to be out of date. */
   revision = 0;
   /** Whether it has been deleted, or is about to be. Nothing more is then asked about it. */
   isGone = false;
-  /** What the server last advised when it took a lesson, such as that the model cannot read its language. */
-  advice = null;
+  /** Whether the server has found that its model cannot read the language of the lessons. */
+  isOtherLanguage = false;
   /** The groups that this tab has taken back. */
   undone = new Set();
   #underWay = new Set();
@@ -48,13 +51,17 @@ export class Learner extends EventTarget {
     this.labels = new Labels(name);
   }
 
+  get isOfNumbers() {
+    return this.status.task === "regress";
+  }
+
   refresh = oneAtATime(async () => {
     const status = await this.#call("GET", this.path);
     if (JSON.stringify(status) !== JSON.stringify(this.status)) {
       this.status = status;
       this.revision++;
       // Whoever takes back a label's last lesson means to teach it again.
-      this.labels.update(status.task === "classify" ? status.labels : {}, this.#isUndoing);
+      this.labels.update(status.task === "classify" ? status.labels : {}, status.label_ids, this.#isUndoing);
       this.dispatchEvent(new Event("status"));
     }
     this.dispatchEvent(new Event("refreshed"));
@@ -75,42 +82,49 @@ export class Learner extends EventTarget {
     return this.#call("GET", `${this.path}/${part}`, { query });
   }
 
-  /** Call a verb that changes the learner. If no answer came and the user tries again, the two count as one. */
-  async change(verb, body = {}, { undoable = false, patience } = {}) {
-    const request = JSON.stringify([verb, body]);
+  /**
+   * Call a verb that changes the learner, or another `path` that does. If no answer came and the user tries again, the
+   * two count as one. What is `undoable` is marked as this tab's.
+   */
+  async change(verb, body = {}, { undoable = false, patience, path = `${this.path}/${verb}` } = {}) {
+    const request = JSON.stringify([path, body]);
     if (this.#unanswered?.request !== request) this.#unanswered = { request, group: new Group().name };
     const { group } = this.#unanswered;
-    const result = await this.ask(verb, undoable ? { ...body, group } : body, { key: group, patience });
+    const result = await this.#call("POST", path, { body: undoable ? { ...body, group } : body, key: group, patience });
     await this.refresh();
     this.#unanswered = null;
     return result;
   }
 
   /**
-   * Teach that a shot has a label, or with null none of them. The shot keeps its `lesson`, so that the same press
-   * again counts once. Resolves to whether this is news to the user.
+   * Teach that a shot has a label, or with null none of them. The shot keeps its `lesson`, so that the same press again
+   * counts once, and another label replaces the first. Resolves to "taught", "replaced" or "repeated".
    */
   async teach(shot, label, group = new Group()) {
-    if (shot.lesson?.label !== label || this.undone.has(shot.lesson.group)) {
-      shot.lesson = { label, id: group.nextId(), group: group.name };
+    const earlier = shot.lesson && !this.undone.has(shot.lesson.group) && shot.lesson;
+    if (!earlier || earlier.label !== label) {
+      shot.lesson = { label, id: group.nextId(), group: group.name, replaces: shot.lessonId };
     }
     const { lesson } = shot;
-    const { advice, repeated } = await this.#sendLesson(shot);
-    this.advice = advice ?? this.advice;
+    this.#unanswered = null;
+    const replaced = await this.#replace(shot);
+    // The lesson may count although its answer never comes.
+    if (!replaced) shot.lessonId = lesson.id;
+    const { id, advice, repeated } = replaced ?? (await this.#sendLesson(shot));
+    shot.lessonId = id;
+    this.isOtherLanguage ||= Boolean(advice);
     const isNews = !repeated || !lesson.isAnswered;
     lesson.isAnswered = true;
-    return isNews;
+    return isNews ? (replaced ? "replaced" : "taught") : "repeated";
   }
 
   predict(sample) {
     return this.#withSample("predict", sample, { remember: false });
   }
 
-  /** The learner's own check, with the labels in its sentences quoted as the page quotes them. */
   async check() {
     const check = await this.ask("check");
-    const requote = (text) => text.replace(/'(.+?)'/g, (all, name) => (this.labels.find(name) ? quoted(name) : all));
-    return { ...check, advice: check.advice.map(requote), warning: check.warning && requote(check.warning) };
+    return { ...check, advice: check.advice.map(requote), warning: requote(check.warning) };
   }
 
   /** Stop whatever is teaching, and wait for its last lesson. */
@@ -119,12 +133,13 @@ export class Learner extends EventTarget {
     await Promise.allSettled(this.#underWay);
   }
 
-  /** Take back a `{ group }`, or the last `{ steps }`. Resolves to their events. */
-  async undo(which) {
+  /** "undo" or "redo" one of the status's steps. The server refuses if that is no longer the next. */
+  async step(verb, { number, group }) {
     this.#isUndoing = true;
     try {
-      if (which.group) this.undone.add(which.group);
-      return await this.change("undo", which, { patience: PATIENCE.SLOW });
+      this.undone[verb === "undo" ? "add" : "delete"](group);
+      await this.ask(verb, { expect: number }, { patience: PATIENCE.SLOW });
+      await this.refresh();
     } finally {
       this.#isUndoing = false;
       this.dispatchEvent(new Event("undone"));
@@ -162,9 +177,15 @@ export class Learner extends EventTarget {
     if (this.isGone) throw new DOMException(`“${this.name}” has been deleted.`, "AbortError");
   }
 
+  /** Resolves to nothing if the shot has no earlier lesson that still stands. */
+  async #replace({ lesson: { label, group, replaces } }) {
+    const ids = [replaces];
+    if (!replaces || !(await this.ask("lessons", { ids })).length) return null;
+    return (await this.ask("relabel", { ids, group, ...labelling(label) }, { patience: PATIENCE.SLOW }))[0];
+  }
+
   #sendLesson({ lesson: { label, id, group }, sample, path, values, origin = "the page" }) {
-    const said = label === null ? { unknown: true } : { label };
-    if (path) return this.#call("POST", path, { body: { ...values, id, group, ...said } });
+    if (path) return this.#call("POST", path, { body: { id, group, ...values, ...labelling(label) } });
     if (label === null) return this.#withSample("learn_unknown", sample, { id, group, origin });
     return this.#withSample("learn", sample, { id, group, origin, label });
   }

@@ -1,12 +1,13 @@
 // Shows the view that the address names: #/VIEW, #/VIEW/LEARNER, or #/VIEW/+ to make a new learner.
 
-import { access, checkAccess, get, unreachable, useToken } from "./api.js";
+import { address } from "./address.js";
+import { access, checkAccess, device, get, tryToken, unreachable } from "./api.js";
 import { closeDialogs } from "./dialog.js";
 import { clear, reconnected } from "./dock.js";
 import { fill, h } from "./dom.js";
 import { listen, onEvent } from "./events.js";
 import { icon } from "./icons.js";
-import { address, message } from "./shell.js";
+import { message } from "./shell.js";
 import { tokenPrompt } from "./token.js";
 
 const VIEWS = new Map([
@@ -20,7 +21,7 @@ const main = document.getElementById("main");
 const links = new Map([...VIEWS].map(([view, title]) => [view, h("a", { href: address(view) }, icon(view), title)]));
 let leaving = new AbortController();
 let listening;
-let tokenWasInAddress = false;
+let wrongTokenInAddress = false;
 
 /** Stop the view that is shown, with its camera, questions and requests. */
 function leave() {
@@ -30,24 +31,24 @@ function leave() {
   clear();
 }
 
-function takeToken() {
+async function takeToken() {
   const token = new URLSearchParams(location.hash.slice(1).replaceAll("+", "%2B")).get("token");
-  tokenWasInAddress = Boolean(token);
   if (!token) return;
-  useToken(token);
+  wrongTokenInAddress = !(await tryToken(token.trim()));
   history.replaceState(null, "", location.pathname);
 }
 
-/** A device that watches something opens on that, and any other on Teach. */
+/** A device that watches something, or runs in Home Assistant, opens on Watch, and any other on Teach. */
 async function readAddress() {
   // Unlike decodeURIComponent, this takes a stray % as it is.
   const decode = (part) => new URLSearchParams(`part=${part.replace(/[+&]/g, encodeURIComponent)}`).get("part");
   const [, view, ...parts] = location.hash.split("/").map(decode);
   if (VIEWS.has(view)) return [view, ...parts];
-  return [(await get("/v1/watches")).watches.length ? "watch" : "teach"];
+  return [device.home_assistant || (await get("/v1/watches")).watches.length ? "watch" : "teach"];
 }
 
 async function openView(signal) {
+  await takeToken();
   if (!listening) await checkAccess();
   signal.throwIfAborted();
   const [view, name = "", part] = await readAddress();
@@ -60,7 +61,7 @@ async function openView(signal) {
 
 async function show() {
   leave();
-  takeToken();
+  wrongTokenInAddress = false;
   const { signal } = leaving;
   const slow = setTimeout(() => signal.aborted || fill(main, message("asleep", "One moment…")), 600);
   let content;
@@ -80,10 +81,10 @@ async function show() {
 }
 
 access.addEventListener("refused", () => {
-  if (main.querySelector(".token") && !tokenWasInAddress) return;
+  if (main.querySelector(".token") && !wrongTokenInAddress) return;
   leave();
-  fill(main, tokenPrompt(show, tokenWasInAddress));
-  tokenWasInAddress = false;
+  fill(main, tokenPrompt(show, wrongTokenInAddress));
+  wrongTokenInAddress = false;
   main.querySelector("input").focus();
 });
 

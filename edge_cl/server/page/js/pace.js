@@ -1,5 +1,8 @@
 // Keeps the page gentle on a small board.
 
+/** For this many ms a live sample that was taught stays, so that a second tap can put a wrong one right. */
+export const SECOND_THOUGHTS = 2500;
+
 export const sleep = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
 
 /** A signal that aborts with the first of these. Safari has `AbortSignal.any` only from 17.4. */

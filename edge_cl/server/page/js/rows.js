@@ -7,6 +7,7 @@ import { onHold } from "./hold.js";
 import { icon, iconButton } from "./icons.js";
 import { commit } from "./keys.js";
 import { tidyLabel } from "./labels.js";
+import { scoresOf } from "./verdict.js";
 import { count, percent, quoted } from "./words.js";
 
 const SHOWN = 12;
@@ -25,7 +26,7 @@ export class LabelRows {
   #scores = new Map();
 
   /**
-   * `teach(label, isHeld)` is called at each press, and `action()` gives the button's title.
+   * `teach(name, isHeld)` is called at each press, and `action()` gives the button's title.
    * With `files`, a row also takes files: `{ accept, teach(found, name) }`. `onEdit` is called when a name changes.
    */
   constructor(learner, { teach, action, files, onEdit }, signal) {
@@ -33,7 +34,7 @@ export class LabelRows {
     this.addButton = h("button.button", { onclick: () => this.#add() }, icon("plus"), "Add a label");
     this.element = h("div.stack.tight", this.#search, this.#list, this.#more);
     learner.follow(() => this.draw(), signal);
-    learner.addEventListener("undone", () => this.#dropThumbnails(), { signal });
+    learner.addEventListener("undone", () => this.#hideUndone(), { signal });
   }
 
   draw() {
@@ -54,26 +55,31 @@ export class LabelRows {
   }
 
   /** Move the bars to an answer's scores, or empty them. */
-  show(scores = {}) {
-    this.#scores = new Map(Object.entries(scores));
+  show(answer) {
+    this.#scores = new Map(Object.entries(scoresOf(answer)));
     this.draw();
   }
 
   /** Show a lesson that the server has taken. */
-  taught(label, shot) {
+  taught(name, shot) {
+    const label = this.labels.find(name);
+    if (!label) return;
     this.#update(label);
     const row = this.#rows.get(label);
     row.used = true;
     const thumbnail = shot.thumbnail?.();
     if (!thumbnail) return;
+    // A lesson that was put right has moved to this row.
+    shot.shown?.remove();
+    shot.shown = thumbnail;
     thumbnail.dataset.group = shot.lesson.group;
     row.thumbnails.prepend(thumbnail);
     row.thumbnails.children[THUMBNAILS]?.remove();
   }
 
-  #dropThumbnails() {
+  #hideUndone() {
     const thumbnails = this.#list.querySelectorAll("[data-group]");
-    for (const each of thumbnails) if (this.learner.undone.has(each.dataset.group)) each.remove();
+    for (const each of thumbnails) each.toggleAttribute("hidden", this.learner.undone.has(each.dataset.group));
   }
 
   #add() {
@@ -151,7 +157,7 @@ export class LabelRows {
     });
     onHold(
       row.button,
-      whenNamed((isHeld) => this.teach(label, isHeld)),
+      whenNamed((isHeld) => this.teach(label.name, isHeld)),
     );
     if (this.files) {
       row.upload.addEventListener(
@@ -169,8 +175,7 @@ export class LabelRows {
   async #rename(label, field) {
     const name = tidyLabel(field.value);
     try {
-      const other = this.labels.findLike(name);
-      if (other && other !== label) throw new Error(`There is already a label ${quoted(other.name)}.`);
+      if (name !== label.name) this.labels.checkFree(name, label);
       if (!label.lessons) {
         label.name = name;
       } else if (name && name !== label.name) {

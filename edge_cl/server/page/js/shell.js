@@ -1,7 +1,9 @@
 // What the views share: choosing a learner, and keeping up with it.
 
+import { NEW, address, reopen } from "./address.js";
+import { deleteButton } from "./delete.js";
 import { complain, reporting } from "./dock.js";
-import { h } from "./dom.js";
+import { h, redraw } from "./dom.js";
 import { onEvent } from "./events.js";
 import { icon, pebble } from "./icons.js";
 import { Learner } from "./learner.js";
@@ -10,19 +12,7 @@ import { browser } from "./stored.js";
 import { offerUndo } from "./undo.js";
 import { quoted } from "./words.js";
 
-export const NEW = "+";
-
-/** `#/VIEW/LEARNER/PART`, as far as they are given. */
-export function address(view, ...parts) {
-  const spelled = parts.filter(Boolean).map((part, index) => (part === NEW && !index ? NEW : encodeURIComponent(part)));
-  return ["#", view, ...spelled].join("/");
-}
-
-/** Open the present address afresh, or another in its place. */
-export function reopen(instead) {
-  if (instead) history.replaceState(null, "", instead);
-  dispatchEvent(new HashChangeEvent("hashchange"));
-}
+const COMINGS_AND_GOINGS = ["create", "restore", "delete"];
 
 /** A view that has only one thing to say. */
 export function message(mood, title, ...content) {
@@ -39,16 +29,19 @@ export function nothingYet(title, lead) {
 }
 
 /**
- * Choose among a view's `entries`, and return links to them all, followed by what `show(entry)` gives.
- * The address decides. If it names none, the one used last is shown, and `empty()` if there are none.
+ * Choose among the entries that `list()` resolves to, and return links to them all, followed by what `show(entry)`
+ * gives. The address decides. If it names none, the one used last is shown, and `empty()` if there are none.
  * `noun` says what an entry is. With `newTitle`, one more link leads to `empty()`, which then makes another.
  */
-export async function among(view, entries, name, { noun, newTitle, show, empty }) {
+export async function among(view, name, signal, { list, noun, newTitle, show, empty }) {
+  const entries = await list();
+  signal.throwIfAborted();
   const recent = browser.recall("recent", []);
   const find = (wanted) => entries.find((entry) => entry.name === wanted);
   const entry = name ? find(name) : (recent.map(find).find(Boolean) ?? entries[0]);
   const isMissing = !entry && name && name !== NEW;
-  const links = picker(view, entries, isMissing ? null : (entry?.name ?? NEW), newTitle);
+  const current = isMissing ? null : (entry?.name ?? NEW);
+  const links = picker(view, entries, { list, current, newTitle, signal });
   if (isMissing) {
     const onward = h("a.button.primary", { href: address(view, newTitle && NEW) }, newTitle ? "Make one" : "Go on");
     const lead = h("p.lead", "It may have been deleted, be of another kind, or be spelled otherwise.");
@@ -58,12 +51,11 @@ export async function among(view, entries, name, { noun, newTitle, show, empty }
   browser.keep("recent", [...new Set([entry.name, ...recent])].slice(0, 8));
   // A reload, or a step back, must come to this very learner.
   if (!name) history.replaceState(null, "", address(view, entry.name));
-  if (entry.error) return [links, await damaged(entry)];
+  if (entry.error) return [links, damaged(entry)];
   return [links, await show(entry)];
 }
 
-async function damaged({ name, error }) {
-  const { deleteButton } = await import("./inside/settings.js");
+function damaged({ name, error }) {
   return message(
     "unsure",
     "This learner cannot be opened",
@@ -72,26 +64,41 @@ async function damaged({ name, error }) {
   );
 }
 
-function picker(view, entries, current, newTitle) {
+/** The links, which follow what is made and deleted elsewhere. */
+function picker(view, entries, { list, current, newTitle, signal }) {
   const link = (name, drawing, text) =>
     h(
       "a.button.quiet.compact",
-      { href: address(view, name), "aria-current": name === current && "true" },
+      { href: address(view, name), "aria-current": name === current && "true", "data-key": name },
       icon(drawing),
       h("bdi", text),
     );
-  const element = h(
-    "nav.picker",
-    { "aria-label": "Learners" },
-    entries.map(({ name, kind, task }) => link(name, task === "rank" ? "person" : (kind ?? "alarm"), name)),
-    newTitle && link(NEW, "plus", newTitle),
-  );
+  const strip = h("div.strip");
+  const element = h("nav.picker", { "aria-label": "Learners" }, strip, newTitle && link(NEW, "plus", newTitle));
+  let names = null;
+
+  function draw(entries) {
+    if (`${names}` === `${(names = entries.map(({ name }) => name))}`) return;
+    element.hidden = !entries.length;
+    redraw(
+      strip,
+      entries.map(({ name, kind, task }) => link(name, task === "rank" ? "person" : (kind ?? "alarm"), name)),
+    );
+  }
+
+  // The view itself says if the device has gone.
+  const update = oneAtATime(() => signal.aborted || list().then(draw, () => {}));
+  onEvent("ready", update, signal);
+  onEvent("changed", ({ verb }) => COMINGS_AND_GOINGS.includes(verb) && update(), signal);
+  if (view === "watch")
+    onEvent("watch", (event) => (!names.includes(event.learner) || !event.available) && update(), signal);
   // It gets its size when the view is shown, and another when a phone is turned.
   new ResizeObserver(() => {
-    const open = element.querySelector("[aria-current]");
-    if (open) element.scrollLeft = open.offsetLeft - (element.clientWidth - open.offsetWidth) / 2;
-  }).observe(element);
-  return entries.length > 0 && element;
+    const open = strip.querySelector("[aria-current]");
+    if (open) strip.scrollLeft = open.offsetLeft - (strip.clientWidth - open.offsetWidth) / 2;
+  }).observe(strip);
+  draw(entries);
+  return element;
 }
 
 /** Fetch a learner, and until `signal` aborts keep it up to date and its Undo button in the dock. */

@@ -44,5 +44,5 @@ export const tab = new Store("sessionStorage");
 /** Drop all that is kept about a learner. */
 export function forgetAll(name) {
   for (const topic of ["order", "headlines", "votes"]) browser.keep(`${topic}:${name}`, null);
-  tab.keep(`untaught:${name}`, null);
+  for (const topic of ["untaught", "boxes"]) tab.keep(`${topic}:${name}`, null);
 }

@@ -1,6 +1,6 @@
 // Asks for the server's token.
 
-import { get, useToken } from "./api.js";
+import { tryToken } from "./api.js";
 import { h } from "./dom.js";
 import { message } from "./shell.js";
 
@@ -12,16 +12,11 @@ export function tokenPrompt(onAccepted, refused) {
 
   async function onsubmit(event) {
     event.preventDefault();
-    const token = field.value.trim();
     try {
-      // Nothing else can be sent in a header.
-      if (!/^[ -~]+$/.test(token)) throw new Error(wrong);
-      useToken(token);
-      await get("/v1/backbones");
+      if (!(await tryToken(field.value.trim()))) throw new Error(wrong);
       onAccepted();
     } catch (error) {
-      useToken(null);
-      mistake.textContent = error.status === 401 ? wrong : error.message;
+      mistake.textContent = error.message;
       field.select();
     }
   }

@@ -1,65 +1,85 @@
-// The Undo button. It takes back this tab's own last change, whatever others have taught since.
+// The Undo and Redo buttons. Each names the step that the server would take, and asks for that step and no other.
 
 import { askLater } from "./dialog.js";
-import { reporting, say } from "./dock.js";
-import { fill } from "./dom.js";
-import { LINES, UNDOABLE, describeRun, history, isLesson } from "./history.js";
-import { isFromThisTab } from "./groups.js";
+import { say, singly } from "./dock.js";
+import { fill, h, write } from "./dom.js";
+import { isFromThisTab, isOfFiles } from "./groups.js";
+import { describe, describeBriefly } from "./history.js";
 import { icon } from "./icons.js";
-import { onUndoKey } from "./keys.js";
-import { count, when } from "./words.js";
+import { onUndoKeys } from "./keys.js";
+import { when } from "./words.js";
 
-const button = fill(document.getElementById("undo"), icon("undo"), "Undo");
-onUndoKey(() => button.click());
+const WAYS = {
+  undo: { title: "Undo", next: "next_undo", opposite: "next_redo", done: "Took back", confirm: "Take it back" },
+  redo: { title: "Redo", next: "next_redo", opposite: "next_undo", done: "Brought back", confirm: "Bring it back" },
+};
 
-// Undo does not reach back past these.
-const BARRIERS = new Set(["forget", "rollback", "merge"]);
-
-function describe(events) {
-  const lessons = events.filter(isLesson);
-  if (!lessons.length) return `this: ${LINES[events[0].kind](events[0])[1]}`;
-  // A lesson that was relabelled is taught again, and notes when it was first.
-  return lessons[0].detail.taught ? `the relabelling of ${count(lessons.length, "lesson")}` : describeRun(lessons);
+const bar = document.getElementById("steps");
+for (const [verb, way] of Object.entries(WAYS)) {
+  way.caption = h("span.caption");
+  way.button = fill(document.getElementById(verb), icon(verb), h("span", h("strong", way.title), " ", way.caption));
 }
+onUndoKeys((verb) => WAYS[verb].button.click());
 
-/** Keep the button at the learner's service until `signal` aborts. */
+/** A press or an import that is still going on grows, and is still the step that its button named. */
+const isSame = (step, other) =>
+  step.number === other?.number || (step.group !== null && step.group === other?.group && step.kind === other.kind);
+
+/** Keep the buttons at the learner's service until `signal` aborts. */
 export function offerUndo(learner, signal) {
-  // Its answer may be lost. The next press must then take back the same change, and not the one before.
-  let unanswered = null;
-
-  async function takeBack(event) {
-    unanswered = event;
-    const events = await learner.undo(event.group ? { group: event.group } : { steps: 1 }).catch((error) => {
-      if (error.status) unanswered = null;
-      throw error;
-    });
-    unanswered = null;
-    say(events.length ? `Took back ${describe(events)}.` : "That had been taken back already.");
+  async function take(verb, step) {
+    const { opposite, done } = WAYS[verb];
+    // Once it is gone, its labels may be too.
+    const what = describe(learner, step);
+    try {
+      await learner.step(verb, step);
+    } catch (error) {
+      if (error.status !== 0 && error.status !== 409) throw error;
+      // Only the reply may have been lost, or another tab have done the same.
+      await learner.refresh();
+      if (learner.status[opposite]?.number !== step.number) {
+        if (learner.status[WAYS[verb].next]?.number === step.number) throw error;
+        throw new Error("It has been changed elsewhere meanwhile, so nothing was done. Look again.");
+      }
+    }
+    say(`${done} ${what}.`);
   }
 
-  async function undo() {
+  async function press(verb) {
+    const { next, opposite, done, title, confirm } = WAYS[verb];
     const ask = askLater();
+    const named = learner.status[next];
     await learner.settle();
-    if (unanswered) return takeBack(unanswered);
-    const events = await history(learner);
-    const standing = events
-      .slice(events.findLastIndex(({ kind }) => BARRIERS.has(kind)) + 1)
-      .filter((event) => UNDOABLE.has(event.kind) && !event.undone);
-    const mine = standing.findLast(isFromThisTab);
-    if (mine) return takeBack(mine);
-    const last = standing.at(-1);
-    if (!last || !learner.status.undoable) return say("There is nothing to undo.");
+    await learner.refresh();
+    const step = learner.status[next];
+    if (signal.aborted || !named) return;
+    if (learner.status[opposite]?.number === named.number) return say(`${done} ${describe(learner, named)}.`);
+    if (!step) return say(`There is nothing to ${verb}.`);
+    const isExpected = isSame(step, named) && (verb === "redo" || isFromThisTab(step));
+    if (isExpected && !(verb === "undo" && isOfFiles(step) && step.count > 1)) return take(verb, step);
     await ask({
-      title: "Take back a change from elsewhere?",
-      text: `Nothing is left to undo of what was done in this tab. The last change, at ${when(last.time)}, was ${describe([last])}.`,
-      confirm: "Take it back",
-      action: () => takeBack(last),
+      title: `${title} ${describe(learner, step)}?`,
+      text: `That was done ${isFromThisTab(step) ? "here" : "elsewhere"}, at ${when(step.time)}. ${verb === "undo" ? "Redo can bring it back." : ""}`,
+      confirm,
+      action: () => take(verb, step),
     });
   }
 
-  // Quick presses wait their turn, as each must see the history that the one before has left.
-  let turn = Promise.resolve();
-  button.addEventListener("click", () => (turn = turn.then(reporting(() => signal.aborted || undo()))), { signal });
-  learner.follow((status) => (button.disabled = !status.undoable), signal);
-  signal.addEventListener("abort", () => (button.disabled = true));
+  function draw(status) {
+    for (const { button, caption, next, title } of Object.values(WAYS)) {
+      const step = status?.[next];
+      button.disabled = !step;
+      write(caption, step ? describeBriefly(learner, step) : "");
+      button.title = step ? `${title} ${describe(learner, step)}` : "";
+    }
+    if (status?.final && !status.next_undo) write(WAYS.undo.caption, "stops at what was erased");
+    bar.hidden = !status;
+  }
+
+  const pressOnce = singly(bar, press);
+  for (const [verb, { button }] of Object.entries(WAYS)) {
+    button.addEventListener("click", (event) => event.detail < 2 && pressOnce(verb), { signal });
+  }
+  learner.follow(draw, signal);
+  signal.addEventListener("abort", () => draw(null));
 }

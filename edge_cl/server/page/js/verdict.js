@@ -4,11 +4,13 @@ import { ask } from "./dialog.js";
 import { singly } from "./dock.js";
 import { bar, fill, h, redraw, select, write } from "./dom.js";
 import { pebble, setMood } from "./icons.js";
-import { percent, quoted } from "./words.js";
+import { Gauge, rangeWords, readingTitle } from "./reading.js";
+import { percent, quoted, requote } from "./words.js";
 
 const CHOICES = 6;
 const LEADERS = 3;
-const UNUSUAL = 5;
+export const KNOCKED = "The camera has moved. It follows the scene, and needs no new lessons.";
+const BLOCKED = "It does not see its scene. Check the lens, or if you turned the camera, teach it the new view.";
 
 /** The likeliest few labels, in their usual order so that none moves under a finger. */
 function likeliest(labels, scores) {
@@ -22,8 +24,9 @@ function likeliest(labels, scores) {
 export function labelChoices(labels, scores, choose) {
   const button = (name, title, spoken) =>
     h(
-      `button.button.compact${name === null ? "" : ".tinted"}`,
+      `button.button.compact${name === null && !labels.only ? "" : ".tinted"}`,
       {
+        type: "button",
         "data-colour": labels.colour(name),
         "data-key": `is ${name ?? ""}`,
         "aria-label": spoken,
@@ -46,10 +49,13 @@ export function labelChoices(labels, scores, choose) {
     });
   return [
     ...best.map(({ name }) => button(name, name, `It is ${quoted(name)}`)),
-    others.length > 0 && h("button.button.compact", { onclick: another }, "Another…"),
+    others.length > 0 && h("button.button.compact", { type: "button", onclick: another }, "Another…"),
     labels.taught.length > 0 && button(null, "None of these", "It is none of these"),
   ].filter(Boolean);
 }
+
+/** The scores of an answer, if they mean something. They add up to 100% even if the sample is like none of the labels. */
+export const scoresOf = (answer) => (answer && [null, "ambiguous"].includes(answer.doubt) ? answer.scores : {});
 
 /** What a label is called where it is an answer. */
 export function answerTitle(labels, label) {
@@ -57,10 +63,9 @@ export function answerTitle(labels, label) {
   return label ?? "Not sure";
 }
 
-export const answerColour = (labels, label) => (label === null && labels.only ? UNUSUAL : labels.colour(label));
-
-function explain(labels, { label, best, doubt, runner_up: second, confidence }) {
+function explain(labels, { label, best, doubt, rejected, runner_up: second, confidence }) {
   if (labels.only) return `${label === null ? "Unlike" : "Like"} what it knows as ${quoted(labels.only.name)}.`;
+  if (rejected) return "It is like what you taught as none of these.";
   if (label === null) {
     const why =
       doubt === "ambiguous" && second !== null
@@ -77,33 +82,59 @@ export class Verdict {
   #title = h("p.verdict-title", { role: "status", dir: "auto" });
   #note = h("p.small.soft");
   #said = h("div.verdict", this.#face, h("div", this.#title, this.#note));
+  #gauge = new Gauge();
   #choices = h("div.row.corrections", { role: "group", "aria-label": "Correct it" });
   #leaders = h("ul.tallies.leaders", { "aria-label": "The likeliest labels" });
   #offered;
 
   /** `correct` gets a label's name, or null for none of them. */
-  constructor(labels, correct) {
-    this.labels = labels;
+  constructor(learner, correct) {
+    this.learner = learner;
+    this.labels = learner.labels;
     this.correct = singly(this.#choices, correct);
-    this.element = h("div.answer", this.#said, this.#leaders, this.#choices);
+    this.element = h("div.answer", this.#said, this.#gauge.element, this.#leaders, this.#choices);
   }
 
   /** Say that there is no answer, and why. */
   wait(title, note) {
-    this.#say(this.labels.taught.length ? "waiting" : "asleep", "none", title, note);
+    this.#say(this.learner.status.lessons ? "waiting" : "asleep", "none", title, note);
     this.#offered = null;
     this.#choices.replaceChildren();
     this.#lead({});
+    this.#gauge.show(null);
   }
 
-  /** Show one of the server's answers. A watch gives its own settled `label`, and a `note` on that. */
-  answer(answer, { label = answer.label, note } = {}) {
-    if (answer.best === null) return this.wait("No answer", answer.reason);
-    const why = label === answer.label && (label === null || !note) && explain(this.labels, answer);
-    const colour = answerColour(this.labels, label);
-    this.#say(label === null ? "unsure" : "sure", colour, answerTitle(this.labels, label), why || note || "");
+  /**
+   * Show one of the server's answers. A watch gives what it has `settled` on, as `{ title, colour, label }` or as a
+   * reading, with a `note` on that and the reading's `unit`.
+   */
+  answer(answer, { settled, note, unit } = {}) {
+    if (answer.doubt === "blocked") return this.wait("Blocked", BLOCKED);
+    if (this.learner.isOfNumbers) return this.#read(answer, settled, unit);
+    if (answer.best === null || answer.doubt === "missing") return this.wait("No answer", requote(answer.reason));
+    const { labels } = this;
+    const { label } = settled ?? answer;
+    const agrees = label === answer.label;
+    const why = agrees && (label === null || !note) && explain(labels, answer);
+    const isNone = agrees && answer.rejected && !labels.only;
+    const title = isNone ? "None of these" : (settled?.title ?? answerTitle(labels, label));
+    this.#say(label === null ? "unsure" : "sure", settled?.colour ?? labels.colour(label), title, why || note || "");
     this.#offer(answer.scores, label);
-    this.#lead(answer.scores);
+    this.#lead(agrees ? scoresOf(answer) : {});
+  }
+
+  #read(answer, settled, unit) {
+    const { status } = this.learner;
+    const reading = settled ?? answer;
+    if (reading.value === null || (!settled && answer.doubt)) {
+      const guess = `Its best guess is ${readingTitle(answer, unit)}, but this is unlike what it was taught.`;
+      this.#say("unsure", "none", "Not sure", answer.doubt === "unfamiliar" ? guess : (requote(answer.reason) ?? ""));
+      return this.#gauge.show(null);
+    }
+    const hasRange = reading.high > reading.low;
+    const range = hasRange ? `Very likely between ${rangeWords(reading, status.period)}.` : "";
+    this.#say("sure", 0, readingTitle(reading, unit), range);
+    this.#gauge.show(hasRange && reading, status);
   }
 
   /** Of many labels, the bars that matter may be far down the list, so they show here too. */

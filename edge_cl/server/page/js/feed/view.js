@@ -15,12 +15,13 @@ import { ownHeadlines } from "./own.js";
 import { Shelf } from "./shelf.js";
 
 export async function open(name, signal) {
-  const profiles = (await get("/v1/learners")).filter(({ kind, task }) => task === "rank" && kind === "text");
+  const isProfile = ({ kind, task }) => task === "rank" && kind === "text";
   async function show({ name }) {
     const learner = await attend(name, signal);
     return [h("h1.unseen", `Feed of ${name}`), alarmBanner(learner, signal), new Feed(learner, signal).element];
   }
-  return among("feed", profiles, name, {
+  return among("feed", name, signal, {
+    list: async () => (await get("/v1/learners")).filter(isProfile),
     noun: "profile",
     newTitle: "New profile",
     show,
@@ -69,7 +70,7 @@ class Feed {
       h("section.stack", h("div.hint", icon("hint"), h("p", hint)), this.list.element),
       h("div.stack.beside", this.own.element, this.#votes),
     );
-    acceptDrops(this.element, this.own.addFiles);
+    acceptDrops(document.documentElement, this.own.addFiles, signal);
     learner.addEventListener("refreshed", () => this.#update(), { signal });
     addEventListener("storage", () => this.#update(), { signal });
     this.#update();
@@ -134,9 +135,9 @@ class Feed {
     return this.#update();
   }
 
-  #retract = singly(this.#votes, async (id) => {
-    await this.learner.change("retract", { id }, { patience: PATIENCE.SLOW });
-    say("Took back that vote.");
+  #retract = singly(this.#votes, async (ids) => {
+    await this.learner.change("retract_many", { ids }, { undoable: true, patience: PATIENCE.SLOW });
+    say(`Took back ${count(ids.length, "vote")}.`);
   });
 
   #drawVotes() {
@@ -150,20 +151,17 @@ class Feed {
         iconButton("close", "Take back this vote", {
           "aria-label": `Take back the vote on: ${text}`,
           "data-key": id,
-          onclick: () => this.#retract(id),
+          onclick: () => this.#retract([id]),
         }),
       );
-    const putBack = () => {
-      this.shelf.sent = [];
-      this.#update();
-    };
+    const takeAllBack = () => this.#retract(votes.map(({ id }) => id));
     redraw(
       this.#votes,
       h("div.row.apart", h("h2", "Your votes"), h("span.small.soft", count(this.learner.status.lessons, "vote"))),
       votes.length
         ? [
             h("ul.scrolling.small", votes.map(line)),
-            h("div", h("button.button.compact", { onclick: putBack }, "Put them back in the list")),
+            h("div", h("button.button.compact", { onclick: takeAllBack }, "Take them all back")),
           ]
         : h("p.small.soft", "A headline moves here once you have voted on it."),
     );

@@ -1,9 +1,9 @@
 // How good a learner is now, by its own check: its weakest labels, what it confuses, and what to teach next.
 
+import { address } from "../address.js";
 import { bar, h } from "../dom.js";
 import { icon } from "../icons.js";
-import { address } from "../shell.js";
-import { count, percent, quoted } from "../words.js";
+import { count, number, percent, quoted } from "../words.js";
 import { headline } from "./progress.js";
 
 const SHOWN = 5;
@@ -11,19 +11,27 @@ const SHOWN = 5;
 const part = (title, selector, lines) =>
   lines.length > 0 && h("div.stack.tight", h("h3.small", title), h(selector, lines.slice(0, SHOWN)));
 
-export function report({ name, labels }, { accuracy, labels: recalls, confusions, suspects, advice, warning }) {
-  function how() {
-    if (labels.taught.length === 1) return "It has one label, so it tells the usual from the unusual.";
-    if (accuracy === null) return "It cannot tell yet.";
-    // Only a head that keeps its lessons can leave one out, and only that gives a label's recall.
-    return weakest.length
-      ? "It leaves out each lesson in turn, and asks itself about that one."
-      : "It guesses each lesson before learning it. Recent guesses count most.";
-  }
+/** The figure, and how far it can be trusted. */
+function figure({ labels, isOfNumbers }, check) {
+  const [value, format] = isOfNumbers ? [check.error, (error) => number(error, 2)] : [check.accuracy, percent];
+  const title = isOfNumbers ? "How far off it is" : "How good it is now";
+  if (labels.taught.length === 1)
+    return headline(title, "–", "It has one label, so it tells the usual from the unusual.");
+  if (value == null) return headline(title, "–", "It has too few lessons to tell.");
+  const range =
+    check.high > check.low
+      ? `With this many lessons, that may well be ${format(check.low)} to ${format(check.high)}. `
+      : "";
+  const how = "It is tested on each lesson as if it had not had that one.";
+  return headline(title, isOfNumbers ? `${format(value)} on average` : `${format(value)} right`, range + how);
+}
 
+export function report(learner, check) {
+  const { name, labels } = learner;
+  const { labels: recalls, confusions, suspects, advice, warning } = check;
   const lessonsOf = (label, ...content) => h("a", { href: address("lessons", name, label) }, content);
   const weakest = Object.entries(recalls)
-    .filter(([, recall]) => recall !== null)
+    .filter(([, recall]) => recall !== null && percent(recall) !== percent(1))
     .sort((a, b) => a[1] - b[1])
     .map(([label, recall]) =>
       h(
@@ -39,7 +47,7 @@ export function report({ name, labels }, { accuracy, labels: recalls, confusions
   );
   const suspected = suspects.length > 0 && `Show the ${count(suspects.length, "lesson")} in doubt`;
   return [
-    headline("How good it is now", accuracy === null ? "–" : `${percent(accuracy)} right`, how()),
+    figure(learner, check),
     warning && h("div.hint.warning", icon("alarm"), h("p", warning)),
     part("Weakest labels", "ul.tallies", weakest),
     part("What it confuses", "ul.stack.tight.small", confused),

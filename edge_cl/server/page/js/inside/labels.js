@@ -4,6 +4,7 @@ import { ask } from "../dialog.js";
 import { say, singly } from "../dock.js";
 import { bar, h, select } from "../dom.js";
 import { iconButton } from "../icons.js";
+import { tidyLabel } from "../labels.js";
 import { count, quoted } from "../words.js";
 
 /** `card` is what will hold it. */
@@ -53,7 +54,8 @@ function actions(learner, label, card) {
       field: h("input.field", { value: name, required: true, maxlength: 200 }),
       confirm: "Rename",
       action: async (text) => {
-        if (text === name) return;
+        if (tidyLabel(text) === name) return;
+        learner.labels.checkFree(tidyLabel(text), label);
         await change("rename", { old: name, new: text });
         say(`Renamed it to ${quoted(text)}.`);
       },
@@ -84,7 +86,7 @@ function actions(learner, label, card) {
   const forget = () =>
     ask({
       title: `Forget ${quoted(name)} for good?`,
-      text: `Its ${count(label.lessons, "lesson")} will be erased, with any kept copies, from the snapshots too. This cannot be undone, and it clears Undo.`,
+      text: `Its ${count(label.lessons, "lesson")} will be erased, with any kept copies, from the snapshots and a watch's history too. Neither this nor anything before it can then be undone.`,
       confirm: "Forget it",
       danger: true,
       action: async () => {

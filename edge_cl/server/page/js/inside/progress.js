@@ -21,23 +21,17 @@ export function headline(title, figure, note) {
 
 /** How its guesses went while it learned. Beside a `check` that is only the way there, and under a warning misleads. */
 export function accuracy(status, check) {
-  if (status.task === "regress") {
-    return [
-      headline(
-        "How far off it is",
-        status.error === null ? "–" : number(status.error),
-        "Its mean error on each lesson, just before learning it. Recent ones count most.",
-      ),
-      chart(series(status, "error"), { title: "Mean error", format: number, top: Number.EPSILON, colour: 0 }),
-    ];
-  }
-  const curve = chart(series(status, "accuracy"), { title: "Running accuracy", format: percent, top: 1, colour: 0 });
-  if (check)
-    return (
-      !check.warning &&
-      status.curve.length > 1 &&
-      h("div", h("h3.small", "How often it guessed a lesson before learning it"), curve)
-    );
+  const [title, curve] =
+    status.task === "regress"
+      ? [
+          "How far off it was on each lesson before learning it",
+          chart(series(status, "error"), { title: "Mean error", format: number, top: Number.EPSILON, colour: 0 }),
+        ]
+      : [
+          "How often it guessed a lesson before learning it",
+          chart(series(status, "accuracy"), { title: "Running accuracy", format: percent, top: 1, colour: 0 }),
+        ];
+  if (check) return !check.warning && status.curve.length > 1 && h("div", h("h3.small", title), curve);
   return [
     headline(
       "How often it is right",

@@ -1,14 +1,16 @@
 // A learner's settings, and what can be done with it as a whole.
 
+import { address } from "../address.js";
 import { PATIENCE, get, getFile } from "../api.js";
 import { keepingWords, underFreeName } from "../create.js";
+import { deleteButton } from "../delete.js";
 import { ask, askLater } from "../dialog.js";
 import { reporting, say } from "../dock.js";
 import { h, option, select } from "../dom.js";
 import { downloadProgress } from "../download.js";
 import { save } from "../files.js";
 import { icon } from "../icons.js";
-import { address, reopen } from "../shell.js";
+import { Learner } from "../learner.js";
 import { NOUNS, count, quoted } from "../words.js";
 
 const ON_DRIFT = {
@@ -19,8 +21,8 @@ const ON_DRIFT = {
 const FORMATS = { onnx: "ONNX, for ONNX Runtime", tflite: "TFLite, for LiteRT" };
 
 const keptCount = (status) => Object.values(status.samples).reduce((sum, each) => sum + each, 0);
-const button = (drawing, title, onclick, style = "") =>
-  h(`button.button.compact${style}`, { onclick: reporting(onclick) }, icon(drawing), title);
+const button = (drawing, title, onclick) =>
+  h("button.button.compact", { onclick: reporting(onclick) }, icon(drawing), title);
 
 export function settings(learner, signal) {
   const drift = select(Object.entries(ON_DRIFT));
@@ -83,18 +85,22 @@ async function reteach(learner, signal) {
     field: h("input.field", { value: `${learner.name}-2`, required: true, maxlength: 60 }),
     more: [h("label.labelled", "Model", model), progress.element],
     confirm: "Teach it",
-    action: async (text) => {
+    canCancel: true,
+    action: async (text, cancelled) => {
       progress.start({ name: model.value || backbone }, "Teaching it…");
       const name = await underFreeName(text, (name) =>
         learner.change("reteach", { name, backbone: model.value || undefined }, { patience: PATIENCE.LONG }),
       ).finally(() => (progress.element.hidden = true));
-      if (!signal.aborted) location.hash = address("inside", name);
+      // The device cannot be interrupted, so what it has made is taken away again.
+      if (cancelled.aborted) await Learner.named(name).delete();
+      else location.hash = address("inside", name);
     },
   });
 }
 
 function freeze(learner) {
-  const { kind } = learner.status;
+  const { kind, task } = learner.status;
+  const forFrigate = kind === "picture" && task === "classify" ? { frigate: "For Frigate, as a ZIP" } : {};
   const takes = ["picture", "vector"].includes(kind)
     ? `It takes a ${kind}, and runs without edge-cl.`
     : `It takes the embedding of a ${NOUNS[kind]}, so its backbone must run beside it.`;
@@ -102,23 +108,11 @@ function freeze(learner) {
     title: "Download as a model",
     text: `One file holds what it knows now, and learns no more. ${takes} It holds embeddings of your lessons, so share it with care.`,
     label: "Format",
-    field: select(Object.entries(FORMATS)),
+    field: select(Object.entries({ ...FORMATS, ...forFrigate })),
     confirm: "Download",
     action: async (format) => {
       const { blob } = await getFile(`${learner.path}/freeze`, { query: { format }, patience: PATIENCE.LONG });
-      save(blob, `${learner.name}.${format}`);
+      save(blob, `${learner.name}.${format === "frigate" ? "zip" : format}`);
     },
   });
-}
-
-export function deleteButton(learner) {
-  const onclick = () =>
-    ask({
-      title: `Delete ${quoted(learner.name)}?`,
-      text: "All that it has learned goes, with its snapshots and kept copies. This cannot be undone.",
-      confirm: "Delete it",
-      danger: true,
-      action: () => learner.delete().then(() => reopen(address("inside"))),
-    });
-  return button("trash", "Delete this learner", onclick, ".danger");
 }

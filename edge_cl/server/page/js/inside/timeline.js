@@ -4,10 +4,12 @@ import { goBack } from "../alarm.js";
 import { ask } from "../dialog.js";
 import { reporting, say } from "../dock.js";
 import { h } from "../dom.js";
-import { LINES, describeRun, isLesson } from "../history.js";
+import { asStep, describeBriefly, hasLine, iconOf, isLesson, lessonsIn } from "../history.js";
 import { icon, iconButton } from "../icons.js";
-import { count, quoted, when } from "../words.js";
+import { capital, count, quoted, when } from "../words.js";
 
+/** How many events it asks for. The lessons of a group come as one. */
+export const EVENTS = 500;
 // Lessons that are closer than this, in seconds, share a line.
 const SITTING = 600;
 const CAUSES = {
@@ -30,7 +32,7 @@ function follows(event, last) {
 /** Gather the events into runs, each of which gets one line. A snapshot ends a run, to stand where it was taken. */
 function runsOf(history, snapshots) {
   const runs = [];
-  for (const event of history.filter((each) => isLesson(each) || each.kind in LINES)) {
+  for (const event of history.filter(hasLine)) {
     const last = runs.at(-1)?.at(-1);
     const isBetween = ({ time }) => last.time <= time && time < event.time;
     if (follows(event, last) && !snapshots.some(isBetween)) runs.at(-1).push(event);
@@ -49,21 +51,23 @@ function line({ time, drawing, text, colour = "none", note, classes = "" }, ...a
   );
 }
 
-function eventLine(run, labels) {
+function eventLine(run, learner) {
   const event = run.at(-1);
   const common = { time: event.time, note: event.undone && "taken back", classes: event.undone ? ".undone" : "" };
   if (isLesson(event)) {
-    const colour = run.every(({ label }) => label === event.label) ? labels.colour(event.label) : "none";
-    return line({ ...common, drawing: "teach", text: describeRun(run), colour });
+    const isOneLabel =
+      run.every(({ label }) => label === event.label) && (event.label !== null || event.kind === "unknown");
+    const colour = isOneLabel ? learner.labels.colour(event.label) : "none";
+    return line({ ...common, drawing: iconOf(event), text: lessonsIn(learner, run.map(asStep)), colour });
   }
-  const [drawing, text] = LINES[event.kind](event);
-  return line({ ...common, drawing, text, colour: event.kind === "alarm" ? 1 : "none" });
+  const text = capital(describeBriefly(learner, asStep(event)));
+  return line({ ...common, drawing: iconOf(event), text, colour: event.kind === "alarm" ? 1 : "none" });
 }
 
 function snapshotLine(snapshot, learner) {
   const { name, time, lessons, cause } = snapshot;
   // Those that it took by itself share their titles, so each says what it holds.
-  const title = cause ? `${CAUSES[cause]}, at ${count(lessons, "lesson")}` : name;
+  const title = cause ? `${CAUSES[cause] ?? "Saved by itself"}, at ${count(lessons, "lesson")}` : name;
   const rollBack = reporting(() => goBack(learner, name, `Go back to ${quoted(title)}?`));
   const remove = () =>
     ask({
@@ -96,7 +100,7 @@ export function timeline(learner, history, snapshots) {
       action: (name) => learner.change("snapshot", { name }).then(() => say("Saved a snapshot.")),
     });
   const lines = [
-    ...runsOf(history, snapshots).map((run) => [run.at(-1).time, eventLine(run, learner.labels)]),
+    ...runsOf(history, snapshots).map((run) => [run.at(-1).time, eventLine(run, learner)]),
     ...snapshots.map((snapshot) => [snapshot.time, snapshotLine(snapshot, learner)]),
   ];
   const newestFirst = lines
@@ -112,5 +116,6 @@ export function timeline(learner, history, snapshots) {
     lines.length
       ? h("ol.scrolling", { tabindex: 0, "aria-label": "Timeline, newest first" }, newestFirst)
       : h("p.small.soft", "Nothing has happened yet."),
+    history.length >= EVENTS && h("p.small.soft", `These are the last ${EVENTS} changes.`),
   ];
 }

@@ -3,14 +3,13 @@
 import { alarmBanner } from "../alarm.js";
 import { get } from "../api.js";
 import { h, redraw } from "../dom.js";
-import { history } from "../history.js";
 import { among, attend, keepFetching, nothingYet } from "../shell.js";
 import { count } from "../words.js";
 import { report } from "./check.js";
 import { labelTable } from "./labels.js";
 import { accuracy, forgetting } from "./progress.js";
 import { settings } from "./settings.js";
-import { timeline } from "./timeline.js";
+import { EVENTS, timeline } from "./timeline.js";
 
 export async function open(name, signal) {
   const show = async ({ name }) => inside(await attend(name, signal), signal);
@@ -19,7 +18,7 @@ export async function open(name, signal) {
       "Nothing inside yet",
       "Once it has had a few lessons, you can see here how it is doing and what to teach next.",
     );
-  return among("inside", await get("/v1/learners"), name, { noun: "learner", show, empty });
+  return among("inside", name, signal, { list: () => get("/v1/learners"), noun: "learner", show, empty });
 }
 
 async function inside(learner, signal) {
@@ -27,9 +26,12 @@ async function inside(learner, signal) {
   const summary = h("p.soft");
 
   async function fetch() {
-    const check = learner.status.task === "classify" && (await learner.check());
+    const check = learner.status.task !== "rank" && (await learner.check());
     redraw(right, check && report(learner, check), accuracy(learner.status, check));
-    const [happened, snapshots] = await Promise.all([history(learner), learner.get("snapshots")]);
+    const [happened, snapshots] = await Promise.all([
+      learner.get("history", { limit: EVENTS, grouped: true }),
+      learner.get("snapshots"),
+    ]);
     keepingScroll(events, timeline(learner, happened, Object.values(snapshots)));
   }
 

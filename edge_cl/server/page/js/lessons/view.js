@@ -1,14 +1,18 @@
 // The Lessons view: what a learner was taught, one by one, with the ones that look wrong first.
 
+import { address } from "../address.js";
 import { alarmBanner } from "../alarm.js";
 import { PATIENCE, get } from "../api.js";
 import { ask } from "../dialog.js";
 import { reporting, say } from "../dock.js";
-import { arrange, fill, h, redraw, select, write } from "../dom.js";
+import { arrange, fill, h, option, redraw, select, write } from "../dom.js";
 import { icon } from "../icons.js";
+import { tidyLabel } from "../labels.js";
+import { labelling } from "../learner.js";
+import { numberField, readNumber } from "../pad.js";
 import { Selection } from "../selection.js";
-import { address, among, attend, keepFetching, nothingYet } from "../shell.js";
-import { NOUNS, count, labelTitle, quoted } from "../words.js";
+import { among, attend, keepFetching, nothingYet } from "../shell.js";
+import { NOUNS, count } from "../words.js";
 import { LessonCards } from "./cards.js";
 
 const PAGE = 48;
@@ -23,24 +27,27 @@ export async function open(name, signal, label) {
   }
   const empty = () =>
     nothingYet("No lessons yet", "Here you can look through what it was taught, and mend any one lesson.");
-  return among("lessons", await get("/v1/learners"), name, { noun: "learner", show, empty });
+  return among("lessons", name, signal, { list: () => get("/v1/learners"), noun: "learner", show, empty });
 }
 
 class Lessons {
   #length = PAGE;
-  #selection = new Selection();
+  #selection = new Selection(() => this.#allIds());
   #filter = h("div.filter");
   #note = h("p.small.soft");
-  #suspects = section("Worth a second look", "These look more like another label than their own.");
+  #suspects = section("Worth a second look", "These do not fit with the others of their kind.");
   #rest = section("Newest first");
   #more = h("button.button", { onclick: reporting(() => this.fetch(PAGE)) }, "Show more");
   #fetches = 0;
+  /** The label that the address named, which is followed through a rename. */
+  #followed;
 
   constructor(learner, label, signal) {
     Object.assign(this, { learner, label, cards: new LessonCards(learner, this.#selection, signal) });
+    this.#followed = learner.labels.find(label);
     fill(
       this.#selection.actions,
-      learner.status.task === "classify" &&
+      learner.status.task !== "rank" &&
         h("button.button.compact", { onclick: () => this.#relabel() }, icon("swap"), "Relabel"),
       h("button.button.danger.compact", { onclick: () => this.#remove() }, icon("trash"), "Remove"),
     );
@@ -63,10 +70,11 @@ class Lessons {
       if (error.status === 404) return [];
       throw error;
     });
-    const ids = learner.status.task === "classify" ? (await learner.check()).suspects : [];
+    const { suspects: ids = [], resembles } = learner.status.task === "rank" ? {} : await learner.check();
     const suspects = (ids.length ? await learner.ask("lessons", { ids }) : [])
       .filter((lesson) => !label || lesson.label === label)
-      .sort((a, b) => ids.indexOf(a.id) - ids.indexOf(b.id));
+      .sort((a, b) => ids.indexOf(a.id) - ids.indexOf(b.id))
+      .map((lesson) => ({ ...lesson, resembles: resembles?.[lesson.id] }));
     if (turn !== this.#fetches) return;
     const rest = latest.slice(0, this.#length).filter(({ id }) => !suspects.some((each) => each.id === id));
     const cards = this.cards.of([...suspects, ...rest]);
@@ -76,8 +84,17 @@ class Lessons {
     this.#drawNote(cards.length);
   }
 
+  async #allIds() {
+    const all = await this.learner.ask("lessons", { label: this.label });
+    return all.filter(({ editable }) => editable).map(({ id }) => id);
+  }
+
   #drawTop() {
     const { labels, name, status } = this.learner;
+    if (this.#followed && this.#followed.name !== this.label) {
+      this.label = this.#followed.name;
+      history.replaceState(null, "", address("lessons", name, this.label));
+    }
     const names = new Set([...labels.taught.map((each) => each.name), this.label].filter(Boolean));
     const options = [...names].map((each) => [each, `${each} (${labels.find(each)?.lessons ?? 0})`]);
     const onchange = () => (location.hash = address("lessons", name, filter.value));
@@ -106,35 +123,75 @@ class Lessons {
 
   #relabel() {
     const { ids } = this.#selection;
-    const names = [...this.learner.labels.named.map(({ name }) => name), null];
+    const { learner } = this;
+    const { read, ...question } = learner.isOfNumbers ? whichNumber() : whichLabel(learner.labels);
     ask({
       title: `Relabel ${count(ids.length, "lesson")}`,
       text: "It learns as if you had said so from the start. Undo takes this back.",
-      label: "The right label",
-      field: select(names.map((name, index) => [index, labelTitle(name)])),
+      ...question,
       confirm: "Relabel",
-      action: async (index) => {
-        await this.learner.change("relabel", { ids, label: names[index] }, { undoable: true, patience: PATIENCE.SLOW });
+      action: async (text) => {
+        const label = read(text);
+        const results = await learner.change(
+          "relabel",
+          { ids, ...labelling(label) },
+          { undoable: true, patience: PATIENCE.SLOW },
+        );
+        const changed = results.filter(({ repeated }) => !repeated).length;
+        const said = learner.labels.quoted(label);
         this.#selection.clear();
-        say(`Relabelled ${count(ids.length, "lesson")} as ${quoted(names[index])}.`);
+        say(
+          changed
+            ? `Relabelled ${count(changed, "lesson")} as ${said}.`
+            : `That was ${said} already, so nothing changed.`,
+        );
       },
     });
   }
 
   #remove() {
     const { ids } = this.#selection;
+    const erase = h("input", { type: "checkbox" });
     ask({
       title: `Remove ${count(ids.length, "lesson")}?`,
-      text: "It will be as if they had never been taught, and any kept copies go too. This cannot be undone.",
+      text: "It learns as if you had never taught that. Undo brings it back.",
+      more: option(
+        erase,
+        "Also erase it now",
+        "Nothing of it stays on the device. Then neither this nor anything before it can be undone.",
+      ),
       confirm: "Remove",
       danger: true,
       action: async () => {
-        await this.learner.change("retract_many", { ids }, { patience: PATIENCE.SLOW });
+        await this.learner.change(
+          "retract_many",
+          { ids, erase: erase.checked },
+          { undoable: true, patience: PATIENCE.SLOW },
+        );
         this.#selection.clear();
-        say(`Removed ${count(ids.length, "lesson")}.`);
+        say(`${erase.checked ? "Erased" : "Removed"} ${count(ids.length, "lesson")}.`);
       },
     });
   }
+}
+
+const whichNumber = () => ({ label: "The right number", field: numberField({ required: true }), read: readNumber });
+
+function whichLabel(labels) {
+  const names = [...labels.named.map(({ name }) => name), null];
+  const name = h("input.field", { maxlength: 200, autocapitalize: "none" });
+  const more = h("label.labelled", { hidden: true }, "Its name", name);
+  const onchange = ({ target }) => (more.hidden = !(name.required = target.value === "new"));
+  const options = names.map((each, index) => [index, labels.title(each)]);
+  return {
+    label: "The right label",
+    field: select([...options, ["new", "A new label…"]], { onchange }),
+    more,
+    read: (choice) => {
+      const typed = tidyLabel(name.value);
+      return choice === "new" ? (labels.findLike(typed)?.name ?? typed) : names[choice];
+    },
+  };
 }
 
 function section(title, note) {

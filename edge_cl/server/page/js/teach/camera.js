@@ -50,12 +50,12 @@ export class Camera extends Device {
   #cameras = [];
   #chosen;
 
-  constructor(signal) {
+  constructor(studio) {
     const video = h("video", { playsinline: true, "aria-label": "What the camera sees" });
     const still = h("canvas", { role: "img", "aria-label": "The photo being tried" });
     const heat = h("canvas.heat", { "aria-hidden": "true" });
     const fileName = h("p.file-name");
-    super(WORDS, [video, still, heat, fileName], signal);
+    super(WORDS, [video, still, heat, fileName], studio);
     video.muted = true;
     this.#video = video;
     this.#still = still;
@@ -134,9 +134,5 @@ export class Camera extends Device {
     picture.close();
     this.#still.hidden = false;
     return { sample: file, thumbnail: () => thumbnail(this.#still) };
-  }
-
-  samplesIn(file) {
-    return [file];
   }
 }

@@ -7,6 +7,8 @@ import { acceptDrops, choose } from "../files.js";
 import { icon, iconButton } from "../icons.js";
 import { either, sleep } from "../pace.js";
 
+const ARCHIVE = /\.(zip|tm|tar|t?gz)$/i;
+
 function whyWithheld(noun, error) {
   switch (error.name) {
     case "NotAllowedError":
@@ -24,7 +26,7 @@ function whyWithheld(noun, error) {
  * An input of the Teach view. Its `current()` and `fresh()` give a shot, `{ sample, thumbnail() }`, or null.
  *
  * A subclass gives `start()` and `disconnect()`, `sense()` for the shot of this moment, `record(isHeld)` for the next
- * one of a held press, and `load(file)`, which shows a file and returns its shot.
+ * one of a held press, and `load(file, signal)`, which shows a file and returns its shot, or `{ recording }` if it is long.
  */
 export class Device {
   isOn = false;
@@ -34,9 +36,8 @@ export class Device {
   #starting = false;
 
   /** `words` has the `kind`, the `noun`, what a file is to `accept`, and the titles `capture` and `upload`. */
-  constructor(words, display, signal) {
-    this.words = words;
-    this.signal = signal;
+  constructor(words, display, { signal, teachFiles, scan }) {
+    Object.assign(this, { words, signal, teachFiles, scan });
     this.cover = h("div.cover");
     this.tools = h("div.tools");
     this.element = h(`div.screen.${words.kind}`, display, this.cover, this.tools);
@@ -125,11 +126,19 @@ export class Device {
   }
 
   #tryFile = reporting(async (found) => {
-    const [first] = await found;
-    if (!first) return;
+    const files = await found;
+    if (!files.length) return;
+    const [{ file, folders }] = files;
+    if (files.length > 1 || folders.length || ARCHIVE.test(file.name)) return this.teachFiles(files);
     this.#release();
-    this.#file = await this.load(first.file);
-    this.#draw();
+    const { signal } = this.#session;
+    try {
+      const shot = await this.load(file, signal);
+      if (shot.recording) this.scan(shot.recording);
+      else if (!signal.aborted) this.#file = shot;
+    } finally {
+      if (!signal.aborted) this.#draw();
+    }
   });
 
   #draw(reason) {

@@ -1,9 +1,11 @@
 // The microphone as an input of the Teach view. A sample is its last second.
 
-import { h, svg } from "../dom.js";
-import { sleep } from "../pace.js";
+import { fill, h, svg } from "../dom.js";
+import { icon } from "../icons.js";
+import { either, sleep } from "../pace.js";
 import { Device } from "./device.js";
-import { readable, toWav } from "./wav.js";
+import { lengthOf, soundPlayer } from "./player.js";
+import { decoded, readable, toWav } from "./wav.js";
 
 const WORDS = {
   kind: "sound",
@@ -19,6 +21,9 @@ const BLOCKS_SHOWN = 48;
 const QUIET = 0.003;
 // In blocks: the longest press that is a tap, and how long after a sound a tap still means it.
 const [TAP, JUST_HEARD] = [8, 60];
+
+// A file that is longer than this is scanned. Its size decides if the browser cannot tell its length.
+const [LONG_SECONDS, LONG_BYTES] = [15, 2_000_000];
 
 const level = (samples) => Math.sqrt(samples.reduce((sum, value) => sum + value * value, 0) / samples.length);
 
@@ -39,10 +44,12 @@ function strokes(levels) {
     .join("");
 }
 
+const thumbnail = (levels) => svg("svg.wave", { viewBox: "0 0 40 40" }, svg("path", { d: strokes(levels) }));
+
 export class Microphone extends Device {
   interval = 400;
   #wave;
-  #fileName;
+  #tried;
   #context = null;
   #blocks = [];
   #heard = 0;
@@ -53,16 +60,16 @@ export class Microphone extends Device {
   #loudest = null;
   #sensed = null;
 
-  constructor(signal) {
+  constructor(studio) {
     const wave = svg("path");
-    const fileName = h("p.file-name");
+    const tried = h("div.tried");
     super(
       WORDS,
-      [svg("svg.wave", { viewBox: `0 0 ${4 * BLOCKS_SHOWN} 40`, "aria-hidden": "true" }, wave), fileName],
-      signal,
+      [svg("svg.wave", { viewBox: `0 0 ${4 * BLOCKS_SHOWN} 40`, "aria-hidden": "true" }, wave), tried],
+      studio,
     );
     this.#wave = wave;
-    this.#fileName = fileName;
+    this.#tried = tried;
   }
 
   async start(signal) {
@@ -93,7 +100,7 @@ export class Microphone extends Device {
     this.#context = this.#now = this.#loudest = this.#sensed = null;
     this.#blocks = [];
     this.#wave.removeAttribute("d");
-    this.#fileName.replaceChildren();
+    this.#tried.replaceChildren();
   }
 
   #hear(samples) {
@@ -144,17 +151,45 @@ export class Microphone extends Device {
     blocks.forEach((block, index) => samples.set(block.samples, index * block.samples.length));
     return {
       sample: toWav(samples, this.#context.sampleRate),
-      thumbnail: () =>
-        svg("svg.wave", { viewBox: "0 0 40 40" }, svg("path", { d: strokes(levels.filter((_, index) => index % 2)) })),
+      thumbnail: () => thumbnail(levels.filter((_, index) => index % 2)),
     };
   }
 
-  async load(file) {
-    this.#fileName.textContent = file.name;
-    return { sample: await readable(file) };
-  }
-
-  async samplesIn(file) {
-    return [await readable(file)];
+  async load(file, signal) {
+    const sample = await readable(file);
+    const length = await lengthOf(sample);
+    if (length > LONG_SECONDS || (!length && sample.size > LONG_BYTES)) {
+      const player = (until) => soundPlayer(sample, until);
+      return { recording: { file: sample, name: file.name, length, isTimed: true, player } };
+    }
+    const sound = await decoded(sample);
+    signal.throwIfAborted();
+    if (!sound) {
+      fill(this.#tried, h("p.file-name", `${file.name}\nThis browser cannot play it.`));
+      return { sample };
+    }
+    const samples = sound.getChannelData(0);
+    const levels = (amount) => {
+      const size = Math.ceil(samples.length / amount);
+      return Array.from(
+        { length: amount },
+        (_, index) => level(samples.subarray(index * size, (index + 1) * size)) || 0,
+      );
+    };
+    const { element, play } = soundPlayer(sample, either(signal, this.signal));
+    element.hidden = true;
+    const onclick = () => play({ start: 0, end: Infinity });
+    this.#wave.setAttribute("d", strokes(levels(BLOCKS_SHOWN)));
+    fill(
+      this.#tried,
+      element,
+      h(
+        "button.button.compact.plain",
+        { onclick, "aria-label": `Play ${file.name}` },
+        icon("play"),
+        h("bdi", file.name),
+      ),
+    );
+    return { sample, thumbnail: () => thumbnail(levels(10)) };
   }
 }

@@ -1,6 +1,7 @@
 // A phone's own motion sensors as an input of the Teach view. A sample lasts from a press to its release.
 
-import { h, write } from "../dom.js";
+import { PATIENCE, call } from "../api.js";
+import { fill, h } from "../dom.js";
 import { onHold } from "../hold.js";
 import { sleep } from "../pace.js";
 import { trace } from "../trace.js";
@@ -19,6 +20,10 @@ const COLUMNS = "ax,ay,az,gx,gy,gz";
 const [SHORTEST, LONGEST] = [400, 10_000];
 // A computer has the event too, but never fires it with a reading.
 const FIRST_READING = 3000;
+// A file of more windows than this is scanned. Before the first lesson, a window is taken to have this many readings.
+const [LONG_WINDOWS, USUAL_WINDOW] = [4, 200];
+// As much of a file as the server reads to have it drawn.
+const DRAWN_BYTES = 8 * 2 ** 20;
 // Apple's devices give acceleration the opposite sign to the standard's. An iPad calls itself a Mac.
 const SIGN = /^(iP|Mac)/.test(navigator.platform) ? -1 : 1;
 
@@ -27,18 +32,20 @@ export class Motion extends Device {
   /** One press is one sample, however long. */
   perPress = 1;
   #picture;
-  #fileName;
+  #tried;
+  #learner;
   #tryButton;
   #onReading = null;
   #last = null;
 
-  constructor(signal) {
+  constructor(studio) {
     const picture = h("div.recorded");
-    const fileName = h("p.file-name");
+    const tried = h("div.tried");
     const tryButton = h("button.button.filled.hold.try", { hidden: true }, "Hold to try");
-    super(WORDS, [picture, fileName, tryButton], signal);
+    super(WORDS, [picture, tried, tryButton], studio);
+    this.#learner = studio.learner;
     this.#picture = picture;
-    this.#fileName = fileName;
+    this.#tried = tried;
     this.#tryButton = tryButton;
     onHold(tryButton, (isHeld) => this.record(isHeld));
   }
@@ -66,7 +73,7 @@ export class Motion extends Device {
     this.#last = null;
     this.#tryButton.hidden = true;
     this.#picture.replaceChildren();
-    this.#fileName.replaceChildren();
+    this.#tried.replaceChildren();
   }
 
   #read({ accelerationIncludingGravity: push, rotationRate: turn }) {
@@ -94,12 +101,21 @@ export class Motion extends Device {
     return (this.#last = { sample, thumbnail: () => trace(rows) });
   }
 
-  async load(file) {
-    write(this.#fileName, file.name);
-    return { sample: file };
-  }
-
-  samplesIn(file) {
-    return [file];
+  async load(file, signal) {
+    const options = { body: file.slice(0, DRAWN_BYTES), signal, patience: PATIENCE.SLOW };
+    const { readings, is_timed: isTimed, places, rows } = await call("POST", "/v1/read/motion", options);
+    if (readings > LONG_WINDOWS * (this.#learner.status.window ?? USUAL_WINDOW)) {
+      const element = h("div.screen.motion.recorded");
+      const show = ({ start, end }) => {
+        const within = rows.filter((_, index) => start <= places[index] && places[index] <= end);
+        fill(element, within.length ? trace(within) : h("p.file-name", "This is too far in to be drawn."));
+      };
+      return {
+        recording: { file, name: file.name, length: places.at(-1), isTimed, player: () => ({ element, show }) },
+      };
+    }
+    fill(this.#picture, trace(rows));
+    fill(this.#tried, h("p.badge.bare", h("bdi", file.name)));
+    return { sample: file, thumbnail: () => trace(rows) };
   }
 }

@@ -1,6 +1,5 @@
 // A text box as an input of the Teach view. It offers what a `Device` does.
 
-import { call } from "../api.js";
 import { h } from "../dom.js";
 import { commit } from "../keys.js";
 
@@ -8,7 +7,7 @@ export class Typing {
   interval = 200;
   isOn = false;
   idle = "Type a sentence first.";
-  words = { kind: "text", accept: ".txt,.md,text/plain" };
+  words = { kind: "text", accept: ".txt,.md,.csv,.tsv,.json,.jsonl,.zip,text/plain" };
   #box = h("textarea.field", {
     rows: 3,
     dir: "auto",
@@ -37,15 +36,5 @@ export class Typing {
     commit(this.#box);
     this.#box.focus({ preventScroll: true });
     this.#box.select();
-  }
-
-  /** Each line is a lesson. */
-  async samplesIn(file) {
-    if (/\.(csv|tsv|jsonl?|xlsx?)$/i.test(file.name)) {
-      throw new Error(
-        "The page takes text files with one example a line. Teach a table with the command edge-cl learn.",
-      );
-    }
-    return call("POST", "/v1/read/lines", { body: file });
   }
 }

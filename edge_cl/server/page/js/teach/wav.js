@@ -24,10 +24,17 @@ export function toWav(samples, rate) {
   return new Blob([view], { type: "audio/wav" });
 }
 
+/** Resolves to a file's `AudioBuffer`, or to null if the browser cannot read it. */
+export const decoded = (file) =>
+  file
+    .arrayBuffer()
+    .then((bytes) => new OfflineAudioContext(1, 1, 16_000).decodeAudioData(bytes))
+    .catch(() => null);
+
 /** A voice memo or a browser's recording, as WAV. Any other file is returned as it is, for the server to judge. */
 export async function readable(file) {
   if (!/\.(m4a|mp4|aac|3gp|webm|weba|caf)$/i.test(file.name) || file.size > 20_000_000) return file;
-  const sound = await new OfflineAudioContext(1, 1, 16_000).decodeAudioData(await file.arrayBuffer()).catch(() => null);
+  const sound = await decoded(file);
   if (!sound) return file;
   const mono = new Float32Array(sound.length);
   for (let channel = 0; channel < sound.numberOfChannels; channel++) {

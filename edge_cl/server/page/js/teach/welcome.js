@@ -6,7 +6,7 @@ import { icon } from "../icons.js";
 import { message } from "../shell.js";
 
 const CHOICES = [
-  { kind: "picture", title: "Camera", name: "my-camera", text: "Is the door open? Which bin does this go in?" },
+  { kind: "picture", title: "Camera", name: "my-camera", text: "Is the door open? What does the dial say?" },
   { kind: "sound", title: "Microphone", name: "my-sounds", text: "Was that the doorbell or the dishwasher?" },
   { kind: "text", title: "Text", name: "my-messages", text: "Is this message urgent, or can it wait?" },
   { kind: "motion", title: "Motion", name: "my-movements", text: "Which gesture was that? Is the fan off balance?" },
@@ -36,7 +36,6 @@ export function welcome(learners, signal) {
   );
   const form = createForm({
     view: "teach",
-    task: "classify",
     before: h("div.choices", { role: "radiogroup", "aria-label": "It learns from" }, cards),
     label: "Call it",
     field,

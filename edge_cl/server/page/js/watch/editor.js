@@ -1,7 +1,7 @@
 // Boxes that are drawn, moved, resized and turned on a frame: by pointer, or by keyboard.
 
 import { arrange, h, write } from "../dom.js";
-import { changed, clamp, place, resized, spanned, turned } from "./geometry.js";
+import { beside, changed, clamp, place, resized, spanned, turned } from "./geometry.js";
 
 const STEP = 0.01;
 // Fewer pixels than this are a tap, not a drag.
@@ -18,13 +18,17 @@ const MIDDLE = { left: 0.35, top: 0.35, right: 0.65, bottom: 0.65 };
 
 export class Editor {
   #elements = new WeakMap();
+  /** A region that has just been drawn has no handles until it is tapped: the next is often drawn right beside it. */
+  #justDrawn = null;
+  #cancelDrag = null;
   /** The one of `items` that is in hand. */
   chosen = null;
   element = h("div.boxes.editing", {
     tabindex: 0,
     role: "application",
     "aria-label": "Arrow keys move the box, and with Shift resize it. Comma and full stop turn it.",
-    onpointerdown: (event) => event.button === 0 && this.#drag(event),
+    // A second finger means to zoom.
+    onpointerdown: (event) => (event.isPrimary ? event.button === 0 && this.#drag(event) : this.#cancelDrag?.()),
     onkeydown: (event) => this.#key(event),
   });
 
@@ -36,7 +40,10 @@ export class Editor {
     this.draw();
   }
 
-  add(box = MIDDLE) {
+  /** Add one like the one in hand, beside it. */
+  add() {
+    const { offsetWidth, offsetHeight } = this.element;
+    const box = this.chosen && this.nextName ? beside(this.chosen.box, [offsetWidth, offsetHeight]) : MIDDLE;
     const item = { name: this.nextName?.(this.items), box };
     this.items = this.nextName ? [...this.items, item] : [item];
     this.choose(item);
@@ -44,12 +51,17 @@ export class Editor {
   }
 
   remove() {
-    this.items = this.items.filter((item) => item !== this.chosen);
-    this.choose(null);
+    this.replace(this.items.filter((item) => item !== this.chosen));
+  }
+
+  replace(items) {
+    this.items = items;
+    this.choose(items.includes(this.chosen) ? this.chosen : null);
   }
 
   choose(item) {
     this.chosen = item;
+    this.#justDrawn = null;
     this.draw();
     this.onChoose?.();
   }
@@ -64,16 +76,17 @@ export class Editor {
   #update(item) {
     if (!this.#elements.has(item)) {
       const handles = CORNERS.map((_, corner) => h("span.handle", { "data-corner": corner }));
-      const onfocus = () => item === this.chosen || this.choose(item);
+      const onfocus = ({ target }) => item === this.chosen || !target.matches(":focus-visible") || this.choose(item);
       this.#elements.set(
         item,
-        h("div.box", { tabindex: 0, onfocus }, h("bdi.box-name"), handles, h("span.handle.turn")),
+        h("div.box", { tabindex: 0, onfocus }, h("span.box-words", h("bdi.box-name")), handles, h("span.handle.turn")),
       );
     }
     const element = this.#elements.get(item);
     place(element, item.box);
-    write(element.firstChild, item.name ?? "");
+    write(element.querySelector(".box-name"), item.name ?? "");
     element.classList.toggle("chosen", item === this.chosen);
+    element.classList.toggle("handled", item === this.chosen && item !== this.#justDrawn);
     return element;
   }
 
@@ -85,8 +98,11 @@ export class Editor {
       clamp(clientY - frame.top, 0, size[1]),
     ];
     const from = at(event);
-    const { classList, dataset } = event.target;
-    let item = this.items.find((each) => this.#elements.get(each).contains(event.target));
+    // The event's own target is whatever a finger came near.
+    const target = document.elementFromPoint(event.clientX, event.clientY) ?? this.element;
+    const { classList, dataset } = target;
+    const before = this.items;
+    let item = this.items.find((each) => this.#elements.get(each).contains(target));
     const start = item?.box;
     if (item) this.choose(item);
 
@@ -100,19 +116,35 @@ export class Editor {
     let isDragging = false;
     const move = (moved) => {
       const to = at(moved);
-      if (!(isDragging ||= Math.hypot(to[0] - from[0], to[1] - from[1]) >= SLIP)) return;
-      if (!item) this.add();
-      item = this.chosen;
+      if (!moved.isPrimary || !(isDragging ||= Math.hypot(to[0] - from[0], to[1] - from[1]) >= SLIP)) return;
+      if (!item) {
+        this.add();
+        item = this.chosen;
+        if (this.nextName) this.#justDrawn = item;
+      }
       item.box = boxAt(to);
       this.draw();
     };
     const dragging = new AbortController();
+    const { signal } = dragging;
+    const end = () => {
+      dragging.abort();
+      this.#cancelDrag = null;
+    };
+    this.#cancelDrag = () => {
+      end();
+      if (start) item.box = start;
+      this.replace(before);
+    };
     this.element.setPointerCapture(event.pointerId);
-    this.element.addEventListener("pointermove", move, { signal: dragging.signal });
-    this.element.addEventListener("lostpointercapture", () => dragging.abort(), { once: true });
+    this.element.addEventListener("pointermove", move, { signal });
+    this.element.addEventListener("pointerup", end, { signal });
+    this.element.addEventListener("pointercancel", this.#cancelDrag, { signal });
   }
 
   #key(event) {
+    const focused = this.items.find((item) => this.#elements.get(item) === event.target);
+    if (focused && !this.chosen) this.choose(focused);
     if (event.key === "Delete") return this.remove();
     if (!(event.key in ARROWS || event.key in TURNS)) return;
     event.preventDefault();

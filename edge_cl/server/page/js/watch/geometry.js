@@ -45,6 +45,13 @@ export function changed(box, steps) {
   return boxOf(shape);
 }
 
+/** The same box once more, next to it in its own direction. */
+export function beside(box, size) {
+  const { width, angle } = shapeOf(box);
+  const [across, down] = turn([width * size[0], 0], angle);
+  return changed(box, { x: across / size[0], y: down / size[1] });
+}
+
 /** Pull the corner `[±1, ±1]` to a point. The opposite one stays. */
 export function resized(box, [right, below], to, size) {
   const { x, y, width, height, angle } = shapeOf(box);
@@ -62,6 +69,7 @@ export function turned(box, to, size) {
 /** Lay an element over that part of its parent. */
 export function place(element, { left, top, right, bottom, angle = 0 }) {
   element.style.inset = [top, 1 - right, 1 - bottom, left].map((share) => `${100 * share}%`).join(" ");
-  element.classList.toggle("low", bottom > 0.85);
-  element.style.rotate = `${angle}deg`;
+  // Its words would stand on their heads.
+  element.classList.toggle("upturned", Math.cos((angle * Math.PI) / 180) < -0.01);
+  element.style.rotate = angle ? `${angle}deg` : "";
 }

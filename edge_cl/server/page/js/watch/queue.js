@@ -1,15 +1,19 @@
 // The frames and sounds that a watch was not sure of, waiting for a label: one at a time, or several at once.
 
 import { call, getFile } from "../api.js";
-import { say, singly } from "../dock.js";
+import { present } from "../dialog.js";
+import { reporting, say, singly } from "../dock.js";
 import { h, redraw, write } from "../dom.js";
 import { Group } from "../groups.js";
 import { describeLessons } from "../history.js";
 import { iconButton } from "../icons.js";
 import { Media } from "../media.js";
+import { numberField, readNumber } from "../pad.js";
+import { readingTitle } from "../reading.js";
 import { Selection } from "../selection.js";
 import { labelChoices } from "../verdict.js";
-import { NOUNS, when } from "../words.js";
+import { NOUNS, number, when } from "../words.js";
+import { Zoom } from "../zoom.js";
 
 export class Queue {
   #cards = new Map();
@@ -44,26 +48,54 @@ export class Queue {
 
   draw() {
     const kept = this.#survives ? "" : " They are held in memory only.";
+    const [did, does] = this.learner.labels.only
+      ? ["found these unusual", "finds unusual"]
+      : ["was not sure of these", "is not sure of"];
     write(
       this.#note,
       this.#cards.size
-        ? `It was not sure of these. Tap what each one is, or select several.${kept}`
-        : `Nothing is waiting. Any ${NOUNS[this.kind]} that it is not sure of will wait here.`,
+        ? `It ${did}. Say what each one is, or select several.${kept}`
+        : `Nothing is waiting. Any ${NOUNS[this.kind]} that it ${does} will wait here.`,
     );
-    const { labels } = this.learner;
-    const names = JSON.stringify(labels.named.map(({ name, lessons }) => [name, lessons > 0]));
-    const offer = (element, best, ids) => {
-      const choices = labelChoices(labels, { [best]: 1 }, (name) => this.#teach(ids(), name));
-      redraw(element, choices.length ? choices : h("p.small.soft", "Name a label above first."));
-    };
-    for (const [id, card] of this.#cards)
-      if (card.names !== (card.names = names)) offer(card.choices, card.best, () => [id]);
-    if (this.#names !== (this.#names = names)) offer(this.#selection.actions, null, () => this.#selection.ids);
+    const names = JSON.stringify(this.learner.labels.named.map(({ name, lessons }) => [name, lessons > 0]));
+    for (const [id, card] of this.#cards) {
+      if (card.names !== (card.names = names))
+        redraw(
+          card.choices,
+          this.#choices(card.item, (label) => this.#teach([id], label)),
+        );
+    }
+    if (this.#names !== (this.#names = names)) {
+      redraw(
+        this.#selection.actions,
+        this.#choices({}, (label) => this.#teach(this.#selection.ids, label)),
+      );
+    }
   }
 
-  async #add({ id, time, best, region }) {
+  /** The controls that say what a waiting `item` is. */
+  #choices(item, choose) {
+    if (!this.learner.isOfNumbers) {
+      const choices = labelChoices(this.learner.labels, { [item.best]: 1 }, choose);
+      return choices.length ? choices : h("p.small.soft", "Name a label above first.");
+    }
+    const teach = reporting(() => choose(readNumber(field.value)));
+    const field = numberField({
+      "aria-label": "Its number",
+      placeholder: item.value == null ? "" : `${readingTitle(item)}?`,
+      onkeydown: (event) => event.key === "Enter" && (event.preventDefault(), teach()),
+    });
+    return h(
+      "div.inline-number",
+      field,
+      h("button.button.compact.filled", { type: "button", onclick: teach }, "Teach"),
+    );
+  }
+
+  async #add(item) {
+    const { id, time, region, seconds } = item;
     const path = `${this.path}/unsure/${id}`;
-    const about = [when(time), region].filter(Boolean).join(" · ");
+    const about = [when(time), region, seconds && `${number(seconds, 2)} s`].filter(Boolean).join(" · ");
     const media = new Media(this.kind, `The ${NOUNS[this.kind]} of ${about}`, this.signal);
     try {
       await media.show((await getFile(path, { signal: this.signal })).blob);
@@ -75,22 +107,42 @@ export class Queue {
     const onclick = singly(this.element, () => call("DELETE", path).then(() => this.#take(id)));
     const choices = h("div.row");
     const head = h("span.sample-head", h("span.small.soft", about), this.#selection.add(id, `Select that of ${about}`));
-    const dismiss = iconButton("close", "Dismiss", { onclick });
-    const element = h(`li.card.sample.${this.kind}`, h("label", media.element, head), choices, dismiss);
-    this.#cards.set(id, { element, media, choices, best, shot: { path: `${path}/learn` } });
+    const corner = h(
+      "div.corner",
+      this.kind === "picture" && iconButton("enlarge", "Enlarge", { onclick: () => this.#enlarge(item, media, about) }),
+      iconButton("close", "Dismiss", { onclick }),
+    );
+    const element = h(`li.card.sample.${this.kind}`, h("label", media.element, head), choices, corner);
+    this.#cards.set(id, { element, media, choices, item, shot: { path: `${path}/learn` } });
     // At the end, so that no card moves while someone aims at it.
     this.#list.append(element);
   }
 
-  #teach = singly(this.element, async (ids, name) => {
+  #enlarge(item, media, about) {
+    const picture = media.element.firstChild;
+    const zoom = new Zoom(h("div.frame", picture.cloneNode()));
+    zoom.element.style.setProperty("--aspect", picture.naturalWidth / picture.naturalHeight);
+    const choose = (label) => {
+      zoom.element.closest("dialog").close();
+      return this.#teach([item.id], label);
+    };
+    present(
+      about,
+      h("div.screen.picture.enlarged", zoom.element, zoom.buttons),
+      h("div.row", this.#choices(item, choose)),
+    );
+  }
+
+  #teach = singly(this.element, async (ids, label) => {
     const group = new Group();
     const cards = ids.map((id) => [id, this.#cards.get(id)]);
+    if (cards.some(([, card]) => !card)) throw new Error("That is no longer waiting: it has made way for a newer one.");
     for (const [id, { shot }] of cards) {
-      await this.learner.teach(shot, name, group);
+      await this.learner.teach(shot, label, group);
       this.#take(id);
     }
-    say(`Taught ${describeLessons([name], ids.length)}.`);
     await this.learner.refresh();
+    say(`Taught ${describeLessons(this.learner, [label], ids.length)}.`);
   });
 
   #take(id) {

@@ -1,8 +1,11 @@
-// Where a watch publishes, and how sources are added. That is done on the device: the page only shows the commands.
+// Where a watch publishes, and how sources are added. Outside Home Assistant, the page only shows the commands.
 
+import { reopen } from "../address.js";
+import { device } from "../api.js";
 import { fill, h } from "../dom.js";
 import { onEvent } from "../events.js";
-import { message, reopen } from "../shell.js";
+import { message } from "../shell.js";
+import { showCamera } from "./cameras.js";
 
 const SOURCE = "SOURCE is picamera, usb, microphone, a folder, or the address of a camera or an MQTT topic.";
 
@@ -22,6 +25,7 @@ export function howToStart({ add_command: command }, signal) {
 
 function describeMqtt(mqtt) {
   if (mqtt === undefined) return [h("p.state", "The device does not answer, so the state of MQTT is not known.")];
+  if (!mqtt && device.home_assistant) return [];
   if (!mqtt)
     return [
       h(
@@ -41,22 +45,23 @@ function describeMqtt(mqtt) {
 }
 
 /** Returns an `element`, and `show(mqtt)`. */
-export function connections({ add_command: add, remove_command: remove }) {
+export function connections(name, { add_command: add, remove_command: remove }) {
   const broker = h("div.stack.tight");
-  const element = h(
-    "section.card.stack",
-    h("h2", "Connections"),
-    broker,
-    h(
-      "div.stack.tight",
+  const source = h("div.stack.tight");
+  if (!device.home_assistant) {
+    fill(
+      source,
       h("p.small.soft", "To add or remove a source, run one of these on the device:"),
       h("pre", `${add}\n${remove}`),
       h("p.small.soft", SOURCE),
-    ),
-  );
-  let shown;
-  function show(mqtt) {
-    if (shown !== (shown = JSON.stringify(mqtt))) fill(broker, describeMqtt(mqtt));
+    );
   }
-  return { element, show };
+  let shown = "";
+  function show(mqtt) {
+    if (shown === (shown = JSON.stringify(mqtt))) return;
+    fill(broker, describeMqtt(mqtt));
+    if (device.home_assistant)
+      showCamera(source, name).catch((error) => fill(source, h("p.small.soft", error.message)));
+  }
+  return { element: h("section.card.stack", h("h2", "Connections"), broker, source), show };
 }

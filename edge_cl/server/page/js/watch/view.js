@@ -1,19 +1,24 @@
-// The Watch view: what a watched source sees and what its learner makes of it. Sources are set on the device itself.
+// The Watch view: what a watched source sees and what its learner makes of it.
 
+import { reopen } from "../address.js";
 import { alarmBanner } from "../alarm.js";
-import { PATIENCE, get } from "../api.js";
+import { PATIENCE, device, get } from "../api.js";
 import { say } from "../dock.js";
-import { h, redraw, select, write } from "../dom.js";
+import { h, write } from "../dom.js";
 import { heatSwitch } from "../heat.js";
 import { hintLine } from "../hint.js";
-import { describeLessons } from "../history.js";
+import { lessonNews } from "../history.js";
 import { oneAtATime, repeat, sleep } from "../pace.js";
+import { NumberPad } from "../pad.js";
 import { LabelRows } from "../rows.js";
-import { among, attend, message, reopen } from "../shell.js";
-import { Verdict } from "../verdict.js";
-import { NOUNS, when } from "../words.js";
+import { among, attend, message } from "../shell.js";
+import { KNOCKED, Verdict } from "../verdict.js";
+import { NOUNS, requote, when } from "../words.js";
+import { chooser } from "./cameras.js";
+import { conditionOf } from "./conditions.js";
 import { LayoutTools } from "./layout.js";
 import { Overlay } from "./overlay.js";
+import { PartList } from "./parts.js";
 import { Past } from "./past.js";
 import { Queue } from "./queue.js";
 import { Screen } from "./screen.js";
@@ -22,19 +27,26 @@ import { connections, howToStart } from "./setup.js";
 const pathOf = (name) => `/v1/watches/${encodeURIComponent(name)}`;
 
 export async function open(name, signal) {
-  const listing = await get("/v1/watches");
+  let listing;
+  const list = async () => (listing = await get("/v1/watches")).watches;
   async function show(state) {
     if (state.labels === null) return starting(state, signal);
     try {
       const learner = await attend(state.name, signal);
-      const watch = new Watch(state, learner, connections(listing), signal);
+      const watch = new Watch(state, learner, connections(state.name, listing), signal);
       return [h("h1.unseen", `Watch ${state.name}`), alarmBanner(learner, signal), watch.element];
     } catch (error) {
       if (error.status === 404) return starting(state, signal);
       throw error;
     }
   }
-  return among("watch", listing.watches, name, { noun: "watch", show, empty: () => howToStart(listing, signal) });
+  return among("watch", name, signal, {
+    list,
+    noun: "watch",
+    newTitle: device.home_assistant && "Camera",
+    show,
+    empty: () => (device.home_assistant ? chooser(signal) : howToStart(listing, signal)),
+  });
 }
 
 /** A watch has no learner until its model has been downloaded, nor for a moment after that was deleted. */
@@ -50,37 +62,45 @@ function starting({ name, problem }, signal) {
   return message("asleep", "This watch is getting ready", note);
 }
 
-/** What is read of a frame, each `{ name, box, label, since, answer }`. The crop, or the whole frame, has no name. */
-function partsOf({ crop, regions, label, since, answer }) {
-  return [...(crop || !regions.length ? [{ name: null, box: crop, label, since, answer }] : []), ...regions];
+/** What is read of a frame: its regions, and before them its crop or the whole of it, which has no id and no name. */
+function partsOf(state) {
+  const { crop, regions } = state;
+  return [...(crop || !regions.length ? [{ ...state, id: null, name: null, box: crop }] : []), ...regions];
 }
 
 class Watch {
-  /** The name of the part in hand. */
-  #region = null;
-  #chooser = h("div.chooser");
-  #chosenAmong;
+  /** The part in hand. */
+  #part = { id: null };
+  #partName = h("h2.part-name");
   #notice = h("p.banner", { role: "status" });
   #heat = heatSwitch(() => this.#draw());
 
   constructor(state, learner, links, signal) {
-    const { kind } = state;
+    const { kind, unit } = state;
     const path = pathOf(state.name);
+    const draw = () => this.#draw();
+    const choose = (id) => this.#choose(id);
     Object.assign(this, { state, learner, links, signal, path });
     this.screen = new Screen(path, kind, signal);
-    this.overlay = new Overlay(learner.labels, (name) => this.#choose(name));
-    this.tools = new LayoutTools(path, this.screen.frame, { draw: () => this.#draw(), fetch: this.#poll });
-    this.verdict = new Verdict(learner.labels, (name) => this.#teach(name));
+    this.overlay = new Overlay(choose);
+    this.parts = new PartList((id) => {
+      choose(id);
+      this.screen.zoom.reveal(this.overlay.element.querySelector(".chosen, .crop"));
+    });
+    if (kind === "picture") this.screen.frame.append(this.overlay.element);
+    this.tools = new LayoutTools(path, learner, this.screen, { draw, fetch: this.#poll }, signal);
+    this.verdict = new Verdict(learner, (label) => this.#teach(label));
     this.hint = hintLine(learner, signal);
     this.queue = new Queue(path, kind, learner, signal);
-    this.past = new Past(path, learner, signal);
-    const action = () => `Teach this ${this.#region ? "region" : kind === "picture" ? "frame" : NOUNS[kind]}`;
-    this.rows = new LabelRows(
+    const chooseNamed = (name) => choose(this.state.regions.find((region) => region.name === name)?.id ?? null);
+    this.past = new Past(path, learner, { watch: () => this.state, choose: chooseNamed }, signal);
+    const action = () => `Teach this ${this.#part.id ? "region" : kind === "picture" ? "frame" : NOUNS[kind]}`;
+    const teach = (label) => this.#teach(label);
+    this.rows = new (learner.isOfNumbers ? NumberPad : LabelRows)(
       learner,
-      { teach: ({ name }) => this.#teach(name), action, onEdit: () => this.#draw() },
+      { teach, action, unit, onEdit: draw },
       signal,
     );
-    if (kind === "picture") this.screen.frame.append(this.overlay.element);
     this.element = [
       this.#notice,
       h(
@@ -90,20 +110,21 @@ class Watch {
           { "aria-label": "Now" },
           this.screen.element,
           kind === "picture" && this.tools.element,
-          this.#chooser,
+          this.#partName,
           this.verdict.element,
           this.#heat.element,
+          this.parts.element,
         ),
         h(
           "section.stack.lessons",
           { "aria-label": "Teach it" },
           this.hint.element,
           this.rows.element,
-          h("div", this.rows.addButton),
+          this.rows.addButton && h("div", this.rows.addButton),
           this.queue.element,
         ),
       ),
-      h("div.columns", this.past.element, links.element),
+      h("div.columns.below", this.past.element, links.element),
     ];
     this.#draw();
     repeat(() => this.#poll(), { interval: 1000, signal, onError: (error) => this.#fail(error) });
@@ -116,6 +137,8 @@ class Watch {
       if (error.status === 404) reopen();
       throw error;
     });
+    // A watch that has learned nothing takes the kind of its first sample.
+    if (state.kind !== this.state.kind) return reopen();
     await this.screen.follow(state);
     this.state = state;
     this.#draw();
@@ -123,71 +146,88 @@ class Watch {
   });
 
   #fail(error) {
-    this.state = { ...this.state, available: false, problem: error.message, mqtt: undefined };
+    this.state = {
+      ...this.state,
+      available: false,
+      blocked: false,
+      retry_at: null,
+      problem: error.message,
+      mqtt: undefined,
+    };
     this.#draw();
   }
 
-  #choose(region) {
-    this.#region = region;
+  #choose(id) {
+    this.#part = { id };
     this.#draw();
+  }
+
+  get #isTaught() {
+    const { isOfNumbers, status, labels } = this.learner;
+    return (isOfNumbers ? status.lessons : labels.taught.length) > 0;
   }
 
   #draw() {
     const { state, screen, tools } = this;
     const { labels } = this.learner;
-    const parts = partsOf(screen.state ?? { ...state, answer: null });
-    const part = parts.find(({ name }) => name === this.#region) ?? parts[0];
-    const answer = state.available && labels.taught.length ? part.answer : null;
-    this.#region = part.name;
+    const hasAnswers = (state.available || state.blocked) && this.#isTaught;
+    const parts = partsOf(screen.state ?? { ...state, answer: null }).map((part) => ({
+      ...part,
+      condition: hasAnswers ? conditionOf(part, state, labels) : null,
+    }));
+    const part = (this.#part = parts.find(({ id }) => id === this.#part.id) ?? parts[0]);
+    const answer = hasAnswers && !part.blocked ? part.answer : null;
 
     screen.draw(state);
     tools.show(state);
     tools.element.hidden = !screen.isShowing;
     this.overlay.element.hidden = Boolean(tools.editor);
-    this.overlay.show(state, part, this.#heat.offer(answer?.where, labels) && answer.where);
-    this.#drawChooser(parts);
+    this.overlay.show(parts, part, this.#heat.offer(answer?.where, labels) && answer.where);
+    this.parts.element.hidden = parts.length < 2;
+    this.parts.show(parts, part);
+    write(this.#partName, part.name ?? (parts.length > 1 ? "The crop" : ""));
     this.#drawVerdict(part, answer);
     this.#drawNotice(state);
-    this.rows.show(answer?.scores);
+    // Bars that favour a label must not stand beside a watch that has not settled on it.
+    this.rows.show(state.kind === "sound" || answer?.label === part.label ? answer : null);
     this.past.focus(part.name);
     this.links.show(state.mqtt);
     this.hint.draw();
     this.queue.draw();
   }
 
-  #drawVerdict({ label, since }, answer) {
-    const heard = this.screen.state?.frame_time && `Heard at ${when(this.screen.state.frame_time)}`;
-    if (!this.state.available) this.verdict.wait("Unavailable", "It keeps trying, and gives no label meanwhile.");
-    else if (!this.learner.labels.taught.length)
-      this.verdict.wait("Nothing learned yet", "Name a label, and press its button.");
-    else if (!answer) this.verdict.wait("Ready", "Its answer will show here.");
-    else if (this.state.kind === "sound") this.verdict.answer(answer, { note: heard });
-    else this.verdict.answer(answer, { label, note: since && `Since ${when(since)}` });
-  }
-
-  #drawChooser(parts) {
-    const options = parts.map(({ name }) => [name ?? "", name ?? "The crop"]);
-    if (this.#chosenAmong !== (this.#chosenAmong = JSON.stringify(options))) {
-      const onchange = ({ target }) => this.#choose(target.value || null);
-      redraw(this.#chooser, select(options, { "aria-label": "Region", "data-key": "region", onchange }));
+  #drawVerdict(part, answer) {
+    const { state, verdict, screen, learner } = this;
+    if (state.blocked || (state.available && part.blocked)) return verdict.answer({ doubt: "blocked" });
+    if (state.retry_at) {
+      const why = `The camera refused its login. So as not to be locked out, it waits until ${when(state.retry_at)}.`;
+      return verdict.wait("Unavailable", why);
     }
-    this.#chooser.hidden = parts.length < 2 || Boolean(this.tools.editor);
-    const field = this.#chooser.firstChild;
-    if (field.value !== (this.#region ?? "")) field.value = this.#region ?? "";
+    if (!state.available) return verdict.wait("Unavailable", "It keeps trying, and gives no answer meanwhile.");
+    if (!this.#isTaught) {
+      return verdict.wait(
+        "Nothing learned yet",
+        learner.isOfNumbers ? "Give it the right number." : "Name a label, and press its button.",
+      );
+    }
+    if (!answer) return verdict.wait("Ready", "Its answer will show here.");
+    if (state.kind === "sound")
+      return verdict.answer(answer, { note: `Heard at ${when(screen.state.frame_time)}`, unit: state.unit });
+    const note = part.since && `Since ${when(part.since)}`;
+    verdict.answer(answer, { settled: { ...part, ...part.condition }, note, unit: state.unit });
   }
 
-  #drawNotice({ notice, mqtt }) {
+  #drawNotice({ notice, mqtt, knock, blocked }) {
     const outage =
       mqtt && !mqtt.connected && `MQTT is not connected, so Home Assistant is not told. ${mqtt.problem ?? ""}`;
-    write(this.#notice, [outage, notice].filter(Boolean).join(" "));
+    write(this.#notice, [outage, requote(notice), knock && !blocked && KNOCKED].filter(Boolean).join(" "));
     this.#notice.hidden = !this.#notice.textContent;
   }
 
-  async #teach(name) {
+  async #teach(label) {
     if (!this.screen.isShowing) return say("There is nothing to teach from yet.");
-    const isNews = await this.learner.teach(this.screen.shot(this.#region), name);
-    this.screen.release();
-    say(isNews ? `Taught ${describeLessons([name])}.` : "It has had that lesson already.");
+    const outcome = await this.screen.teaching(this.#part.name, (shot) => this.learner.teach(shot, label));
     await this.learner.refresh();
+    say(lessonNews(this.learner, outcome, label));
   }
 }
