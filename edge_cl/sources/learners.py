@@ -7,12 +7,16 @@ from typing import TYPE_CHECKING, Any, Protocol
 from edge_cl.errors import BlankSampleError
 from edge_cl.learner import Learner, Prepared
 from edge_cl.learner.waiting import Waiting
-from edge_cl.regions import Layout
+from edge_cl.regions import Effect, Layout, effect
 from edge_cl.results import Status
 from edge_cl.types import Sample
 
 if TYPE_CHECKING:
     from edge_cl.client import Client
+
+
+def layout_of(status: Status) -> Layout:
+    return Layout(status.crop, status.regions)
 
 
 class WatchedLearner:
@@ -31,9 +35,18 @@ class WatchedLearner:
         """What `learn` takes in place of a sample that has been prepared."""
         return sample
 
-    def taught_layout(self, status: Status) -> Layout:
-        """The crop and regions that its lessons were taught through."""
-        return Layout(status.crop, status.regions)
+    def set_layout(self, layout: Layout, group: str | None = None) -> None:
+        self.verbs.configure(crop=layout.crop or {}, regions=layout.regions, group=group)
+
+    def effect_of(self, status: Status, after: Layout) -> Effect:
+        """What it means for the lessons if it reads `after`, compared with what they were taught through."""
+        taught = self._taught_layout(status)
+        if after == taught != layout_of(status):
+            return Effect(True, status.lessons, False, "This is what its lessons were taught through.")
+        return effect(taught, after, status.lessons, status.keep_samples)
+
+    def _taught_layout(self, status: Status) -> Layout:
+        return layout_of(status)
 
 
 class LocalLearner(WatchedLearner):
@@ -54,7 +67,7 @@ class LocalLearner(WatchedLearner):
     def for_lesson(self, prepared: Sample, sample: Sample) -> Sample:
         return prepared._replace(sample=sample) if isinstance(prepared, Prepared) else sample
 
-    def taught_layout(self, status: Status) -> Layout:
+    def _taught_layout(self, status: Status) -> Layout:
         return self._learner.taught_layout()
 
 

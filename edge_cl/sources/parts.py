@@ -126,6 +126,7 @@ class Part:
         """Whether it shows something new, which has not yet been considered for the waiting samples."""
         self.asked_at = -math.inf
         self._finds_faults = False
+        self._obstacle: str | None = None
         self._number: tuple[float | None, ...] = ()
         self._thumbnail: Thumbnail | None = None
 
@@ -145,6 +146,8 @@ class Part:
         self._finds_faults = meaning.usual is not None and self.weights is not None
         if self.verdict == NUMBER:
             self._number = meaning.rounded(answer)
+        elif self.verdict == BLOCKED:
+            self._obstacle = answer.reason
 
     def state(self, meaning: Meaning, is_quiet: bool) -> PartState:
         verdict = self.debouncer.verdict
@@ -162,4 +165,5 @@ class Part:
             unusual=meaning.is_unusual(state, verdict.label),
             unusualness=meaning.unusualness(self.answer) if is_inspected else None,
             blocked=verdict == BLOCKED,
+            problem=self._obstacle if verdict == BLOCKED else None,
         )

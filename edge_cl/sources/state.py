@@ -36,7 +36,7 @@ class PartState:
 
     A watch of a number has a `value` between `low` and `high` in place of a `label`. Where a label is usual, `unusual`
     says whether it is anything else, and `unusualness` how far it is from that, from 0 to 1. A `blocked`
-    picture does not show its scene.
+    picture does not show its scene. While it is unavailable, `problem` says why.
     """
 
     state: Condition = "unavailable"
@@ -49,6 +49,7 @@ class PartState:
     unusual: bool | None = None
     unusualness: float | None = None
     blocked: bool = False
+    problem: str | None = None
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -88,7 +89,6 @@ class WatchState(PartState):
     unit: str | None = None
     period: float | None = None
     available: bool = False
-    problem: str | None = CONNECTING
     retry_at: float | None = None
     frame: int | None = None
     frame_time: float | None = None

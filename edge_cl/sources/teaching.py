@@ -14,7 +14,7 @@ from edge_cl.results import Event, Lesson, Status
 from edge_cl.settings import check_settings
 from edge_cl.sources.change import Thumbnail, is_same_scene
 from edge_cl.sources.frames import Frame
-from edge_cl.sources.layouts import effect_of, layout_of, set_layout
+from edge_cl.sources.learners import layout_of
 from edge_cl.sources.watch import Watch
 from edge_cl.types import Label, Sample
 
@@ -127,9 +127,9 @@ class Teacher:
             if expect is not None and Layout(**check_settings(expect)) != before:
                 raise StateError("The crop or regions were changed elsewhere meanwhile. Look at them, and try again.")
             with self.watch.borrow() as learner:
-                outcome = effect_of(learner, status, after)
+                outcome = learner.effect_of(status, after)
                 if not preview:
-                    set_layout(learner, after, group)
+                    learner.set_layout(after, group)
                     self._changed("configure", None)
             return outcome
 

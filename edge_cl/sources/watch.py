@@ -4,24 +4,21 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import fields
+from dataclasses import fields, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from edge_cl.devices import load_profile
-from edge_cl.errors import EdgeCLError, StateError, quote
+from edge_cl.errors import EdgeCLError
 from edge_cl.home import Home
 from edge_cl.kinds import kind_named
 from edge_cl.results import Status
+from edge_cl.sources.binding import REPLACING, Binding
 from edge_cl.sources.change import suggest_crop
 from edge_cl.sources.config import WatchConfig
 from edge_cl.sources.history import Entry, History
 from edge_cl.sources.kept import KeptFrames
-from edge_cl.sources.layouts import apply_configured, effect_of, layout_of, set_layout
-from edge_cl.sources.learners import Learners, WatchedLearner
-from edge_cl.sources.parts import Meaning
-from edge_cl.sources.readers.folder import folder_kind
+from edge_cl.sources.learners import Learners, layout_of
 from edge_cl.sources.sounds import new_judge
 from edge_cl.sources.state import CONNECTING, PartState, RegionState, WatchState
 from edge_cl.types import Kind, Sample
@@ -32,14 +29,6 @@ _CLOSE_SECONDS = 10
 _SECONDS_BETWEEN_NUMBERS = 5
 # Each run numbers its frames from its own multiple of this, so that a page that outlives it cannot teach another's.
 _FRAMES_A_RUN = 10**10
-# A label that was alone for this many lessons stays the usual one when others come. So naming a fault does not take
-# away the sensor that reports faults, while a door, whose first label is alone for a few taps, does not keep it.
-_INSPECTION_LESSONS = 10
-_BLOCKED = (
-    "The picture does not show the scene that was taught. Check the lens, or if the camera was turned on purpose, "
-    "teach the new view."
-)
-_REPLACING = {"create", "delete", "restore"}
 _ERASING = {"forget", "erase"}
 _PART_FIELDS = [field.name for field in fields(PartState)]
 
@@ -59,12 +48,10 @@ class Watch:
         self.borrow = partial(learners.borrow, name)
         self.listeners: list[Callable[[WatchState], None]] = []
         self.frames_seen = 0
-        self.status: Status | None = None
-        self.label_keys: dict[str, str] = {}
-        """For each label, a text that its rename does not change: if no other label has it, its first name."""
         self.judge = new_judge(config, config.kind or config.kinds[0], self.borrow)
         self.kept = KeptFrames(self.borrow)
         self.history = History(Home(folder).path(name))
+        self.binding = Binding(name, config, learners, self.history)
         self._run = self.history.recall("runs") or 0
         self.history.note("runs", self._run + 1)
         self._lock = threading.RLock()
@@ -74,7 +61,6 @@ class Watch:
         self._source_retry_at: float | None = None
         self._frame_problem: str | None = None
         self._learner_problem: str | None = None
-        self._learner_notice: str | None = None
         self._source_notice: str | None = None
         self._bad_frames = 0
         self._closed = False
@@ -82,20 +68,18 @@ class Watch:
         self._told: object = None
         self.state = self._snapshot()
 
+    @property
+    def status(self) -> Status | None:
+        return self.binding.status
+
     def open(self) -> None:
         """Create the learner if need be, which may take a download, and check that it fits the source."""
-        if self.status is not None:
-            return
-        config = self.config
-        if self.learners.exists(self.name):
-            self.learners.ensure(self.name, {})
-            if self._is_wrong_guess(config.kind):
-                self._create(config.kind or self.judge.kind, replacing=True)
-        else:
-            self._create(config.kind or (folder_kind(config.place) if config.type == "folder" else config.kinds[0]))
-        with self.turn():
-            if not self._closed:
-                self._follow(set())
+        if self.status is None:
+            if self.binding.open():
+                self._heard -= REPLACING  # by the watch itself
+            with self.turn():
+                if not self._closed:
+                    self._follow(set())
 
     def hear(self, verb: str) -> None:
         """The learner has been changed. This never waits; the next frame or tick follows it."""
@@ -111,6 +95,9 @@ class Watch:
             if sample is not None and (kind in (None, self.judge.kind) or self._become(kind)):
                 self.frames_seen += 1
                 self._see(sample)
+                if self._has_new_label():
+                    self.hear("learn")
+                    self.catch_up()
             self._alive_at = self.clock()
 
     def lose(self, problem: str, retry_at: float | None = None) -> None:
@@ -136,7 +123,7 @@ class Watch:
         is_ours = self._lock.acquire(timeout=_CLOSE_SECONDS)
         self._closed = True
         if is_ours:
-            if not self._heard & (_ERASING | _REPLACING):
+            if not (self._heard | self._changes) & (_ERASING | REPLACING):
                 self.kept.save(everything=True)
             self.history.close()
             self._lock.release()
@@ -158,11 +145,8 @@ class Watch:
             self._changes.add(verb := self._heard.pop())
             if verb == "delete":
                 self.history.clear()
-        if (status := self.status) and (is_news or (self._learner_problem and self.clock() >= self._retry_at)):
+        if self.status and (is_news or (self._learner_problem and self.clock() >= self._retry_at)):
             try:
-                # In place of one that was deleted.
-                backbone = self.config.backbone or status.backbone
-                self.learners.ensure(self.name, _settings(backbone, status.task, status.period))
                 self._follow(self._changes)
                 self._changes, self._learner_problem = set(), None
             except EdgeCLError as error:
@@ -180,32 +164,10 @@ class Watch:
                 self._frame_problem = error.brief
                 self.judge.drop()
 
-    def _create(self, kind: Kind, replacing: bool = False) -> None:
-        config = self.config
-        if replacing:
-            self.learners.delete(self.name)
-            self.history.clear()
-        backbone = config.backbone or load_profile().backbone_for(kind)
-        self.learners.ensure(self.name, _settings(backbone, config.task or "classify", config.period))
-        self._heard -= _REPLACING
-        self.history.note("guessed", config.backbone is None)
-
-    def _is_wrong_guess(self, kind: Kind | None) -> bool:
-        """Whether the watch has made a learner of another kind or task than it needs, to which nothing was done."""
-        config = self.config
-        if not self.history.recall("guessed"):
-            return False
-        with self.borrow() as learner:
-            status = learner.verbs.status()
-            fits = kind in (None, status.kind) and config.task in (None, status.task)
-            fits = fits and config.period in (None, status.period)
-            return not (fits or status.lessons or status.keep_samples or learner.verbs.history(1))
-
     def _become(self, kind: Kind) -> bool:
         """An empty folder or a silent topic does not tell what it will give, so its first sample may correct that."""
-        if not (self.frames_seen or self.config.kind) and self._is_wrong_guess(kind):
-            self._create(kind, replacing=True)
-            self.status = None
+        if not (self.frames_seen or self.config.kind) and self.binding.correct_guess(kind):
+            self._heard -= REPLACING
             self._follow(set())
             return True
         given, taken = kind_named(kind).plural, kind_named(self.judge.kind).plural
@@ -218,93 +180,30 @@ class Watch:
         return False
 
     def _follow(self, verbs: set[str]) -> None:
-        is_first, is_replaced = self.status is None, bool(verbs & _REPLACING)
-        with self.borrow() as learner:
-            status = learner.verbs.status()
-            self._check_fit(status)
-            if is_first or is_replaced:
-                status = self._give_layout(learner, status, verbs)
-            layout = layout_of(status)
-            fit = effect_of(learner, status, layout)
-            if is_replaced or verbs & _ERASING:
-                self.kept.clear()
-            self.kept.follow(learner, layout)
-            if is_first or is_replaced or verbs & {"configure", *_ERASING}:
-                self.kept.load(learner, status.kind, status.keep_samples)
+        is_first, is_replaced = self.status is None, bool(verbs & REPLACING)
+        status = self.binding.refresh(verbs)
         if is_first:
             self.judge = new_judge(self.config, status.kind, self.borrow)
-        if status.lessons or is_replaced:
-            self.history.note("guessed", None)
-        self._name(status, is_first or is_replaced)
-        meaning = self._meaning(status)
-        self.status, self._learner_notice = status, fit.message if fit.stale else self._about_usual(status, meaning)
-        self.judge.follow(layout, meaning, is_replaced, self.clock())
+        if is_replaced or verbs & _ERASING:
+            self.kept.clear()
+        with self.borrow() as learner:
+            self.kept.follow(learner, layout_of(status))
+            if is_first or is_replaced or verbs & {"configure", *_ERASING}:
+                self.kept.load(learner, status.kind, status.keep_samples)
+        self.judge.follow(layout_of(status), self.binding.meaning, is_replaced, self.clock())
 
-    def _check_fit(self, status: Status) -> None:
-        config = self.config
-        kinds = (self.judge.kind,) if self.status or config.kind else config.kinds
-        tasks = (config.task,) if config.task else ("classify", "regress")
-        if status.kind not in kinds or status.task not in tasks:
-            wanted = " or ".join(kind_named(kind).plural for kind in kinds)
-            raise StateError(
-                f"The source needs a learner of {wanted} for the task {' or '.join(tasks)}, but {quote(self.name)} "
-                f"takes {kind_named(status.kind).plural} for the task {status.task}. Give the watch another name."
-            )
-
-    def _give_layout(self, learner: WatchedLearner, status: Status, verbs: set[str]) -> Status:
-        """A learner that takes the place of a deleted one goes on with its crop and regions."""
-        current = layout_of(status)
-        if status.kind != "picture":
-            return status
-        if self.status is None or "restore" in verbs:
-            is_changed = apply_configured(learner, current, self.config.layout, self.history)
-        elif is_changed := bool(self.judge.layout and not current):
-            set_layout(learner, self.judge.layout)
-        if is_changed:
-            self.learners.changed(self.name, "configure")
-        return learner.verbs.status() if is_changed else status
-
-    def _name(self, status: Status, is_another_learner: bool) -> None:
-        labels = {id: name for name, id in status.label_ids.items()}
-        joined = {old: labels[new] for old, new in status.joined_ids.items() if new in labels}
-        regions = {id: name for name, id in status.region_ids.items()}
-        first_names = self.history.name(joined | labels, regions, is_another_learner)
-        owners: dict[str, str] = {}
-        for id, first_name in first_names.items():
-            if id in labels:
-                owners.setdefault(first_name, id)
-        keys = {id: first_name for first_name, id in owners.items()}
-        self.label_keys = {name: keys.get(id, id) for id, name in labels.items()}
-
-    def _meaning(self, status: Status) -> Meaning:
-        if status.task == "regress":
-            return Meaning("number", period=status.period)
-        if self.config.usual == "":
-            return Meaning()
-        # The configured label may have been renamed since.
-        by_key = {key: name for name, key in self.label_keys.items()}
-        usual = self.config.usual
-        usual = usual if usual in status.labels else by_key.get(usual or "")
-        if usual is None and len(status.labels) == 1:
-            [usual] = status.labels
-        if usual is not None:
-            is_proven = status.labels[usual] >= _INSPECTION_LESSONS and not self.config.usual
-            self.history.note("usual", status.label_ids[usual] if is_proven else None)
-            return Meaning("inspection", usual)
-        by_id = {id: name for name, id in status.label_ids.items()}
-        return Meaning("labels", by_id.get(self.history.recall("usual")))
-
-    def _about_usual(self, status: Status, meaning: Meaning) -> str | None:
-        if self.config.usual and status.labels and meaning.mode == "labels":
-            return f"The watch is told that {quote(self.config.usual)} is usual, but there is no such label."
-        return None
+    def _has_new_label(self) -> bool:
+        """An answer may show a change before it has been heard of, as in the midst of an import."""
+        known = self.status.label_ids if self.status else {}
+        labels = (part.debouncer.verdict.label for part in self.judge.parts.values())
+        return any(label is not None and label not in known for label in labels)
 
     def _publish(self) -> None:
         self.state = state = self._snapshot()
-        if not self._heard & _ERASING:
+        if not (self._heard | self._changes) & _ERASING:
             self.kept.save()
         entries = self._entries(state)
-        if self.status and state.problem != CONNECTING:
+        if self.status and state.problem != CONNECTING and not self._has_new_label():
             is_stream = self.config.type != "folder"
             self.history.record(entries, _SECONDS_BETWEEN_NUMBERS if is_stream else 0)
         unusualness = [part.unusualness for part in state.parts.values()]
@@ -317,22 +216,23 @@ class Watch:
     def _entries(self, state: WatchState) -> dict[str, Entry]:
         label_ids, entries = self.status.label_ids if self.status else {}, {}
         for part in state.parts.values():
-            problem = state.problem or (_BLOCKED if part.blocked else None)
             label = label_ids.get(part.label or "")
             id = part.id if isinstance(part, RegionState) else ""
-            entries[id] = Entry(part.state, label, problem, part.value, part.low, part.high)
+            entries[id] = Entry(part.state, label, part.problem, part.value, part.low, part.high)
         return entries
 
     def _snapshot(self) -> WatchState:
         judge, status, frame = self.judge, self.status, self.judge.frame
         layout, meaning, is_quiet = judge.layout, judge.meaning, judge.is_quiet(self.clock())
         problem = self._learner_problem or self._source_problem or self._frame_problem
-        parts = {name: PartState() if problem else one.state(meaning, is_quiet) for name, one in judge.parts.items()}
-        if all(part.blocked for part in parts.values()):
-            problem = _BLOCKED
+        outage = PartState(problem=problem)
+        parts = {name: outage if problem else one.state(meaning, is_quiet) for name, one in judge.parts.items()}
+        whole = parts[None] if None in parts else _together(list(parts.values()))
+        # A crop that is out of view takes nothing from the regions beside it.
+        is_available = any(part.state != "unavailable" for part in parts.values())
         region_ids = status.region_ids if status else {}
         return WatchState(
-            **_fields(parts[None] if None in parts else _together(list(parts.values()))),
+            **_fields(replace(whole, problem=None) if is_available else whole),
             name=self.name,
             source=self.config.type,
             kind=judge.kind,
@@ -341,8 +241,7 @@ class Watch:
             usual=meaning.usual,
             unit=self.config.unit,
             period=meaning.period,
-            available=problem is None,
-            problem=problem,
+            available=is_available,
             retry_at=self._source_retry_at,
             frame=frame.number if frame else None,
             frame_time=frame.time if frame else None,
@@ -353,15 +252,11 @@ class Watch:
                 for name, box in layout.regions.items()
             ],
             suggested_crop=None if layout else suggest_crop(judge.parts[None].weights),
-            notice=self._learner_notice or self._source_notice,
+            notice=self.binding.notice or self._source_notice,
             unsure=[one.about for one in self.kept.waiting],
             keeps_waiting=self.kept.is_storing,
             labels=list(status.labels) if status else None,
         )
-
-
-def _settings(backbone: str, task: str, period: float | None) -> dict[str, Any]:
-    return {"backbone": backbone, "task": task} | ({"period": period} if period else {})
 
 
 def _fields(part: PartState) -> dict[str, Any]:
@@ -371,7 +266,7 @@ def _fields(part: PartState) -> dict[str, Any]:
 def _together(regions: list[PartState]) -> PartState:
     """The state of a watch that has only regions. It is unusual as soon as one of them is."""
     if all(region.state == "unavailable" for region in regions):
-        return PartState(blocked=all(region.blocked for region in regions))
+        return PartState(blocked=regions[0].blocked, problem=regions[0].problem)
     unusual = [region.unusual for region in regions]
     degrees = [region.unusualness for region in regions if region.unusualness is not None]
     verdict = True if any(unusual) else None if None in unusual else False

@@ -44,6 +44,13 @@ def test_forget_reaches_a_label_that_only_the_history_still_has(rig):
     assert not held_by(rig.folder, "Miller")
 
 
+def test_a_label_is_in_the_history_by_its_name_although_its_import_has_not_ended(rig):
+    door = rig(debounce=0)
+    door.learner.learn(scene(PERSON), "person")
+    door.show(PERSON)
+    assert past(door) == ["person"]
+
+
 def test_an_erased_lessons_frame_does_not_come_back_to_wait(rig):
     frame = scene(STRANGE)
     rig.learner.configure(keep_samples=True)
@@ -74,7 +81,7 @@ def test_a_renamed_label_stays_the_usual_one_and_keeps_its_key(rig):
     line = rig(usual="open")
     assert line.change("rename", "open", "good").usual == "good"
     line.change("learn", scene(PERSON), "open")
-    keys = line.watch.label_keys
+    keys = line.watch.binding.label_keys
     assert (keys["good"], len(set(keys.values()))) == ("open", 3)
 
 

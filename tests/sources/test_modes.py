@@ -118,10 +118,10 @@ def test_naming_a_fault_does_not_end_an_inspection_that_was_well_taught(inspecto
 def test_a_blocked_view_is_unavailable_and_waits_for_no_label_but_can_be_taught(rig, monkeypatch):
     door = rig()
     door.show(OPEN)
-    answering(door, monkeypatch, doubt="blocked", label=None)
+    answering(door, monkeypatch, doubt="blocked", label=None, reason="It is foggy.")
     state = door.show(*[PERSON] * 3)
     assert (state.available, state.blocked, state.label, state.unsure) == (False, True, None, [])
-    assert door.spans()[-1].problem == state.problem
+    assert door.spans()[-1].problem == state.problem == "It is foggy."
     answering(door, monkeypatch)
     door.teacher.teach("turned", door.teacher.show().number)
     assert door.told == ["open", "unavailable", "turned"]

@@ -106,8 +106,8 @@ class Bridge:
         with self._lock:
             if not self._is_placed or self._stop.is_set():
                 return
-            parts = list(state.parts), [region.id for region in state.regions]
-            shape = state.mode, state.usual, state.kind, state.period, state.labels, self._watch.label_keys, parts
+            names = state.labels, self._watch.binding.label_keys, list(state.parts), [one.id for one in state.regions]
+            shape = state.mode, state.usual, state.kind, state.period, names
             is_reshaped = state.labels is not None and shape != self._announced
             if is_reshaped:
                 self._announce(state)
@@ -124,7 +124,7 @@ class Bridge:
                 self._announced = shape
 
     def _announce(self, state: WatchState) -> None:
-        wanted = entities(self._topics, state, self._watch.label_keys) if self._config.discovery else {}
+        wanted = entities(self._topics, state, self._watch.binding.label_keys) if self._config.discovery else {}
         # First, so that an entity can take over the id of one that it replaces.
         self._clear(topic for topic in self._retained.keys() - wanted if _matches([self._topics.configs], topic))
         for topic, entity in wanted.items():
