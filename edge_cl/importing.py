@@ -170,8 +170,8 @@ def preview(read: Callable[[], Data], seconds: float = _PREVIEW_SECONDS) -> Unde
     named = {label: count for label, count in labels.items() if isinstance(label, str)}
     total = labels.total() + skips.total if complete else data.total
     problem = str(skips.failure("taught")) if complete and not labels else None
-    found = data.findings
-    return Understood(found.summary, named, labels.total(), complete, total, skips.listed, problem, found.choices)
+    summary, choices = data.findings.summary, list({one.title: one for one in data.findings.choices}.values())
+    return Understood(summary, named, labels.total(), complete, total, skips.listed, problem, choices)
 
 
 def _paths(paths: AnyPath | Sequence[AnyPath]) -> list[Path]:

@@ -50,7 +50,9 @@ def read_folder(folder: File, reading: Reading, is_label: bool = False) -> Data:
         reading.findings.tell(f"Left out: {len(masks):,} masks, such as {samples[masks[0]]}")
         for place in masks:
             del files[place], samples[place]
-    labels = _Layout(folder, samples, files, reading).labels(is_label, has_lines=kind == "text" and reading.lines)
+    labels = _Layout(folder, samples, files, reading).labels(
+        is_label, has_lines=kind == "text" and reading.lines and len(samples) > 1
+    )
 
     def item(place: Place) -> Item:
         if place not in samples:
@@ -133,7 +135,7 @@ class _Layout:
         return [
             Choice(f"The labels are {quote(names)}", {"label": None, "label_level": level})
             for level, names in levels.items()
-            if 1 < len(names) <= (limits.LABELS if level else 20)
+            if 1 < len(names) <= limits.LABELS and (level or not re.search(r"\d", "".join(names)))
         ]
 
     def _listed(self) -> dict[Place, str]:

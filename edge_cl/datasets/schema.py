@@ -188,8 +188,8 @@ class _Labels:
         candidates = self._candidates()
         named = [column for column in called(self._among, *LABEL_NAMES) if self._is_meant(column, candidates)]
         if not (label := named[:1] or self._one_hot(candidates) or candidates[-1:]) or len(self._among) < 2:
-            cause = f"{self._table.name} has no column of labels among {quote(self._table.columns, 200)}."
-            raise UnclearError(cause, "Name it with --label-column, give all rows one --label, or check --separator.")
+            remedy = f"Name one of {quote(self._table.columns)} in --label-column, give --label, or --separator."
+            raise UnclearError(f"{self._table.name} has no column of labels.", remedy)
         return label
 
     def _candidates(self) -> list[Column]:

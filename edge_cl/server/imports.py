@@ -94,7 +94,7 @@ class _Upload:
 
     def __init__(self, learner: str, file: IO[bytes]) -> None:
         self.learner, self.file, self.names = learner, file, set[str]()
-        self.root = Member(PurePosixPath(), called="The upload")
+        self.root = Member(PurePosixPath(), called="(dropped files)")
         self.turn = asyncio.Lock()
         self.expiry: asyncio.TimerHandle | None = None
         self.job: _Job | None = None
