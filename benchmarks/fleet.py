@@ -18,10 +18,10 @@ import numpy as np
 from benchmarks import data
 from benchmarks.report import Row, show
 from edge_cl.fleet.combining import combine_files
+from edge_cl.merging.knowledge import extract, pack_knowledge, unpack_knowledge
+from edge_cl.merging.merge import merge
 from edge_cl.settings import Settings
 from edge_cl.state import Change, State, reading
-from edge_cl.state.knowledge import extract, pack_knowledge, unpack_knowledge
-from edge_cl.state.merging import merge
 
 LABELS, COMMON, OWN, TIMED_BOARDS = 10, 600, 10, 10
 MODEL = '{"weights": "embedding"}'

@@ -14,7 +14,6 @@ from PIL import Image
 from benchmarks.data import files
 from benchmarks.report import Row, show
 from edge_cl import Learner
-from edge_cl.learner import backbone_of
 from tests.freezing.running import as_frigate_reads, as_frigate_resizes, open_frozen
 
 Job = tuple[list[tuple[Path, str]], list[Path]]
@@ -57,7 +56,7 @@ def agreement(
     (folder / "board.toml").write_text(f'base = "desktop"\nruntime = "{runtime}"\nthreads = 1')
     with Learner(backbone=backbone, device=folder / "board.toml") as learner:
         learner.learn_many(lessons)
-        pictures = list(map(backbone_of(learner).encoder().preprocessing.read, questions))  # type: ignore[attr-defined]
+        pictures = list(map(learner.backbone.encoder().preprocessing.read, questions))  # type: ignore[attr-defined]
         answers = [learner.predict(path, remember=False) for path in questions]
         shares = []
         for form in formats:

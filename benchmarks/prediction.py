@@ -17,7 +17,6 @@ from benchmarks.data import files
 from benchmarks.report import Row, show
 from edge_cl import Learner
 from edge_cl.backbones.runtimes.onnx import onnxruntime
-from edge_cl.learner import backbone_of
 
 LESSONS, QUESTIONS = 600, 150
 
@@ -33,7 +32,7 @@ def measure(name: str, profile: Path) -> Row:
     order = np.random.default_rng(0).permutation(len(paths))
     with Learner(backbone=name, device=profile) as learner:
         learner.learn_many((paths[index], str(labels[index])) for index in order[:LESSONS])
-        encoder = backbone_of(learner).encoder()  # type: ignore[attr-defined]
+        encoder = learner.backbone.encoder()  # type: ignore[attr-defined]
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
         bare = onnxruntime.InferenceSession(str(encoder.file), options)

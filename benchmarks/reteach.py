@@ -8,7 +8,6 @@ import numpy as np
 
 from benchmarks.data import files
 from edge_cl import Learner
-from edge_cl.learner import prepare
 
 
 def main() -> None:
@@ -25,7 +24,7 @@ def main() -> None:
             direct.learn_many(lessons)
             right = []
             for index in np.flatnonzero(photos.is_test):
-                photo = prepare(direct, photos.paths[index])
+                photo = direct.prepare(photos.paths[index])
                 right.append([each.predict(photo, False).best == photos.labels[index] for each in (retaught, direct)])
     print("Percent right: {:.1f} retaught, {:.1f} from the originals".format(*100 * np.mean(right, axis=0)))
 

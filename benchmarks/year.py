@@ -23,7 +23,6 @@ from benchmarks.data import DATA, files, found
 from benchmarks.report import show
 from benchmarks.storage import bytes_written
 from edge_cl import Learner
-from edge_cl.learner import prepare
 
 Pairs = list[tuple[Any, str]]
 
@@ -64,7 +63,7 @@ class Year:
         self.path, self.rng = path, np.random.default_rng(seed)
         self.learner = Learner(path, backbone=BACKBONE, device=DEVICE)
         self.seen, self.held_out = (
-            [(prepare(self.learner, sample), label) for sample, label in pairs] for pairs in (seen, held_out)
+            [(self.learner.prepare(sample), label) for sample, label in pairs] for pairs in (seen, held_out)
         )
         self.labels = sorted({label for _, label in seen})
         self.milliseconds: dict[str, list[float]] = defaultdict(list)

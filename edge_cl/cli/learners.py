@@ -4,7 +4,6 @@ import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any, TypeAlias, cast
 from urllib.parse import quote as percent_encode
 
@@ -49,9 +48,7 @@ class Place:
         """Such commands come again and again, as from cron, and teach nothing that would lead to a checkpoint."""
         learner = self.open()
         if not self._server:
-            from edge_cl.learner import shorten_log
-
-            shorten_log(cast("Learner", learner))
+            cast("Learner", learner).shorten_log()
         return learner
 
     def create(self, settings: dict[str, Any]) -> AnyLearner:
@@ -75,6 +72,7 @@ class Place:
     def reteach(self, new: "Place", settings: dict[str, Any]) -> "Imported":
         """Make the learner `new` from this one's kept samples."""
         from edge_cl.learner import Learner
+        from edge_cl.store.files import scratch
 
         if new.exists():
             raise StateError(f"There is already a learner {new.name}. Choose another name.")
@@ -83,7 +81,7 @@ class Place:
                 with _showing_download(self._server):
                     return learner.reteach(new.name, **settings)
             if self._server:
-                copy = Path(cleanup.enter_context(TemporaryDirectory(prefix=".", dir=self.home.folder)), self.path.name)
+                copy = cleanup.enter_context(scratch(self.home.folder)) / self.path.name
                 learner.backup(copy)
                 learner = cleanup.enter_context(Learner(copy))
             if "backbone" in settings:
@@ -96,10 +94,8 @@ class Place:
             with _connect(server) as connection, _showing_download(server):
                 connection.ask("PUT", f"/v1/learners/{percent_encode(self.name)}")
         else:
-            from edge_cl.learner import backbone_of
-
             with downloading() as report:
-                backbone_of(cast("Learner", learner)).load(report)
+                cast("Learner", learner).backbone.load(report)
 
     def delete(self) -> None:
         from edge_cl import store

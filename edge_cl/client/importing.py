@@ -54,6 +54,18 @@ def with_unread(part: Imported, places: Sequence[int], unread: Iterable[Skipped]
     return replace(part, skipped=sorted(skipped, key=lambda item: item.index))
 
 
+def added(total: Imported, part: Imported) -> Imported:
+    """The outcome of an import that has gone on with another part. It reports one alarm at most."""
+    return Imported(
+        lessons=total.lessons + part.lessons,
+        skipped=total.skipped + part.skipped,
+        snapshot=total.snapshot or part.snapshot,
+        alarms=part.alarms or total.alarms,
+        group=total.group or part.group,
+        advice=total.advice or part.advice,
+    )
+
+
 class _Item(NamedTuple):
     wire: Any
     label: Any
@@ -98,15 +110,7 @@ class _Upload:
             part = error.imported or part
             raise
         finally:
-            part, total = with_unread(part, list(batch), unread), self.total
-            self.total = replace(
-                total,
-                lessons=total.lessons + part.lessons,
-                skipped=total.skipped + part.skipped,
-                snapshot=total.snapshot or part.snapshot,
-                alarms=total.alarms + part.alarms,
-                advice=total.advice or part.advice,
-            )
+            self.total = added(self.total, with_unread(part, list(batch), unread))
 
     def _body(self, batch: list[_Item]) -> Body:
         arguments = self._arguments | ({"snapshot": False} if self.total.snapshot else {})

@@ -9,10 +9,10 @@ from pathlib import Path
 
 from edge_cl.errors import InputError, StateError
 from edge_cl.heads.memory import FadeMemory
+from edge_cl.merging.disputes import confusions
+from edge_cl.merging.knowledge import Knowledge, extract, pack_knowledge, unpack_knowledge
+from edge_cl.merging.merge import Merging, require_same_model, unseen
 from edge_cl.settings import Settings
-from edge_cl.state.disputes import confusions
-from edge_cl.state.knowledge import Knowledge, extract, pack_knowledge, unpack_knowledge
-from edge_cl.state.merging import Merging, require_same_model, unseen
 from edge_cl.state.state import State
 from edge_cl.store.files import replacing_shared
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 
 from edge_cl.errors import EdgeCLError, InputError, interrupted, stopped_after
+from edge_cl.learner.ahead import Ready
 from edge_cl.learner.turn import Turn
 from edge_cl.results import Imported
 from edge_cl.store.lessons import Offer
@@ -11,11 +12,13 @@ from edge_cl.store.store import Store
 _BATCH = 64
 
 
-def offers(items: Iterable[object], offer: Callable[[object], Offer]) -> Iterator[Offer | InputError]:
+def offers(
+    items: Iterable[tuple[object, Ready | None]], offer: Callable[[object, Ready | None], Offer]
+) -> Iterator[Offer | InputError]:
     """Each item as a lesson, or what is wrong with it."""
-    for item in items:
+    for item, ready in items:
         try:
-            yield offer(item)
+            yield offer(item, ready)
         except InputError as error:
             yield error
 

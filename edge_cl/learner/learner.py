@@ -3,7 +3,7 @@
 import os
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from copy import deepcopy
 from dataclasses import asdict, replace
 from itertools import islice
@@ -29,8 +29,9 @@ from edge_cl.errors import BlankSampleError, InputError, NotFoundError, StateErr
 from edge_cl.kinds import kind_named
 from edge_cl.learner import reteaching
 from edge_cl.learner.advising import Adviser, TextAdvice
+from edge_cl.learner.ahead import Ready, embedded_ahead
 from edge_cl.learner.importing import offers, teach_all
-from edge_cl.learner.preparing import Prepared, Preparer
+from edge_cl.learner.preparing import Prepared, Preparer, is_as_taught
 from edge_cl.learner.turn import Turn
 from edge_cl.learner.waiting import Waiting
 from edge_cl.regions import Box, Layout
@@ -280,14 +281,16 @@ class Learner:
         items = each(lessons, "(sample, label) pairs")
         self._preparer.layout.box(region)
 
-        def offer(item: object) -> Offer:
+        def offer(item: object, ready: Ready | None) -> Offer:
             sample, label, own_origin = check_item(item)
             label = check_label(label, self.task)
-            example = self._preparer.example(self._prepare_lesson(sample, label, region))
+            example = self._preparer.example(self._prepare_lesson(sample, label, region, ready))
             return Offer(example, label, None, group, own_origin or origin)
 
         texts = TextAdvice(self._adviser)
-        imported = teach_all(self._turn, self._store, offers(texts.noting(items), offer), bool(snapshot), group)
+        cores = 1 if region or self._preparer.layout else self._timeline.cores
+        with closing(embedded_ahead(texts.noting(items), self._backbone, cores)) as ahead:
+            imported = teach_all(self._turn, self._store, offers(ahead, offer), bool(snapshot), group)
         return replace(imported, advice=texts.advice())
 
     def learn_files(
@@ -618,13 +621,19 @@ class Learner:
     def _follow_settings(self) -> None:
         self._preparer = Preparer(self._backbone, self._timeline.settings)
 
-    def _prepare_lesson(self, sample: Sample, label: Label | None, region: str | None) -> Prepared:
+    def _prepare_lesson(
+        self, sample: Sample, label: Label | None, region: str | None, ready: Ready | None = None
+    ) -> Prepared:
         if isinstance(sample, Prepared):
             if sample.sample is None or sample.sighting.serves_a_lesson:
                 return sample
             sample, region = sample.sample, sample.region
         with self._turn as timeline:
             scene = timeline.state.scene_for(label)
+        if ready:
+            sample, embedding = ready[0], ready[1].result()
+            if is_as_taught(embedding, scene):
+                return Prepared(embedding, sample)
         return self._parts(sample, [region], scene, teaching=True)[0]
 
     def _parts(

@@ -9,7 +9,9 @@ from edge_cl.kinds.files import FileKind
 from edge_cl.regions import WHOLE, Box, Layout, cut
 from edge_cl.scene import Scene
 from edge_cl.scene.camera import Sighting, moved_back, opened, read_parts, read_whole
+from edge_cl.scene.following import seems_moved
 from edge_cl.settings import Settings
+from edge_cl.state.state import grid_of
 from edge_cl.store.samples import Copy, Example
 from edge_cl.types import Embedding, Sample
 
@@ -91,6 +93,12 @@ class Preparer:
             sample = moved_back(opened(sample, Layout(box).side), knock)
         share = 1.0 if prepared.region else min(Layout(box).share, _LATER_CROP)
         return Copy(*self._kind.small_copy(sample, share), box)
+
+
+def is_as_taught(embedding: Embedding, scene: Scene) -> bool:
+    """Whether a whole picture's embedding needs no second look for a knock."""
+    grid = grid_of(embedding)
+    return grid is None or not scene.whole.is_fixed or not seems_moved(scene.whole, grid)
 
 
 def _example(prepared: Prepared, copy: Copy | None) -> Example:

@@ -9,9 +9,9 @@ from edge_cl import limits
 from edge_cl.devices import load_profile
 from edge_cl.errors import InputError
 from edge_cl.learner.turn import Turn
+from edge_cl.merging.knowledge import Knowledge, extract, pack_knowledge, unpack_knowledge
+from edge_cl.merging.merge import merge
 from edge_cl.results import Merged
-from edge_cl.state.knowledge import Knowledge, extract, pack_knowledge, unpack_knowledge
-from edge_cl.state.merging import merge
 from edge_cl.store.backups import reading_copy
 from edge_cl.store.events import Record
 from edge_cl.store.files import cannot, is_learner_file, replacing_shared
@@ -50,7 +50,8 @@ def knowledge_in(source: Turn | Path, own: Path | None) -> Knowledge:
 def merge_into(store: Store, theirs: Knowledge, cautious: bool) -> Merged:
     timeline = store.timeline
     store.alarms.refuse_if_held()
-    state, merged = merge(timeline.state, theirs, _model(timeline), cautious)
+    taken_back = timeline.events.taken_back(timeline.version)
+    state, merged = merge(timeline.state, theirs, _model(timeline), cautious, taken_back)
     if state is None:
         return merged
     require_memory_for_merge(timeline.state, state, load_profile(timeline.settings.device))

@@ -13,7 +13,7 @@ from edge_cl.backbones import open_backbone
 from edge_cl.devices import AUTO, load_profile
 from edge_cl.errors import EdgeCLError, NotFoundError
 from edge_cl.home import Home
-from edge_cl.learner import Learner, backbone_of
+from edge_cl.learner import Learner
 from edge_cl.results import Imported, Snapshot, Status
 from edge_cl.server import schemas
 from edge_cl.server.arguments import check_built_in
@@ -113,7 +113,7 @@ def _create(service: Service, name: str, settings: dict[str, Any]) -> bool:
     check_settings(settings)  # now, and not after a long download
     if service.home.path(name).exists():
         with suppress(NotFoundError), service.pool.borrow(name) as learner:  # unless it was just deleted
-            service.downloads.load(backbone_of(learner))
+            service.downloads.load(learner.backbone)
     else:
         _load_backbone(service, settings)
     return service.pool.create(name, settings)

@@ -14,7 +14,7 @@ from typing import Any
 from edge_cl import limits, store
 from edge_cl.errors import EdgeCLError, InputError, NotFoundError, StateError, StorageError, quote
 from edge_cl.home import Home
-from edge_cl.learner import Learner, shorten_log
+from edge_cl.learner import Learner
 from edge_cl.results import Imported, Status
 
 _log = logging.getLogger(__name__)
@@ -151,7 +151,7 @@ class Pool:
             self._require(path)
             learner = _reopen(path)
             if path in self._only_asked:
-                shorten_log(learner)
+                learner.shorten_log()
             entry = _Open(learner, borrowers=1, wanted=touch, opened_as=learner.revision)
             with self._changed:
                 self._statuses.pop(path, None)

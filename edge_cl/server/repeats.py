@@ -3,6 +3,7 @@
 import asyncio
 import hashlib
 from collections import OrderedDict
+from dataclasses import dataclass
 from typing import NamedTuple
 from weakref import WeakValueDictionary
 
@@ -11,10 +12,14 @@ from starlette.requests import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from edge_cl import limits
+from edge_cl.results import Imported
 from edge_cl.server.requests import chunks
 from edge_cl.server.responses import RefusedError
 
 _KEPT_BYTES = 4 * 2**20
+_CUT_SHORT = 16
+_PROGRESS = "edge_cl.progress"
+_OTHER_BODY = "This Idempotency-Key was used with another body. Use a new key for each action."
 
 _Key = tuple[bytes, str, str, bytes]
 
@@ -24,6 +29,25 @@ class _Answer(NamedTuple):
     body: bytes
     asked: bytes | None
     """The digest of the request's body, if the route read it."""
+
+
+@dataclass
+class Progress:
+    """What earlier tries of a keyed import have taught, so that the next goes on from there."""
+
+    imported: Imported | None = None
+    asked: bytes | None = None
+    body: "_Fingerprint | None" = None
+
+    def so_far(self) -> Imported | None:
+        """Call this once the request's body has been read."""
+        if self.imported and self.body and self.asked != self.body.digest:
+            raise RefusedError(422, _OTHER_BODY)
+        return self.imported
+
+
+def progress_of(request: Request) -> Progress:
+    return request.scope.get(_PROGRESS) or Progress()
 
 
 class _Fingerprint:
@@ -49,12 +73,16 @@ class _Fingerprint:
 
 
 class Repeats:
-    """Keeps the latest answers to keyed requests. A refused request has changed nothing, and may be tried again."""
+    """Keeps the latest answers to keyed requests. A refused one may be tried again.
+
+    That has changed nothing, unless it is an import that was cut short. Then its `Progress` is kept.
+    """
 
     def __init__(self, app: ASGIApp) -> None:
         self._app = app
         self._turns: WeakValueDictionary[_Key, asyncio.Lock] = WeakValueDictionary()
         self._answers: OrderedDict[_Key, _Answer] = OrderedDict()
+        self._cut_short: OrderedDict[_Key, Progress] = OrderedDict()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         given = dict(scope.get("headers", ())).get(b"idempotency-key")
@@ -70,7 +98,7 @@ class Repeats:
         async for _ in chunks(Request(scope, body.receive), limits.BACKUP_BYTES, in_memory=False):
             pass
         if answer.asked not in (None, body.digest):
-            raise RefusedError(422, "This Idempotency-Key was used with another body. Use a new key for each action.")
+            raise RefusedError(422, _OTHER_BODY)
         await send(dict(answer.start))
         await send({"type": "http.response.body", "body": answer.body})
 
@@ -86,7 +114,16 @@ class Repeats:
                 self._remember(key, _Answer(start, message["body"], body.digest))
             await send(message)
 
-        await self._app(scope, body.receive, keep)
+        progress = scope[_PROGRESS] = self._cut_short.pop(key, None) or Progress()
+        progress.body, earlier = body, progress.imported
+        try:
+            await self._app(scope, body.receive, keep)
+        finally:
+            if progress.imported and key not in self._answers:
+                progress.asked, progress.body = progress.asked if earlier else body.digest, None
+                self._cut_short[key] = progress
+                if len(self._cut_short) > _CUT_SHORT:
+                    self._cut_short.popitem(last=False)
 
     def _remember(self, key: _Key, answer: _Answer) -> None:
         answers = self._answers

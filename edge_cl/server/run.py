@@ -22,8 +22,8 @@ from edge_cl.server.gate import Access
 from edge_cl.server.memory import tune_allocator
 from edge_cl.server.protocol import Protocol
 from edge_cl.server.service import Service
-from edge_cl.server.transfers import remove_leftovers
 from edge_cl.server.watching import Watching
+from edge_cl.store.files import remove_leftovers
 
 _STOP_SIGNALS = [number for number in signal.Signals if number.name in ("SIGTERM", "SIGHUP")]
 _GRACE_SECONDS = 5
@@ -57,7 +57,7 @@ def run(home: Home, options: Options, on_start: Callable[[str], None], extension
         url = _own_url(listener, secure=options.certificate is not None)
         certificate = str(options.certificate.absolute()) if options.certificate else None
         stack.enter_context(home.serving(RunningServer(url, options.access.token, certificate)))
-        remove_leftovers(home)
+        remove_leftovers(home.folder)
         service = Service(home)
         stack.callback(service.close)
         watching = Watching(service, options.watch)

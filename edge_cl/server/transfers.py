@@ -2,8 +2,6 @@
 
 import os
 import re
-import shutil
-import tempfile
 import zipfile
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import closing, contextmanager
@@ -19,7 +17,7 @@ from starlette.responses import Response, StreamingResponse
 from edge_cl import limits
 from edge_cl.errors import InputError, StateError, StorageError
 from edge_cl.home import Home, check_name
-from edge_cl.learner import Learner, backbone_of
+from edge_cl.learner import Learner
 from edge_cl.results import Merged, Status
 from edge_cl.server.arguments import BUILT_IN
 from edge_cl.server.learners import ONE, TAGS, Name, public_status
@@ -28,9 +26,8 @@ from edge_cl.server.responses import Json, encode, is_disk_fault
 from edge_cl.server.schemas import FILE_CONTENT, Arguments, Files
 from edge_cl.server.service import Service
 from edge_cl.store.database import Database
-from edge_cl.store.files import is_learner_file
+from edge_cl.store.files import is_learner_file, scratch
 
-_SCRATCH = ".transfer-"
 _ARGUMENTS_BYTES = 4096
 _GIVES_FILE: dict[str, Any] = {"response_class": StreamingResponse, "responses": {200: {"content": FILE_CONTENT}}}
 _TAKES_FILE = {"requestBody": {"required": True, "content": FILE_CONTENT}}
@@ -110,7 +107,7 @@ def add_routes(router: APIRouter, service: Service) -> None:
         is_zip = (for_frigate or given.labelmap) and not given.described
 
         def write(learner: Learner, path: Path) -> bytes | None:
-            service.downloads.load(backbone_of(learner))
+            service.downloads.load(learner.backbone)
             target = path.parent if for_frigate else path.with_name(f"model.{given.format}")
             frozen = learner.freeze(target, frigate=for_frigate, labelmap=is_zip)
             model = Path(frozen.path)
@@ -140,17 +137,11 @@ def add_routes(router: APIRouter, service: Service) -> None:
         return Response(kept.content, media_type=kept.media_type if _SAMPLE_TYPES.fullmatch(kept.media_type) else None)
 
 
-def remove_leftovers(home: Home) -> None:
-    """A server that was killed during a transfer has left a copy of a learner, which `forget` would miss."""
-    for folder in home.folder.glob(f"{_SCRATCH}*"):
-        shutil.rmtree(folder, ignore_errors=True)
-
-
 @contextmanager
 def _scratch_file(home: Home, name: str) -> Iterator[Path]:
     try:
-        with tempfile.TemporaryDirectory(prefix=_SCRATCH, dir=home.folder) as folder:
-            yield Path(folder, name)
+        with scratch(home.folder) as folder:
+            yield folder / name
     except OSError as error:
         raise StorageError(f"Cannot write a copy of the learner: {error.strerror}. Make room on the disk.") from error
 

@@ -1,12 +1,13 @@
 """One route for each verb that `edge_cl.client.verbs` declares."""
 
 from collections.abc import Iterator
+from functools import partial
 from types import NoneType
 from typing import Any
 
 from fastapi import APIRouter, Request
 
-from edge_cl.client.importing import with_unread
+from edge_cl.client.importing import added, with_unread
 from edge_cl.client.verbs import VERBS, Verb
 from edge_cl.errors import EdgeCLError, InputError, interrupted
 from edge_cl.kinds import kind_named
@@ -15,6 +16,7 @@ from edge_cl.results import Imported, Skipped
 from edge_cl.server import schemas
 from edge_cl.server.arguments import Item, check_built_in, take_lessons, take_sample, take_samples
 from edge_cl.server.learners import ONE, Name
+from edge_cl.server.repeats import Progress, progress_of
 from edge_cl.server.requests import read_arguments
 from edge_cl.server.responses import Json
 from edge_cl.server.service import Service
@@ -30,8 +32,9 @@ def _add_route(router: APIRouter, service: Service, verb: Verb) -> None:
     model, reads = schemas.arguments_of(verb.declared), verb.topic == "Review"
 
     async def route(name: Name, request: Request) -> Json:
-        given = await read_arguments(request, model)
-        return Json(await service.call(name, lambda it: _carry_out(service, verb, name, it, given), slow=verb.slow))
+        given, progress = await read_arguments(request, model), progress_of(request)
+        carry_out = partial(_carry_out, service, verb, name, given, progress)
+        return Json(await service.call(name, carry_out, slow=verb.slow))
 
     if reads:
         router.add_api_route(f"{ONE}/{verb.name}", route, methods=["POST"], name=verb.name, include_in_schema=False)
@@ -47,7 +50,9 @@ def _add_route(router: APIRouter, service: Service, verb: Verb) -> None:
     )
 
 
-def _carry_out(service: Service, verb: Verb, name: str, learner: Learner, request: schemas.Arguments) -> Any:
+def _carry_out(
+    service: Service, verb: Verb, name: str, request: schemas.Arguments, progress: Progress, learner: Learner
+) -> Any:
     given, kind = request.given(), kind_named(learner.kind)
     if request.bare:
         service.downloads.load(learner.backbone)
@@ -57,7 +62,7 @@ def _carry_out(service: Service, verb: Verb, name: str, learner: Learner, reques
         case "samples":
             given["samples"] = take_samples(given, kind)
         case "lessons":
-            return _import(service, name, learner, take_lessons(given, kind), given)
+            return _import(service, name, learner, take_lessons(given, kind), given, progress)
     if isinstance(request, schemas.Settings):
         given = check_built_in(given)
     result = getattr(learner, verb.name)(**given)
@@ -67,14 +72,23 @@ def _carry_out(service: Service, verb: Verb, name: str, learner: Learner, reques
 
 
 def _import(
-    service: Service, name: str, learner: Learner, read: list[Item | InputError], given: dict[str, Any]
+    service: Service,
+    name: str,
+    learner: Learner,
+    read: list[Item | InputError],
+    given: dict[str, Any],
+    progress: Progress,
 ) -> Imported:
     """Teach the lessons that could be read, and give all skipped ones by their place in the request."""
     places: list[int] = []
     unread: list[Skipped] = []
+    earlier = progress.so_far() or Imported(0, [], None, [])
+    done = earlier.lessons + len(earlier.skipped)
+    if earlier.lessons:
+        given |= {"group": earlier.group, "snapshot": False}
 
     def lessons() -> Iterator[Item]:
-        for index, lesson in enumerate(read):
+        for index, lesson in enumerate(read[done:], done):
             service.check_running()
             if isinstance(lesson, InputError):
                 unread.append(Skipped(index, str(lesson)))
@@ -84,7 +98,8 @@ def _import(
 
     def told(imported: Imported) -> Imported:
         service.changed(name, "learn_many", imported)
-        return with_unread(imported, places, unread)
+        progress.imported = added(earlier, with_unread(imported, places, unread))
+        return progress.imported
 
     try:
         return told(learner.learn_many(lessons(), **given))

@@ -7,12 +7,13 @@ and a drift's do so in runs, either in time or among the lessons of one label.
 import sys
 from collections import defaultdict
 from collections.abc import Hashable, Mapping, Sequence
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 from edge_cl.errors import InputError
 from edge_cl.state import reading
 from edge_cl.state.changes import Change
 from edge_cl.state.state import VOTES, State
+from edge_cl.state.tally import difference
 
 ODDS = 4.0  # A contradiction: another label was this much likelier, or an amount was off by this many usual errors.
 NEIGHBOURS = 4  # On either side of a lesson.
@@ -41,7 +42,9 @@ def judge(state: State, lesson: Change, own: Sequence[int]) -> Verdict | None:
     if state.settings.task == "regress":
         if answer.value is None or state.tally.error is None:
             return None
-        errors = abs(cast(float, lesson.label) - answer.value) / max(state.tally.error, sys.float_info.min)
+        errors = abs(difference(lesson.label, answer.value, state.settings.period)) / max(
+            state.tally.error, sys.float_info.min
+        )
         return Verdict(0, 0, max(errors * errors / ODDS, 1.0), errors > ODDS)
     if state.settings.task == "rank":
         own = [int(bool(lesson.label))]

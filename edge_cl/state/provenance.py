@@ -6,15 +6,13 @@ knowledge that comes back round need no care, and their number does not depend o
 
 import zlib
 from array import array
-from collections import Counter
 from collections.abc import Iterable
 from hashlib import blake2b
-from itertools import cycle, islice
 
 import numpy as np
 from numpy.typing import NDArray
 
-from edge_cl.types import Arrays, Embedding, Matrix, Vector
+from edge_cl.types import Arrays, Embedding
 
 KEPT = 1024
 """Of a label with over three times as many stamps, this many of the latest stay, and this many of the smallest."""
@@ -95,23 +93,13 @@ class Provenance:
     def hashes(self) -> Hashes:
         return np.concatenate([stamps.hashes for stamps in self._stamps])
 
-    def record(self, label: int, name: str | None, lesson_id: str | None, embedding: Embedding) -> None:
-        """Users choose ids, and two learners may each have a lesson "1". So the embedding counts too."""
+    def record(self, label: int, name: str | None, lesson_id: str | None, embedding: Embedding) -> int:
+        """Return the stamp. Two learners may each have a lesson with the id "1", so the embedding counts too."""
         numbers = embedding[0] if isinstance(embedding, tuple) else embedding
         content = numbers.tobytes() if isinstance(numbers, np.ndarray) else ascii(numbers).encode()
-        self[label].add(_hash(ascii((name, lesson_id, zlib.crc32(content)))))
-
-    def invent(self, label: int, name: str, lessons: int, keys: Matrix, counts: Vector) -> None:
-        """Stamp lessons from before there were stamps, by the slots that hold them.
-
-        So two learners share as many stamps as their equal slots have lessons, whatever their ids and histories.
-        """
-        seeds = [zlib.crc32(key.tobytes()) for key in keys]
-        held = [seed for seed, count in zip(seeds, counts.tolist(), strict=True) for _ in range(round(count))]
-        seen: Counter[int] = Counter()
-        for seed in islice(cycle(held or [lessons]), min(lessons, max(len(held), 3 * KEPT))):
-            seen[seed] += 1
-            self[label].add(_hash(ascii((name, seed, seen[seed]))))
+        stamp = stamp_of(name, lesson_id, zlib.crc32(content))
+        self[label].add(stamp)
+        return stamp
 
     def join(self, old: int, new: int) -> None:
         self[new].unite(self[old])
@@ -130,5 +118,5 @@ class Provenance:
         self._stamps = [Stamps(part.tolist(), int(ceiling)) for part, ceiling in zip(parts, ceilings, strict=True)]
 
 
-def _hash(text: str) -> int:
-    return int.from_bytes(blake2b(text.encode(), digest_size=8).digest())
+def stamp_of(*parts: object) -> int:
+    return int.from_bytes(blake2b(ascii(parts).encode(), digest_size=8).digest())

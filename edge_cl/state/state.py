@@ -30,6 +30,7 @@ class Outcome(NamedTuple):
 
     drift: Drift | None = None
     unlearned: Unlearned | None = None
+    stamp: int | None = None
 
 
 class State:
@@ -118,9 +119,9 @@ class State:
         change = self._under_present_name(change)
         match change.kind:
             case "lesson":
-                return Outcome(drift=self._learn(change))
+                return self._learn(change)
             case "unknown":
-                self._learn_unknown(change)
+                return Outcome(stamp=self._learn_unknown(change))
             case "withdraw":
                 self.withdraw([change])
             case "unlearn":
@@ -167,7 +168,7 @@ class State:
         self._forget(self.labels.number(name))
         return self
 
-    def _learn(self, change: Change) -> Drift | None:
+    def _learn(self, change: Change) -> Outcome:
         embedding, regress = change.embeddings[0], self.settings.task == "regress"
         number = 0 if regress else self.labels.number_or_next(_name(change.label))
         target = float(cast(float, change.label)) if regress else number
@@ -180,9 +181,12 @@ class State:
             self.scene = self.scene.taught(Reference(grid, target, change.id or ""), change.cut, change.frame)
         if regress:
             drift = self._judge_value(before, target)
-            return None if change.edits else drift
-        if head.keeps_lessons:
-            self.provenance.record(number, _name(change.label), change.id, embedding)
+            return Outcome(None if change.edits else drift)
+        stamp = (
+            self.provenance.record(number, _name(change.label), change.id, embedding) if head.keeps_lessons else None
+        )
+        if change.opens or change.imported != self.labels.importing:
+            self.detector.pause()
         label = self.labels.count_lesson(_name(change.label), change)
         self.tally.count(head, hit=number < len(before.probabilities) and int(before.probabilities.argmax()) == number)
         if label.lessons <= SETTLED_LESSONS or change.edits:
@@ -190,16 +194,16 @@ class State:
         elif not label.interrupted:
             self.detector.warm_up(before, number)
         else:
-            return self.detector.judge(before, number, change.corrects, now, earlier)
-        return None
+            return Outcome(self.detector.judge(before, number, change.corrects, now, earlier), stamp=stamp)
+        return Outcome(stamp=stamp)
 
-    def _learn_unknown(self, change: Change) -> None:
+    def _learn_unknown(self, change: Change) -> int:
         self._require_memory("learn what is unknown")
         embedding = change.embeddings[0]
         x = self._admit(embedding, limits.LABELS)  # A number that no label has, so no `forget` takes its columns.
         learn_soundly(self._tuned(change), x, UNKNOWN, views_of(embedding), change.id)
-        self.provenance.record(Provenance.UNKNOWN, None, change.id, embedding)
         self.unknowns += 1
+        return self.provenance.record(Provenance.UNKNOWN, None, change.id, embedding)
 
     def _merge_labels(self, change: Change) -> None:
         if change.new not in self.labels:  # Its lessons have been taken back since.

@@ -45,7 +45,8 @@ def erase_label(timeline: Timeline, editing: Editing, name: str) -> None:
             return event.label_id in ids or detail.get("into") in ids or event.lineage in lineages or undone_name
 
         struck = list(filter(is_struck, events))
-        if not (ids or struck):
+        path = timeline.database.path
+        if not (ids or struck or (path and watchfile.has_label(path, name))):
             _refuse_former_name(timeline, name, events)
             labels.number(name)  # Raises, and lists the labels that there are.
         own = [event for event in struck if event.label_id in ids]
@@ -54,9 +55,9 @@ def erase_label(timeline: Timeline, editing: Editing, name: str) -> None:
         _Erasure(timeline, ids, struck, _changes(editing, struck, ids)).carry_out()
         timeline.answers.clear()
         timeline.database.set("unscrubbed", True)
-        if timeline.database.path:
+        if path:
             # Before the commit, since the names could not be noted for another try.
-            watchfile.forget_labels(timeline.database.path, ids, names)
+            watchfile.forget_labels(path, ids, names)
     finish_erasing(timeline.database)
 
 

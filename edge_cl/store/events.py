@@ -31,6 +31,7 @@ class Record(NamedTuple):
     `label_id`   the label's identity, which a rename keeps
     `digest`     of a lesson's embedding, which tells a retry from another lesson
     `sample`     the serial number of the kept sample
+    `stamp`      by which a merge knows the lesson
     `call`       the number of the first event of a call that wrote several
     `first`      of a lesson that was corrected or removed, the number under which it was first taught
     `replaces`   the lesson that it takes out: of the version or, if it is a "withdraw", only of the head
@@ -46,6 +47,7 @@ class Record(NamedTuple):
     origin: str | None = None
     digest: int | None = None
     sample: int | None = None
+    stamp: bytes | None = None
     call: int | None = None
     first: int | None = None
     replaces: int | None = None
@@ -96,7 +98,7 @@ class Events:
         kind, lesson_id, label, label_id, detail, *trace, effect, _, _ = record
         label_text = None if label is None else json.dumps(label)
         self._database.run(
-            "INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            "INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             *(number, when, kind, lesson_id, label_text, label_id, _text(detail), *trace, _text(effect)),
         )
 
@@ -135,6 +137,11 @@ class Events:
     def gone(self, version: Version) -> frozenset[int]:
         """The events that do not stand in a version: those out of force, and the lessons that were withdrawn."""
         return version.excluded.union(lesson for number, lesson in self.withdrawals().items() if version.has(number))
+
+    def taken_back(self, version: Version) -> list[int]:
+        """The stamps of the lessons that do not stand, as far as the history has them."""
+        sql = f"SELECT stamp FROM events WHERE stamp IS NOT NULL AND number IN {listed(self.gone(version))}"
+        return [int.from_bytes(stamp) for stamp in self._database.column(sql)]
 
     def lesson(self, version: Version, condition: str, *values: object) -> tuple[Record | None, bool]:
         """Of the lessons that fit, the one that stands or else the latest, and whether it stands."""

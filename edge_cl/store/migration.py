@@ -9,15 +9,18 @@ import json
 import secrets
 import shutil
 import zlib
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from hashlib import blake2b
+from itertools import cycle, islice
 from typing import Any
 
 import numpy as np
 
 from edge_cl import watchfile
 from edge_cl.errors import InputError, StateError, StorageError
+from edge_cl.heads.memory import FadeMemory
 from edge_cl.heads.registry import VERSION
 from edge_cl.heads.upgrading import upgrade
 from edge_cl.regions import check_crop
@@ -25,8 +28,8 @@ from edge_cl.scene import Scene
 from edge_cl.settings import Settings
 from edge_cl.state import Change, State
 from edge_cl.state.embeddings import pack_embedding, unpack_embedding
-from edge_cl.state.format_1 import invent_provenance
 from edge_cl.state.packing import assemble, read_archive
+from edge_cl.state.provenance import KEPT, stamp_of
 from edge_cl.store.database import Database
 from edge_cl.store.events import CHANGES, LESSONS, Events, Record
 from edge_cl.store.files import make_private
@@ -318,7 +321,7 @@ class _Migration:
         if "version" in record:
             state.provenance.load(stamps)
         else:
-            invent_provenance(state)
+            _invent_provenance(state)
         return state
 
     def _convert_answers(self) -> None:
@@ -363,6 +366,23 @@ class _Migration:
         self._database.set("settings", self._database.get("settings") | {"crop": crop})
         detail = {"stale": False, "message": "The crop that was drawn for its watch is now its own."}
         events.append(Record("crop", detail=detail), file.stat().st_mtime)
+
+
+def _invent_provenance(state: State) -> None:
+    """Format 1 had no stamps. Make them from the slots, so that merging the learner twice counts its lessons once.
+
+    Two copies then share as many stamps as their equal slots have lessons, whatever their ids and histories.
+    """
+    if not isinstance(state.head, FadeMemory):
+        return
+    slots = state.head.slots
+    for number, label in enumerate(state.labels):
+        own = (slots.origins[: slots.used] == number).nonzero()[0]
+        held = [zlib.crc32(slots.keys[slot].tobytes()) for slot in own for _ in range(round(slots.counts[slot]))]
+        seen: Counter[int] = Counter()
+        for seed in islice(cycle(held or [label.lessons]), min(label.lessons, max(len(held), 3 * KEPT))):
+            seen[seed] += 1
+            state.provenance[number].add(stamp_of(label.name, seed, seen[seed]))
 
 
 def _embedding(description: dict[str, Any], numbers: bytes) -> Embedding:

@@ -8,7 +8,7 @@ TABLES = {
     "events": """
         number INTEGER PRIMARY KEY, time REAL NOT NULL, kind TEXT NOT NULL, id TEXT, label TEXT, label_id TEXT,
         detail TEXT, group_name TEXT, origin TEXT, digest INTEGER, sample INTEGER,
-        call INTEGER, first INTEGER, replaces INTEGER, effect TEXT""",
+        stamp BLOB, call INTEGER, first INTEGER, replaces INTEGER, effect TEXT""",
     "log": """
         number INTEGER PRIMARY KEY, kind TEXT NOT NULL, checksum INTEGER NOT NULL,
         record BLOB NOT NULL, numbers BLOB NOT NULL""",

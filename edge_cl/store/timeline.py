@@ -99,6 +99,10 @@ class Timeline:
         return spacing if self.database.path else min(4 * spacing, LONG_SPACING)
 
     @property
+    def cores(self) -> int:
+        return self._profile.threads if self._profile else 1
+
+    @property
     def window(self) -> int:
         """So many of the latest changes can always be left out."""
         return max(self.settings.undo_depth, REACH)
@@ -190,7 +194,8 @@ class Timeline:
                 "Check the sample and its label for absurd values, and the head's step if you set one."
             ) from None
 
-        self._append(change, record._replace(sample=self.samples.add(copy)) if copy else record)
+        sample, stamp = self.samples.add(copy) if copy else record.sample, outcome.stamp
+        self._append(change, record._replace(sample=sample, stamp=None if stamp is None else stamp.to_bytes(8)))
         if shape != (state.dimension, len(state.labels)):
             self._size = reading.size(state)
         self._is_import, self._renamed = change.imported, self._renamed or change.new is not None

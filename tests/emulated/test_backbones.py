@@ -8,7 +8,6 @@ import pytest
 from benchmarks.data import files
 from benchmarks.freezing import door
 from edge_cl import Learner
-from edge_cl.learner import backbone_of
 from tests.emulated.boards import A53_ONNX, A53_TFLITE, ARM32, Board
 
 pytestmark = pytest.mark.emulated
@@ -79,7 +78,7 @@ def test_a_frozen_learner_runs_there_without_edge_cl(board, package, data, tmp_p
         learner.learn_many(lessons)
         here = learner.predict(frame)
         frozen = learner.freeze(file)
-        np.save(tmp_path / "pixels.npy", backbone_of(learner).encoder().preprocessing.read(frame)[None])
+        np.save(tmp_path / "pixels.npy", learner.backbone.encoder().preprocessing.read(frame)[None])
     scores, known = board.run("-c", RUN_ALONE, file, package, tmp_path / "pixels.npy")
     assert frozen.labels[np.argmax(scores)] == here.best == frame.parent.name
     assert known == (here.label is not None)

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from edge_cl.state.provenance import EVERY, KEPT, Provenance, Stamps
+from edge_cl.state.provenance import KEPT, Provenance, Stamps
 
 
 class Holder:
@@ -86,13 +86,3 @@ def test_equal_ids_of_different_samples_get_different_stamps_and_survive_saving(
     loaded.load(provenance.save())
     assert len(set(loaded[1].hashes.tolist())) == 4
     assert len(loaded[0].hashes) == 0
-
-
-def test_lessons_of_format_1_count_as_the_same_only_if_their_slots_are(random):
-    keys, counts = random.normal(size=(9, 4)), np.array([5, 1, 1, 1, 1, 1, 1, 1, 3])
-    one, copy, stranger = Provenance(), Provenance(), Provenance()
-    one.invent(0, "a", 10, keys[:6], counts[:6])
-    copy.invent(1, "a", 12, keys[[0, 1, 2, 6, 7, 8]], counts[[0, 1, 2, 6, 7, 8]])
-    stranger.invent(0, "a", 10, -keys[:6], counts[:6])
-    held = np.sort(one.hashes)
-    assert (copy[1].count_new(12, held, EVERY), stranger[0].count_new(10, held, EVERY)) == (5, 10)

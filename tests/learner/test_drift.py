@@ -28,7 +28,7 @@ def test_an_alarm_names_the_labels_and_leaves_a_snapshot_from_before(learner):
     alarm = swap_until_alarm(learner)
     assert (sorted(alarm.labels), learner.status().alarm, learner.status().held) == (["ant", "bee"], alarm, False)
     assert learner.history()[-1].detail["labels"] == alarm.labels
-    assert 170 <= learner.snapshots[alarm.snapshot].lessons <= 200
+    assert 200 <= learner.snapshots[alarm.snapshot].lessons <= 202
 
 
 def test_a_hold_outlasts_a_restart_and_ends_with_resume(path):
@@ -125,7 +125,7 @@ def test_a_rollback_on_drift_spares_the_labels_that_were_imported_before_it(slip
         imported = learner.labels
         with pytest.raises(StateError, match="on hold"):
             learner.learn_many((x[step], str((y[step] + 1) % 3)) for step in range(300) if y[step] < 3)
-        assert learner.labels == imported
+        assert all(0 <= learner.labels[name] - lessons <= slip for name, lessons in imported.items())
 
 
 def test_a_label_that_takes_over_from_another_in_its_first_import_is_not_drift(learner):

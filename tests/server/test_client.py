@@ -28,7 +28,7 @@ def comparable(result):
         fields = (field.name for field in dataclasses.fields(result) if field.name not in random)
         return type(result), {name: comparable(getattr(result, name)) for name in fields}
     if isinstance(result, dict):
-        return [(key, type(key), comparable(value)) for key, value in result.items() if key != "id"]
+        return [(key, type(key), comparable(value)) for key, value in result.items() if key not in ("id", "taught")]
     if isinstance(result, list | tuple):
         return [comparable(item) for item in result]
     if isinstance(result, np.ndarray):

@@ -40,7 +40,7 @@ def test_kept_samples_can_be_fetched_and_taught_to_a_new_learner(server, http, n
 
 
 def test_a_merge_takes_a_shared_file_a_backup_or_a_neighbour(server, http, name, tmp_path):
-    pytest.importorskip("edge_cl.state.knowledge")
+    pytest.importorskip("edge_cl.merging.knowledge")
     ours, neighbour = (Client(server.url, name + end, backbone="embedding") for end in ("", "-other"))
     with taught(ours, [0]), taught(neighbour, [1]), taught(Learner(backbone="embedding"), [2]) as far:
         far.backup(tmp_path / "backup")
@@ -56,7 +56,7 @@ def test_a_merge_takes_a_shared_file_a_backup_or_a_neighbour(server, http, name,
         assert "cannot name" in refused(http.post(path, params={"other": str(tmp_path / "backup")}), 422)
         refused(http.post(path, content=b"junk" * 5000), 422)
         assert neighbour.labels == ours.labels
-    assert not list(server.home.glob(".transfer-*"))
+    assert not list(server.home.glob(".scratch-*"))
 
 
 def test_a_frozen_learner_comes_down_as_it_would_be_written_here(server, http, name, tmp_path):

@@ -1,5 +1,6 @@
 """A request with an Idempotency-Key is carried out once."""
 
+import resource
 from concurrent.futures import ThreadPoolExecutor
 
 from tests.server.support import ok, refused
@@ -43,3 +44,22 @@ def test_a_key_with_another_body_is_refused_but_a_form_with_another_boundary_is_
     assert "another body" in refused(teach([0, 1], "first-try"), 422)
     assert ok(teach([1, 0], "the-second-try")) == first
     assert ok(http.get(f"{path}/labels")) == {"a": 1}
+
+
+def test_an_import_that_a_full_disk_cut_short_goes_on_where_it_stopped(server, http, create):
+    path = create()
+    lessons = [{"vector": [1, step, *[0] * 500] if step % 90 else [], "label": "a"} for step in range(200)]
+
+    def send(lessons):
+        return http.post(f"{path}/learn_many", json={"lessons": lessons}, **keyed("key"))
+
+    room = resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE, (400_000, -1))
+    try:
+        assert 0 < send(lessons).json()["imported"]["lessons"] < 197
+    finally:
+        resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE, room)
+    assert send(lessons[1:]).status_code == 422
+    imported = ok(send(lessons))
+    assert (imported["lessons"], [item["index"] for item in imported["skipped"]]) == (197, [0, 90, 180])
+    assert (ok(send(lessons)), ok(http.get(f"{path}/labels"))) == (imported, {"a": 197})
+    assert len(ok(http.post(f"{path}/undo", json={"group": imported["group"]}))) == 197

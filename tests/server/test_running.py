@@ -80,10 +80,10 @@ def test_after_a_kill_nothing_is_lost_and_the_stale_record_is_harmless(home):
         server.process.wait()
     assert Home(home).server() is None
     assert "kept" in subprocess.check_output([*COMMAND, "status", "a"], text=True)
-    (home / ".transfer-left").mkdir()
+    (home / ".scratch-0123456789ab").mkdir()
     with serve(home) as server, Client(server.url, "a") as client:
         assert client.labels == {"kept": 1}
-        assert not (home / ".transfer-left").exists()
+        assert not (home / ".scratch-0123456789ab").exists()
 
 
 @pytest.mark.slow

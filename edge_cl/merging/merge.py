@@ -6,6 +6,7 @@ taken: those least like the slots that are here.
 
 import copy
 import json
+import secrets
 from collections.abc import Collection
 from typing import cast
 
@@ -26,23 +27,28 @@ from edge_cl.heads.memory.joining import (
     victims,
 )
 from edge_cl.heads.memory.part import Indices
+from edge_cl.merging.aligning import align, credit
+from edge_cl.merging.disputes import review
+from edge_cl.merging.knowledge import Knowledge, numbers_in, require_memory
 from edge_cl.results import Merged
-from edge_cl.state.aligning import align, credit
-from edge_cl.state.disputes import review
-from edge_cl.state.knowledge import Knowledge, numbers_in, require_memory
 from edge_cl.state.labels import LabelRecord, Labels
 from edge_cl.state.provenance import EVERY
 from edge_cl.state.state import State
 from edge_cl.types import Vector
 
 
-def merge(state: State, theirs: Knowledge, model: str, cautious: bool = False) -> tuple[State | None, Merged]:
-    """Return a new state, or None if it would be the same. `model` is the identity of this state's backbone."""
+def merge(
+    state: State, theirs: Knowledge, model: str, cautious: bool = False, taken_back: Collection[int] = ()
+) -> tuple[State | None, Merged]:
+    """Return a new state, or None if it would be the same. `model` is the identity of this state's backbone.
+
+    Lessons whose stamps were `taken_back` here do not return.
+    """
     require_memory(state)
     require_same_model(model, theirs.model)
-    if not unseen(state, theirs):
+    if not unseen(state, theirs, taken_back):
         return None, Merged()
-    merging = Merging(copy.deepcopy(state), theirs)
+    merging = Merging(copy.deepcopy(state), theirs, taken_back)
     verdict = review(merging.state, theirs, merging.offer(), merging.corrected(), cautious)
     offered = sum(merging.new.values())
     merging.leave_out(verdict.labels, verdict.slots)
@@ -67,7 +73,7 @@ def require_same_model(ours: str, theirs: str) -> None:
         return
     if without_grid(here) == without_grid(there):
         raise StateError(
-            "Only one of these learners reads where things are in a picture: the other was made by an earlier edge-cl. "
+            "One of these learners reads more views of its samples than the other, which an earlier edge-cl made. "
             "Teach that one afresh."
         )
     key = min((key for key in here | there if here.get(key) != there.get(key)), key=lambda key: (key != "weights", key))
@@ -77,9 +83,10 @@ def require_same_model(ours: str, theirs: str) -> None:
     )
 
 
-def unseen(state: State, theirs: Knowledge) -> dict[int, int]:
+def unseen(state: State, theirs: Knowledge, taken_back: Collection[int] = ()) -> dict[int, int]:
     """How many lessons are new, by their label's number. One that is held under another name is not."""
-    held, numbers, new = np.sort(state.provenance.hashes), numbers_in(state, theirs), {}
+    held = np.sort(np.concatenate([state.provenance.hashes, np.array(taken_back, np.uint64)]))
+    numbers, new = numbers_in(state, theirs), {}
     for label, lessons in theirs.lessons.items():
         ceiling = state.provenance[numbers[label]].ceiling if label in numbers else EVERY
         new[label] = theirs.provenance[label].count_new(lessons, held, ceiling)
@@ -89,9 +96,10 @@ def unseen(state: State, theirs: Knowledge) -> dict[int, int]:
 class Merging:
     """One merge into a state, which it changes. After a `StateError`, throw the state away."""
 
-    def __init__(self, state: State, theirs: Knowledge) -> None:
+    def __init__(self, state: State, theirs: Knowledge, taken_back: Collection[int] = ()) -> None:
+        self._taken_back = np.array(taken_back, np.uint64)
         self.state, self._theirs, self._known = state, theirs, state.dimension
-        self.new = unseen(state, theirs)
+        self.new = unseen(state, theirs, taken_back)
         self.pool = self._fitted(theirs.pool)
         self.head = cast(FadeMemory, state.reader())
         self._rows, self._counts = self._new_slots()
@@ -173,13 +181,24 @@ class Merging:
     def _new_slots(self) -> tuple[Indices, Vector]:
         counts, numbers = np.zeros(len(self.pool.counts), np.float32), numbers_in(self.state, self._theirs)
         for label, lessons in self.new.items():
-            rows = (self.pool.origins == label).nonzero()[0]
+            rows = self._not_taken_back((self.pool.origins == label).nonzero()[0], label)
             if len(self.head.protection.labels) and len(old := rows[:-lessons]):
                 # What an earlier merge left out is unlike all here too, and would crowd out what is new.
                 refused = victims(self.head, self.pool.take(old), [numbers.get(label, self.head.labels)] * len(old))
                 rows = np.setdiff1d(rows, old[refused != UNKNOWN])
             counts[rows] = least_known(self.head, self.pool.take(rows), numbers.get(label), lessons)
         return counts.nonzero()[0], counts[counts > 0]
+
+    def _not_taken_back(self, rows: Indices, label: int) -> Indices:
+        """Such slots are the least like those here, and so would be taken in place of the new ones.
+
+        Slots and stamps are both in order of arrival, so they pair off from the end, until a slot is an average.
+        """
+        stamps = self._theirs.provenance[label].hashes
+        singles = int(np.cumprod(self.pool.counts[rows][::-1] == 1).sum())
+        paired = min(singles, len(stamps))
+        is_taken_back = np.isin(stamps[len(stamps) - paired :], self._taken_back)
+        return np.setdiff1d(rows, rows[len(rows) - paired :][is_taken_back])
 
     def _count(self, label: int, lessons: int) -> None:
         state, stamps = self.state, self._theirs.provenance[label]
@@ -190,7 +209,7 @@ class Merging:
         name = list(self._theirs.labels)[label]
         number = state.labels.number_or_next(name)
         if name not in state.labels:
-            record = LabelRecord(name, f"{int(stamps.hashes[0]) ^ len(state.provenance.hashes):016x}", interrupted=True)
+            record = LabelRecord(name, secrets.token_hex(6), interrupted=True)
             state.labels = Labels([*state.labels, record], state.labels.last, state.labels.importing)
             self.head.add_label()
         state.labels[number].lessons += lessons

@@ -8,8 +8,8 @@ import numpy as np
 from edge_cl.heads.base import UNKNOWN
 from edge_cl.heads.memory import FadeMemory
 from edge_cl.heads.memory.joining import Pool, absorb, accept_views, answers, follow_corrections, pool_of, victims
+from edge_cl.merging.knowledge import Knowledge, numbers_in
 from edge_cl.results import Disagreement
-from edge_cl.state.knowledge import Knowledge, numbers_in
 from edge_cl.state.state import State
 
 SAMPLED = 16  # Slots of a label that are read.

@@ -9,7 +9,7 @@ from edge_cl import limits
 from edge_cl.errors import StateError, quote
 from edge_cl.heads.columns import Column, Columns
 from edge_cl.heads.memory.joining import Pool
-from edge_cl.state.knowledge import SharedColumn
+from edge_cl.merging.knowledge import SharedColumn
 from edge_cl.types import Matrix
 
 
@@ -33,8 +33,9 @@ def align(columns: Columns, shared: list[SharedColumn], pool: Pool) -> Matrix:
         if coordinate is not None:
             if column["coordinate"] is None:
                 mean = float(np.average(pool.keys[:, coordinate], weights=pool.counts))
-                column.update(coordinate=dimension, origin=mean if late else 0.0, mean=mean, count=len(pool.counts))
+                column.update(coordinate=dimension, origin=mean if late else 0.0, mean=mean)
                 dimension += 1
+            column["count"] += round(float(pool.counts.sum()))
             sources[column["coordinate"]] = coordinate
         for category, place in categories.items():
             if category not in column["categories"] and _has_room(ours, column):
