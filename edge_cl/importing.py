@@ -14,6 +14,7 @@ from edge_cl.datasets.items import Data, Item, Reading
 from edge_cl.datasets.paths import read_data
 from edge_cl.errors import InputError, quote
 from edge_cl.kinds import kind_named
+from edge_cl.naming import respell
 from edge_cl.results import Alarm, FilesTaught, Imported, Status, Understood, Unread
 from edge_cl.settings import check_count
 from edge_cl.tables.records import UnclearError
@@ -115,7 +116,9 @@ def reading_for(parameters: Mapping[str, Any], status: Status | None, **chosen: 
     if status:
         options |= {"kind": status.kind, "task": status.task, "known_columns": status.columns}
         options["known_labels"] = list(status.labels) if status.task == "classify" else []
-        options["known_window"] = status.window
+        options |= {"known_window": status.window, "known_left_out": status.left_out}
+        if refused := list(respell(options.get("keep_columns", ()), status.left_out)):
+            raise InputError(f"The learner leaves out {quote(refused)} for good. Undo its lessons, or name a new one.")
     options |= chosen
     if options.get("decimal", ".") not in (".", ","):
         raise InputError(f"--decimal is {quote(options['decimal'])}. Give '.' or ','.")

@@ -381,6 +381,7 @@ class Status:
     `samples` counts the kept ones of each label. `advice` is what the owner should know about the learner as a whole.
     `undoable` counts the steps that `undo` can take; if there is none because something was erased, `final` says what.
     Labels and regions have ids that a rename keeps, and `joined_ids` leads from a joined label's id to the present one.
+    `columns` are a row's, in order, or a window's channels; those `left_out`, such as clocks, are never learned.
     For motion, `window` is the usual number of readings in its lessons. For `whisper-tiny`, `lengths` are the seconds
     of a short lesson and of a long one, between which a watch and `scan` cut sounds. For sounds, `swings` are the
     decibels by which each label's steadier lessons rise and fall. For `regress`, `span` is the least and the
@@ -423,6 +424,7 @@ class Status:
     label_ids: dict[str, str] = field(default_factory=dict)
     joined_ids: dict[str, str] = field(default_factory=dict)
     region_ids: dict[str, str] = field(default_factory=dict)
+    left_out: list[str] = field(default_factory=list)
     lengths: list[float] | None = None
     swings: dict[str, float] = field(default_factory=dict)
     period: float | None = None

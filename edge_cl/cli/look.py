@@ -26,6 +26,7 @@ def status(name: str, home: Path | None, as_json: bool) -> None:
         *([("So far", f"{score}, guessing each lesson before it was taught")] if (score := _score(found)) else []),
         ("Forgetting", f"{found.forgetting.rate:.3%} of what it holds with each lesson"),
         *([("Columns", ", ".join(found.columns))] if found.columns else []),
+        *([("Left out", ", ".join(found.left_out))] if found.left_out else []),
         *settings_of(found),
     ]
     lines = table((), facts)

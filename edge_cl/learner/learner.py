@@ -338,6 +338,7 @@ class Learner:
                 labels=self.labels,
                 protected=list(state.labels.protected),
                 columns=list(state.columns.names),
+                left_out=state.columns.left_out,
                 accuracy=state.tally.accuracy,
                 error=state.tally.error,
                 forgetting=reading.forgetting(state),

@@ -153,9 +153,12 @@ def test_the_learner_keeps_its_units_and_what_was_left_out(tmp_path):
     with Learner(tmp_path / "t.db") as learner:
         learner.learn({"ts": 1_777_999_999, "Energy": 99, "power": "1700 W", "temp": 20}, "b")
         assert learner.status().columns == ["power", "temp"]
+        assert learner.status().left_out == ["ts", "energy"]
         assert learner.embed(["1,5 kW", "20C"]).tolist() == [1500, 20]
         with pytest.raises(InputError, match="'temp' is in C"):
             learner.predict({"power": 3, "temp": "70 °F"})
+        with pytest.raises(InputError, match="for good"):
+            learner.learn_files(tmp_path / "t.csv", keep_columns=["energy"])
         learner.undo()
         learner.undo(group=group)
         learner.learn_files(tmp_path / "t.csv", keep_columns=["energy"])
