@@ -14,6 +14,7 @@ from edge_cl.errors import InputError
 from edge_cl.kinds import motion
 from edge_cl.server.requests import read_body
 from edge_cl.server.responses import Json
+from edge_cl.server.schemas import TAKES_FILE
 from edge_cl.server.service import Service
 
 _HEADLINE_CHARACTERS = 500
@@ -25,10 +26,6 @@ _ADDRESS = re.compile(r"(https?|feed)://\S+|www\.\S+", re.IGNORECASE)
 _DRAWN_READINGS = 20_000
 _DRAWN_CHANNELS = 3
 _BLOCKS = {"br", "div", "img", "li", "p"}
-_BINARY = {"type": "string", "format": "binary"}
-_FILE: dict[str, Any] = {
-    "requestBody": {"required": True, "content": {"application/octet-stream": {"schema": _BINARY}}}
-}
 
 
 @dataclass(frozen=True, slots=True)
@@ -105,17 +102,17 @@ def read_headlines(content: bytes) -> list[Headline]:
 def add_routes(router: APIRouter, service: Service) -> None:
     """Add the routes under /v1/read."""
 
-    @router.post("/v1/read/lines", tags=["Server"], response_model=list[str], openapi_extra=_FILE)
+    @router.post("/v1/read/lines", tags=["Server"], response_model=list[str], openapi_extra=TAKES_FILE)
     async def lines(request: Request) -> Json:
         """Give the lines of the text file in the body, whatever its encoding."""
         return Json(await service.run(read_lines, await read_body(request, limits.DOCUMENT_BYTES)))
 
-    @router.post("/v1/read/headlines", tags=["Server"], response_model=list[Headline], openapi_extra=_FILE)
+    @router.post("/v1/read/headlines", tags=["Server"], response_model=list[Headline], openapi_extra=TAKES_FILE)
     async def headlines(request: Request) -> Json:
         """Give the headlines of the RSS, Atom or text file in the body."""
         return Json(await service.run(read_headlines, await read_body(request, limits.DOCUMENT_BYTES)))
 
-    @router.post("/v1/read/motion", tags=["Server"], response_model=Movement, openapi_extra=_FILE)
+    @router.post("/v1/read/motion", tags=["Server"], response_model=Movement, openapi_extra=TAKES_FILE)
     async def movement(request: Request) -> Json:
         """Give the table of motion in the body, thinned to be drawn."""
         return Json(await service.run(read_movement, await read_body(request, limits.DOCUMENT_BYTES)))

@@ -23,17 +23,18 @@ from edge_cl.datasets.bundles import Member
 from edge_cl.datasets.folders import walk
 from edge_cl.datasets.items import Data, Item, Reading
 from edge_cl.datasets.paths import read_data
-from edge_cl.errors import EdgeCLError, NotFoundError, StateError, StorageError
+from edge_cl.errors import EdgeCLError, NotFoundError, StateError
 from edge_cl.home import check_name
 from edge_cl.importing import OPTIONS, Import, Skips, checked, preview, reading_for
 from edge_cl.kinds.files import sniff
 from edge_cl.learner import Learner
 from edge_cl.results import FilesTaught, Imported, Status, Understood
 from edge_cl.server.learners import ONE, Name
-from edge_cl.server.requests import chunks, query_arguments, read_arguments
+from edge_cl.server.requests import read_arguments
 from edge_cl.server.responses import Json, RefusedError
-from edge_cl.server.schemas import FILE_CONTENT, Arguments, Done
+from edge_cl.server.schemas import TAKES_FILE, Arguments, Done
 from edge_cl.server.service import Service
+from edge_cl.server.uploads import Upload, receive_file
 from edge_cl.types import Label
 
 _STEP_SECONDS = 1.0
@@ -43,7 +44,7 @@ _ALL, _ONE = ONE + "/imports", ONE + "/imports/{id}"
 _TAGS: list[Any] = ["Teach"]
 
 
-class _File(Arguments):
+class _File(Upload):
     name: str = Field(min_length=1, max_length=1_000, description="Its folders and name, as they were dropped.")
 
 
@@ -184,23 +185,16 @@ def add_routes(router: APIRouter, service: Service) -> None:
         async with borrowed(name, id):
             return Json(Begun(id))
 
-    takes_file = _File.openapi(True) | {"requestBody": {"required": True, "content": FILE_CONTENT}}
-
-    @router.post(_ONE + "/files", tags=_TAGS, response_model=Uploaded, openapi_extra=takes_file)
+    @router.post(_ONE + "/files", tags=_TAGS, response_model=Uploaded, openapi_extra=_File.openapi(True) | TAKES_FILE)
     async def upload_file(name: Name, id: str, request: Request) -> Json:
         """Add the file in the body. One of the same `name` is replaced."""
-        given = query_arguments(request, _File)
         async with borrowed(name, id) as upload:
+            start = upload.file.seek(0, io.SEEK_END)
+            room = shutil.disk_usage(service.home.folder).free - _FREE_BYTES
+            given = await receive_file(service, request, _File, upload.file, max(room, 2**20))
             if len(upload.names) >= limits.IMPORT_FILES and given.name not in upload.names:
                 raise RefusedError(413, f"An import takes {limits.IMPORT_FILES:,} files. Teach fewer at a time.")
-            start, size = upload.file.seek(0, io.SEEK_END), 0
-            room = shutil.disk_usage(service.home.folder).free - _FREE_BYTES
-            try:
-                async for chunk in chunks(request, max(room, 2**20), in_memory=False):
-                    size += await service.run(upload.file.write, chunk)
-                await service.run(upload.file.flush)
-            except OSError as error:
-                raise StorageError(f"Cannot store the file: {error.strerror}. Make room on the disk.") from error
+            size = upload.file.tell() - start
             upload.root.add(given.name, cast(Any, partial(_Part, upload.file, start, size)))
             upload.names.add(given.name)
             return Json(Uploaded(len(upload.names)))

@@ -8,7 +8,6 @@ import asyncio
 import tempfile
 from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import ExitStack, aclosing
-from io import BytesIO
 from typing import IO
 
 from fastapi import APIRouter, Request
@@ -16,34 +15,34 @@ from pydantic import Field
 from starlette.responses import Response, StreamingResponse
 
 from edge_cl import limits
-from edge_cl.errors import EdgeCLError, InputError, StateError, StorageError
+from edge_cl.errors import EdgeCLError, StateError
 from edge_cl.learner import Learner
 from edge_cl.results import Span
 from edge_cl.server.learners import ONE, Name
-from edge_cl.server.requests import chunks, query_arguments, read_arguments
 from edge_cl.server.responses import Json, encode, problem
-from edge_cl.server.schemas import FILE_CONTENT, Arguments, Files
+from edge_cl.server.schemas import TAKES_FILE
 from edge_cl.server.service import Service
+from edge_cl.server.uploads import Upload, receive_file
 from edge_cl.spans.scanning import require_scannable
 
 _REPORT_SECONDS = 0.25
 
 
-class _Scan(Arguments):
-    file: Files
+class _Scan(Upload):
     rate: float | None = Field(None, description="For motion: the readings a second, in place of a clock column.")
     review: bool = Field(False, description="Whether to list what has no label too, and give ids for `feedback`.")
     progress: bool = Field(False, description='Whether to answer in lines of JSON: {"done": 0.4}, last {"spans": […]}.')
 
 
 def add_routes(router: APIRouter, service: Service) -> None:
-    described = _Scan.openapi(True) | {"requestBody": {"required": True, "content": FILE_CONTENT}}
-
-    @router.post(ONE + "/scan", tags=["Ask"], response_model=list[Span], openapi_extra=described)
+    @router.post(ONE + "/scan", tags=["Ask"], response_model=list[Span], openapi_extra=_Scan.openapi(True) | TAKES_FILE)
     async def scan(name: Name, request: Request) -> Response:
         """List the spans of a long recording of sound or motion. As the raw body, it may be larger than memory."""
         await service.call(name, lambda learner: require_scannable(learner.status()))
-        file, given = await _receive(service, request)
+        with ExitStack() as unless_whole:
+            file = unless_whole.enter_context(tempfile.TemporaryFile(dir=service.home.folder))
+            given = await receive_file(service, request, _Scan, file, limits.RECORDING_BYTES)
+            unless_whole.pop_all()
         steps = _scanning(service, name, file, given)
         if given.progress:
             return StreamingResponse(_lines(service, await anext(steps), steps), media_type="application/x-ndjson")
@@ -52,25 +51,6 @@ def add_routes(router: APIRouter, service: Service) -> None:
                 if await request.is_disconnected():
                     break
         return Json(step)
-
-
-async def _receive(service: Service, request: Request) -> tuple[IO[bytes], _Scan]:
-    is_form = request.headers.get("content-type", "").lower().startswith("multipart/")
-    given = await read_arguments(request, _Scan) if is_form else query_arguments(request, _Scan)
-    if is_form:
-        if len(given.file) != 1:
-            raise InputError(f"Got {len(given.file)} parts named 'file'. Send one.")
-        return BytesIO(given.file[0]), given
-    try:
-        with ExitStack() as unless_whole:
-            file = unless_whole.enter_context(tempfile.TemporaryFile(dir=service.home.folder))
-            async for chunk in chunks(request, limits.RECORDING_BYTES, in_memory=False):
-                await service.run(file.write, chunk)
-            await service.run(file.flush)
-            unless_whole.pop_all()
-    except OSError as error:
-        raise StorageError(f"Cannot hold the recording: {error.strerror}. Make room on the disk.") from error
-    return file, given
 
 
 async def _scanning(

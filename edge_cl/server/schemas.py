@@ -21,6 +21,7 @@ SAMPLE_FIELDS: dict[str, Any] = {name: schema for name in KIND_NAMES if (schema 
 
 _BINARY = {"type": "string", "format": "binary"}
 FILE_CONTENT = {"application/octet-stream": {"schema": _BINARY}}
+TAKES_FILE: dict[str, Any] = {"requestBody": {"required": True, "content": FILE_CONTENT}}
 _ANY_SAMPLE = {"anyOf": list(SAMPLE_FIELDS.values())}
 _CARRIERS = {*SAMPLE_FIELDS, "sample", "samples", "lessons"}
 _LESSON = {

@@ -7,7 +7,7 @@ from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, BinaryIO, Literal, TypeVar
+from typing import Any, BinaryIO, Literal
 from urllib.parse import quote as percent_encode
 
 from fastapi import APIRouter, Request
@@ -21,29 +21,25 @@ from edge_cl.learner import Learner
 from edge_cl.results import Merged, Status
 from edge_cl.server.arguments import BUILT_IN
 from edge_cl.server.learners import ONE, TAGS, Name, public_status
-from edge_cl.server.requests import chunks, is_multipart, query_arguments, read_arguments
+from edge_cl.server.requests import is_multipart, query_arguments, read_arguments
 from edge_cl.server.responses import Json, encode, is_disk_fault
-from edge_cl.server.schemas import FILE_CONTENT, Arguments, Files
+from edge_cl.server.schemas import FILE_CONTENT, TAKES_FILE, Arguments
 from edge_cl.server.service import Service
+from edge_cl.server.uploads import U, Upload, receive_file
 from edge_cl.store.database import Database
 from edge_cl.store.files import is_learner_file, scratch
 
 _ARGUMENTS_BYTES = 4096
 _GIVES_FILE: dict[str, Any] = {"response_class": StreamingResponse, "responses": {200: {"content": FILE_CONTENT}}}
-_TAKES_FILE = {"requestBody": {"required": True, "content": FILE_CONTENT}}
 _MAY_TAKE_FILE = {"requestBody": {"content": FILE_CONTENT}}
 _SAMPLE_TYPES = re.compile(r"image/(jpeg|png)|audio/\w+|application/json|text/plain(; charset=utf-8)?")
 
 
-class _Upload(Arguments):
-    file: Files
-
-
-class _Restore(_Upload):
+class _Restore(Upload):
     replace: bool = False
 
 
-class _Merge(_Upload):
+class _Merge(Upload):
     other: str | None = Field(None, description="A learner of this server, in place of a file.")
     cautious: bool = Field(False, description="Whether to leave out what contradicts this learner.")
 
@@ -58,9 +54,6 @@ class _Sample(Arguments):
     id: str = Field(description="The lesson.")
 
 
-U = TypeVar("U", bound=_Upload)
-
-
 def add_routes(router: APIRouter, service: Service) -> None:
     @router.post(ONE + "/backup", include_in_schema=False)
     @router.get(ONE + "/backup", tags=TAGS, **_GIVES_FILE)
@@ -68,7 +61,7 @@ def add_routes(router: APIRouter, service: Service) -> None:
         """Download the whole learner as one portable file."""
         return await _download(service, name, "backup", Learner.backup)
 
-    @router.post(ONE + "/restore", tags=TAGS, response_model=Status, openapi_extra=_Restore.openapi(True) | _TAKES_FILE)
+    @router.post(ONE + "/restore", tags=TAGS, response_model=Status, openapi_extra=_Restore.openapi(True) | TAKES_FILE)
     async def restore(name: Name, request: Request) -> Json:
         """Upload a backup, which becomes the learner of this name."""
         check_name(name)
@@ -89,6 +82,10 @@ def add_routes(router: APIRouter, service: Service) -> None:
         """Add what another learner knows: an uploaded backup or shared file, or the `other` of this server."""
         with _scratch_file(service.home, "upload") as upload:
             given = await _receive(service, request, _Merge, upload)
+            # Only its length tells arguments from a file, and a proxy may send a body without declaring that.
+            if not is_multipart(request) and upload.stat().st_size < _ARGUMENTS_BYTES:
+                given = query_arguments(request, _Merge, upload.read_bytes())
+                upload.write_bytes(b"".join(given.file))
             if bool(upload.stat().st_size) == (given.other is not None):
                 raise InputError("Send either the other learner's file, or its name on this server as 'other'.")
             if given.other is not None:
@@ -171,25 +168,8 @@ async def _download(
 
 
 async def _receive(service: Service, request: Request, model: type[U], path: Path) -> U:
-    """Write the uploaded file to `path`. As the raw body it may be larger than memory."""
     with path.open("wb") as file:
-        if is_multipart(request):
-            given = await read_arguments(request, model)
-        else:
-            # Only its length tells arguments from a file, and a proxy may send a body without declaring that.
-            start = b""
-            async for chunk in chunks(request, limits.BACKUP_BYTES, in_memory=False):
-                start += chunk[: _ARGUMENTS_BYTES - len(start)]
-                await service.run(file.write, chunk)
-            if len(start) == _ARGUMENTS_BYTES:
-                return query_arguments(request, model)
-            given = query_arguments(request, model, start)
-            file.seek(0)
-            file.truncate()
-        if len(given.file) > 1:
-            raise InputError(f"Got {len(given.file)} files. Send one.")
-        await service.run(file.writelines, given.file)
-        return given
+        return await receive_file(service, request, model, file, limits.BACKUP_BYTES)
 
 
 def _restore(service: Service, name: str, upload: Path, overwrite: bool) -> None:
