@@ -226,7 +226,7 @@ def test_readings_on_a_topic_feed_a_table_and_a_motion_learner(broker, tmp_path)
                 lambda: (
                     (frames := [post.watch.judge.frame for post in posts])
                     and all(frames)
-                    and (frames[0].sample, round(frames[1].sample[0][0], 0)) == last
+                    and (frames[0].sample, round(frames[1].sample["x"][0], 0)) == last
                     and all(post.inbox.is_ready for post in posts)
                 ),
                 "the readings",
