@@ -7,10 +7,11 @@ import pytest
 
 from edge_cl.backbones import pull
 from edge_cl.devices import load_profile
+from tests.browser.driving import PLAIN_HOST, App, Devices, chromium, expect
 from tests.deploy.supervisor import ADDRESS, PREFIX, Supervisor
 from tests.server.support import ok, refused
 from tests.servers import wait_for
-from tests.sources.peers import Broker
+from tests.sources.peers import Broker, HomeAssistant
 
 pytestmark = pytest.mark.slow
 
@@ -108,3 +109,58 @@ def test_a_broker_that_comes_later_is_found_and_brings_the_topics_of_the_options
         ok(http.delete(f"v1/cameras/{GARAGE}/watches/door"))
         wait_for(lambda: not any("door" in topic for topic in broker.entities), "the door's entities to go")
         ok(http.get("v1/learners/door"))
+
+
+@pytest.mark.browser
+def test_from_the_sidebar_to_a_sensor_that_follows_the_door_also_after_a_restore(supervisor, broker, door, tmp_path):
+    def teach(label, picture):
+        supervisor.show(GARAGE, picture)
+        number = ok(supervisor.http.get("v1/watches/garage"))["frame"]
+        wait_for(lambda: tab.page.wait_for_timeout(100) or shown[-1] >= number, "the page to show the frame")
+        with tab.page.expect_response("**/watches/garage/learn*"):
+            frame.get_by_role("button", name=f"Teach this frame “{label}”").click()
+
+    def follow(*labels):
+        for label in labels:
+            supervisor.show(GARAGE, door[label][-1])
+            core.await_state("sensor.garage", label)
+
+    supervisor.broker, shown = broker, [-1]
+    with HomeAssistant(tmp_path / "core", broker) as core, chromium(Devices(tmp_path)) as browser:
+        # Plain HTTP under a name that is not localhost, as at homeassistant.local.
+        tab = App(
+            browser.new_context(viewport={"width": 1100, "height": 900}), f"http://{PLAIN_HOST}:{supervisor.port}"
+        )
+        tab.page.on("response", lambda answer: shown.append(int(answer.headers.get("x-frame", shown[-1]))))
+        frame = tab.page.frame_locator("iframe")
+        with supervisor.running_app():
+            tab.open("sidebar")
+            expect(frame.get_by_text("<b>Attic</b>")).to_be_visible()
+            frame.get_by_role("button", name="Garage").click()
+            frame.get_by_role("button", name="Start watching").click()
+            for place, label in enumerate(door):
+                frame.get_by_label("Label name").nth(place).fill(label)
+                tab.page.keyboard.press("Enter")
+            for lesson in range(3):
+                for label, pictures in door.items():
+                    teach(label, pictures[lesson])
+            assert ok(supervisor.http.get("v1/learners/garage/labels")) == {"closed": 3, "open": 3}
+            follow("closed", "open")
+            expect(frame.locator(".verdict-title")).to_have_text("open")
+            entities = core.states.keys()
+            assert tab.errors == []
+        core.await_state("sensor.garage", "unavailable")
+
+        # A cold backup is the data folder of the stopped app.
+        supervisor.data = shutil.move(supervisor.data, tmp_path / "restored")
+        with supervisor.running_app():
+            follow("open", "closed")
+            expect(frame.locator(".verdict-title")).to_have_text("closed")
+            assert core.states.keys() == entities
+
+            supervisor.core_is_up = False
+            core.await_state("sensor.garage", "unavailable")
+            supervisor.core_is_up = True
+            follow("open")
+    own = [url for url in tab.requests[1:] if not url.startswith(("blob:", "data:"))]
+    assert all(url.startswith(f"{tab.url}{PREFIX}/") for url in own)
