@@ -83,15 +83,21 @@ class Radii(Part):
 
     A few lessons cannot show how much a label varies. So the fewer there are, the closer its radius is held to
     `first_radius`, between a floor and a ceiling.
+
+    One day's pictures say little about the next day's light. But a change of light looks like a large fault, so it is
+    forgiven only where the labels are states of a scene: as far as a label is rivalled by another with as many
+    lessons, or as far as the cells alone have proven to tell every label.
     """
 
-    state = ("own", "shared", "floors", "growth", "floor", "radius", "misfit", "usual", "deviation")
+    state = ("own", "shared", "floors", "forgiving", "growth", "floor", "radius", "misfit", "usual", "deviation")
 
     def __init__(self, constants: Constants) -> None:
         self.constants = constants
         self.own: Vector = np.zeros(0)
         self.shared: Vector = np.zeros(0)
         self.floors: Vector = np.zeros(0)
+        self.forgiving: Vector = np.zeros(0)
+        """The widest radius that a change of light can give each label."""
         self.growth: Vector = np.zeros(0)
         """How much each label has grown since its own radius was measured."""
         self.floor = self.radius = constants.first_radius
@@ -101,19 +107,26 @@ class Radii(Part):
         self.usual, self.deviation = math.sqrt(constants.first_radius), 0.0
         """For `radius_for`, of the lessons' `radius` times their `strangeness`."""
 
-    def strangeness(self, distance: float, misfit: float, label: int, forgiven: float) -> float:
-        """The distance in units of the label's radius, by the stricter test. Floors rise by `forgiven`."""
-        by_own = distance / np.maximum(take(self.own, label), self._raised(take(self.floors, label), forgiven))
+    def strangeness(self, distance: float, misfit: float, label: int, light: float) -> float:
+        """The distance in units of the label's radius, by the stricter test. `light` is that of `Apart`."""
+        own = np.maximum(take(self.own, label), take(self.floors, label))
         if len(self.own) == 1:
-            return by_own
+            return distance / own
+        widest = take(self.forgiving, label)
+        by_own = distance / self._raised(own, light, widest)
         by_shared = self._adjusted(distance, misfit) / take(self.shared, label)
-        return np.maximum(by_own, np.minimum(by_shared, distance / self._raised(self.floor, forgiven)))
+        return np.maximum(by_own, np.minimum(by_shared, distance / self._raised(self.floor, light, widest)))
 
-    def fit(self, distances: Vector, misfits: Vector, labels: Indices, lessons: Vector) -> None:
-        """Take the leave-one-out distances of some slots, and how many different `lessons` each label has."""
+    def fit(self, distances: Vector, misfits: Vector, labels: Indices, lessons: Vector, proven: float) -> None:
+        """Take the leave-one-out distances of some slots, and how many different `lessons` each label has.
+
+        `proven` is the grid's share in the answers, if those were right for every label, and else 0.
+        """
         constants, sizes = self.constants, np.bincount(labels, minlength=len(self.own))
         self.floors, ceilings = self._bounds(lessons)
         self.floor, ceiling = map(float, self._bounds(lessons.sum() / 2))
+        rivalled = np.minimum(np.sort(np.append(lessons, 0))[-2] / np.maximum(lessons, 1), 1) ** 2
+        self.forgiving = np.maximum(proven * constants.first_radius, rivalled * constants.lit_radius)
         stale, say = self.growth >= constants.growth, 1 / sizes[labels]
         self.growth[stale] = self.own[stale] = 0
         fits = not constants.rows and np.count_nonzero(sizes) > 1
@@ -141,11 +154,13 @@ class Radii(Part):
 
     def grow(self, labels: int) -> None:
         self.own, self.growth = padded(self.own, labels), padded(self.growth, labels)
+        self.forgiving = padded(self.forgiving, labels)
         self.shared = np.append(self.shared, self.radius)
         self.floors = np.append(self.floors, self.constants.first_radius)
 
     def forget(self, label: int) -> None:
         self.own, self.shared = without(self.own, label), without(self.shared, label)
+        self.forgiving = without(self.forgiving, label)
         self.floors, self.growth = without(self.floors, label), without(self.growth, label)
 
     def _bounds(self, lessons: Vector) -> tuple[Vector, Vector]:
@@ -158,8 +173,8 @@ class Radii(Part):
         mean, deviation = _moments(distances, say)
         return mean + self.constants.margin * deviation
 
-    def _raised(self, floor: float, forgiven: float) -> float:
-        return floor if surely(forgiven == 0) else np.minimum(floor + forgiven, self.constants.first_radius)
+    def _raised(self, radius: float, light: float, widest: float) -> float:
+        return radius if surely(light == 0) else np.maximum(radius, np.minimum(radius + 2 * light, widest))
 
     def _adjusted(self, distance: Vector, misfit: Vector) -> Vector:
         return distance * (misfit / self.misfit) ** 2 if self.misfit else distance

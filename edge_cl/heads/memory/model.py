@@ -42,7 +42,7 @@ class Model(Part):
 
     state = (
         "slots", "scaling", "relevance", "metric", "layer", "duplicates", "radii", "scorer", "process", "offsets",
-        "temperature", "forgiveness", "merged",
+        "temperature", "merged",
     )  # fmt: skip
 
     def __init__(self, size: int, dimension: int, table: bool) -> None:
@@ -56,7 +56,7 @@ class Model(Part):
         self.process: Matrix = np.zeros((0, 0), np.float32)
         self.offsets: Vector = np.zeros(0, np.float32)
         """The Gaussian process's mean is `process @ features + offsets`."""
-        self.temperature, self.forgiveness, self.merged = constants.temperature, 0.0, 0
+        self.temperature, self.merged = constants.temperature, 0
 
     @property
     def labels(self) -> int:
@@ -115,7 +115,7 @@ class Model(Part):
         values = near.values if grid is None else self.slots.values[: self.slots.used]
         own = self._apart(key, grid, near, take(values.T, best))
         misfit = 1 - most(evidence.to_means)
-        strangeness = self.radii.strangeness(own.distance, misfit, best, self.forgiveness * own.light)
+        strangeness = self.radii.strangeness(own.distance, misfit, best, own.light)
 
         unknown, rejected = 1 - values.sum(axis=1), False
         if not surely(most(unknown) <= 0.5):
@@ -193,15 +193,14 @@ class Model(Part):
             logits = self._mixed(logits, held.means, held.grid_shares[:, None])
         # Nothing is left of a label whose only group is left out.
         fair = lessons[labels] - values[rows, labels] > 0.5
-        different = slots.counts[distinct] @ values[distinct] if self.merged else lessons
-        self.radii.fit(distances[fair], misfits[fair], labels[fair], different.astype(np.float64))
+        hits = np.bincount(labels, fair & (logits.argmax(axis=1) == labels), self.labels)
+        proven = self.relevance.grid_share * (hits > 0.9 * np.bincount(labels, minlength=self.labels)).all()
+        different = (slots.counts[distinct] @ values[distinct] if self.merged else lessons).astype(np.float64)
+        self.radii.fit(distances[fair], misfits[fair], labels[fair], different, proven)
         self.temperature = fit_temperature(logits[fair], labels[fair], constants)
         if fair.any():  # A label without one of its few lessons fares worse than it will with all of them.
             self.temperature *= math.sqrt(max(1 - self.labels / len(distinct), 0.5))
 
-        hits = np.bincount(labels, fair & (logits.argmax(axis=1) == labels), self.labels)
-        proven = self.labels > 1 and (hits > 0.9 * np.bincount(labels, minlength=self.labels)).all()
-        self.forgiveness = constants.light * self.relevance.grid_share * bool(proven)
         odds = np.exp((logits - logits.max(axis=1, keepdims=True)).astype(np.float64) / self.temperature)
         return LeftOut(rows[fair], (odds / odds.sum(axis=1, keepdims=True))[fair])
 

@@ -34,7 +34,7 @@ class LabelPrior(Part):
             prior[last] += self.repeat
             if sequential:
                 followers = self.history[1:][self.history[:-1] == last]
-                doubt = 2 * self.constants.few  # What followed counts as much as the plain guess after so many times.
+                doubt = self.constants.few  # What followed counts as much as the plain guess after so many times.
                 prior = (np.bincount(followers, minlength=len(prior)) + doubt * prior) / (len(followers) + doubt)
         return prior
 
