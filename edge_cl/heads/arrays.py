@@ -30,6 +30,16 @@ def largest(values: Any, count: int) -> Any:
     return values.argpartition(-count)[-count:] if len(values) > count else np.arange(len(values))
 
 
+def nearest_among(rows: Any, vector: Any, among: Any, count: int) -> Any:
+    """The places of the `count` rows, of those where `among` is 1, whose product with a vector is largest.
+
+    The products must be under 4 in size. If there are too few such rows, others may fill up the count.
+    """
+    if type(among) is type(vector) is np.ndarray and len(places := among.nonzero()[0]):
+        return places[largest(rows.take(places, 0) @ vector, count)]
+    return largest(8 * among + rows @ vector, count)
+
+
 def take(rows: Any, places: Any) -> Any:
     """The rows at these places."""
     return rows.take(places, 0) if isinstance(places, np.ndarray | np.integer) else places.take_from(rows)

@@ -99,7 +99,7 @@ def test_a_mislabelled_lesson_is_the_first_suspect():
     x, y = clusters(60, 3, 48, spread=1)
     y[31] = 0
     check = taught(x, y).check()
-    assert (check.suspects, check.warning) == (["31"], None)
+    assert (check.suspects, check.resembles, check.warning) == (["31"], {"31": "1"}, None)
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -183,3 +183,20 @@ def test_equal_rows_are_separate_lessons_and_a_new_category_is_strange():
         learner.learn_many(({"left": a, "right": b}, str(a == b)) for _ in range(15) for a in "xy" for b in "xy")
         assert learner.check().accuracy == 1
         assert learner.predict({"left": "q", "right": "x"}).label is None
+
+
+def test_check_gives_the_range_of_its_accuracy_and_admits_too_few_lessons():
+    binomtest = pytest.importorskip("scipy.stats").binomtest
+    for lessons in 6, 60:
+        check = taught(*clusters(lessons, 2, 48, spread=0.5)).check()
+        expected = binomtest(round(check.accuracy * lessons), lessons).proportion_ci(0.9, "wilson")
+        assert (check.low, check.high) == pytest.approx(expected)
+        assert any("too few lessons to know" in line for line in check.advice) == (lessons == 6)
+
+
+def test_with_one_label_what_is_unusual_is_not_given_full_confidence():
+    x, y = clusters(80, 2, 48, spread=0.5)
+    learner = taught(x[y == 0][1:], y[y == 0][1:])
+    usual, unusual = learner.predict(x[2]), learner.predict(x[1])
+    assert (usual.label, usual.confidence, unusual.doubt) == ("0", 1, "unfamiliar")
+    assert unusual.confidence < 0.5

@@ -59,7 +59,6 @@ class Constants:
     least_radius: float = 0.08
     first_radius: float = 0.6  # While too few lessons say how much samples vary.
     oddest: int = 2  # A picture is as unusual as this many of its oddest cells.
-    lit_radius: float = 0.45  # How far a change of light may take a picture from the lessons of a state of its scene.
 
     # Unlearning
     kinship: float = 0.5  # A slot is of the samples' topic if it is this much as like their mean as they are.

@@ -25,6 +25,10 @@ class Duplicates(Part):
         low, high = (math.log(share or 1e-30) for share in (self.same, constants.near_duplicate))
         self.reach = Rate(high, low, high, step=0.2, floor=0.1)
 
+    def may_matter(self, near: Neighbours) -> bool:
+        """Whether any slot is near enough to have a vote. Beyond three radii, its weight is too small."""
+        return bool(self.same) and not surely(near.least > 3 * self._radius(self.reach.value))
+
     def blend(self, belief: Vector, near: Neighbours) -> Vector:
         votes = self._votes(near)
         return belief if votes is None else (belief + votes) / (1 + votes.sum())
@@ -45,8 +49,7 @@ class Duplicates(Part):
         return share * self.spread + 1e-4 if self.same else 0.0
 
     def _votes(self, near: Neighbours) -> Vector | None:
-        radius = self._radius(self.reach.value)
-        reach = 3 * radius  # Beyond it, a slot's weight is too small to matter.
-        if not radius or surely(near.least > reach):
+        if not self.may_matter(near):
             return None
-        return (radius / near.distances.astype(np.float64)) ** 6 @ near.values * (near.least <= reach)
+        radius = self._radius(self.reach.value)
+        return (radius / near.distances.astype(np.float64)) ** 6 @ near.values * (near.least <= 3 * radius)

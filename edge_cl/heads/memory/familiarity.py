@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edge_cl.heads.arrays import largest, lengths, surely, take
+from edge_cl.heads.arrays import largest, lengths, nearest_among, surely, take
 from edge_cl.heads.memory.constants import Constants
 from edge_cl.heads.memory.part import Indices, Part, padded, without
 from edge_cl.heads.memory.scaling import Unscaled
@@ -46,7 +46,7 @@ def picture_apart(
     `grid` is (cells, numbers). Each cell is compared with all cells of the nearest lessons, wherever those lie
     (AnomalyDINO, arXiv:2405.14529). Nothing here is learned, so other labels have no part in it.
     """
-    rows = largest(4 * among - scaling.distances(key, keys), constants.neighbours // 2)
+    rows = nearest_among(keys, key, among, constants.neighbours // 4)
     among, (count, numbers) = take(among, rows), grid.shape
     vector, *others = apart(key, take(keys, rows), among, scaling)
     bank = take(grids, rows).astype(np.float32).reshape(-1, numbers)
@@ -85,8 +85,8 @@ class Radii(Part):
     `first_radius`, between a floor and a ceiling.
 
     One day's pictures say little about the next day's light. But a change of light looks like a large fault, so it is
-    forgiven only where the labels are states of a scene: as far as a label is rivalled by another with as many
-    lessons, or as far as the cells alone have proven to tell every label.
+    forgiven only as far as the labels are states of one scene: the label is rivalled by another with half as many
+    lessons, which "good" among a few faults is not, and the vector, which tells objects apart, is not what decides.
     """
 
     state = ("own", "shared", "floors", "forgiving", "growth", "floor", "radius", "misfit", "usual", "deviation")
@@ -113,20 +113,21 @@ class Radii(Part):
         if len(self.own) == 1:
             return distance / own
         widest = take(self.forgiving, label)
+        light = np.maximum(light - self.constants.least_radius / 2, 0.0)  # A small fault moves the mean cell too.
         by_own = distance / self._raised(own, light, widest)
         by_shared = self._adjusted(distance, misfit) / take(self.shared, label)
         return np.maximum(by_own, np.minimum(by_shared, distance / self._raised(self.floor, light, widest)))
 
-    def fit(self, distances: Vector, misfits: Vector, labels: Indices, lessons: Vector, proven: float) -> None:
+    def fit(self, distances: Vector, misfits: Vector, labels: Indices, lessons: Vector, vector_share: float) -> None:
         """Take the leave-one-out distances of some slots, and how many different `lessons` each label has.
 
-        `proven` is the grid's share in the answers, if those were right for every label, and else 0.
+        `vector_share` is the first view's part in telling the labels apart.
         """
         constants, sizes = self.constants, np.bincount(labels, minlength=len(self.own))
         self.floors, ceilings = self._bounds(lessons)
         self.floor, ceiling = map(float, self._bounds(lessons.sum() / 2))
-        rivalled = np.minimum(np.sort(np.append(lessons, 0))[-2] / np.maximum(lessons, 1), 1) ** 2
-        self.forgiving = np.maximum(proven * constants.first_radius, rivalled * constants.lit_radius)
+        rivalled = np.minimum(2 * np.sort(np.append(lessons, 0))[-2] / np.maximum(lessons, 1), 1) ** 2
+        self.forgiving = rivalled * (1 - vector_share**2) * constants.first_radius
         stale, say = self.growth >= constants.growth, 1 / sizes[labels]
         self.growth[stale] = self.own[stale] = 0
         fits = not constants.rows and np.count_nonzero(sizes) > 1

@@ -95,13 +95,14 @@ class FadeMemory(Head, Part):
         if label == self.labels:
             self.add_label()
             asked = asked and self._ask(key, grid)
-        if asked:
-            self._correct(asked.evidence, label)
+        evidence = asked and asked.evidence._replace(near=model.with_cells(asked.evidence.near, grid))
+        if evidence:
+            self._correct(evidence, label)
         if label != UNKNOWN:
             self.prior.observe(label, self.sequential)
         self._asked = None
-        point = asked.evidence.point if asked else model.point(key)
-        group = self._group(key, grid, asked.evidence.near, label) if asked else 0
+        point = evidence.point if evidence else model.point(key)
+        group = self._group(key, grid, evidence.near, label) if evidence else 0
         if slots.used == slots.size:
             model.merge(max(int(self.constants.merged_share * (slots.size - self.labels)), 1), self.protection.labels)
         slots.add(key, grid, point, label, lesson_id, group)
@@ -228,7 +229,9 @@ class FadeMemory(Head, Part):
         _, evidence, prediction = self._ask(x, grid)
         if (prediction.familiarity or 0.0) < (prediction.threshold or 0.0) or self.model.scaling.overlooks(x):
             return None
-        victim = self.protection.victim(self.model.duplicates.blend(softmax(evidence.logits), evidence.near), label)
+        victim = self.protection.victim(
+            self.model.with_duplicates(softmax(evidence.logits), evidence.near, grid), label
+        )
         spreads = self.constants.protected_spreads
         return victim if victim is not None and is_within(victim, x, self.slots, self.model.scaling, spreads) else None
 
@@ -274,7 +277,7 @@ class FadeMemory(Head, Part):
         self.model.fit(self.constants.validated)
 
     def _keep_up(self, key: Vector, label: int, first: bool) -> None:
-        """Refit once the labels have grown enough. The Gaussian process alone is solved ten times as often."""
+        """Refit once the labels have grown enough. The Gaussian process is solved more often, while that is cheap."""
         constants, model = self.constants, self.model
         due, growth = constants.growth * self.labels, 0.0
         if label != UNKNOWN:
@@ -286,7 +289,7 @@ class FadeMemory(Head, Part):
             return
         if self.prior.lessons % 32 == 0:
             model.survey()
-        if model.relevance.grid_size and self.growth - self.solved >= due / 10:
+        if model.relevance.grid_size and self.growth - self.solved >= due * self.slots.used / constants.horizon:
             self.solved = self.growth
             model.solve()
 
@@ -367,8 +370,8 @@ class FadeMemory(Head, Part):
         self.gate.logit.ascend(float(traces.dot(model.scorer.learn(evidence.terms, near, error, trust))), trust)
         applied = model.layer.learn(evidence.point, error, trust, self.max_decay, self.protection.labels)
         self.peak = max(self.peak, applied)
-        if model.relevance.grid_size:  # Unlike the slots, the Gaussian process has not heard of this error yet.
-            self.growth += min(surprise, self.max_decay)
+        if evidence.features is not None:
+            model.follow(evidence.features, label, trust)
         return self.gate.decay(near, belief, surprise)
 
     def _fade(self, near: Neighbours, decay: Vector, label: int) -> None:

@@ -113,7 +113,7 @@ class Whitener(Part):
             self.scatter *= (kept := math.exp(-count / horizon))
             self.absorbed = kept * self.absorbed + count
             for span, block in _blocks(self.scatter):
-                block += residuals[:, span].T @ residuals[:, span]
+                block += residuals[:, span].T.copy() @ residuals[:, span]  # Faster than as a symmetric product.
 
     def fit(self, inputs: Matrix, slots: Slots, rows: Indices, left_out: int) -> tuple[Matrix, Matrix]:
         """As `Metric.fit`, but return the points too.

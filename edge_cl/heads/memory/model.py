@@ -24,13 +24,14 @@ from edge_cl.types import CELL_LENGTH, Arrays, Grid, Matrix, Vector
 
 
 class Evidence(NamedTuple):
-    """What the memory says of one sample. For a picture, the distances of `near` take in its relevant cells."""
+    """What the memory says of one sample. For a picture, `features` are the Gaussian process's."""
 
     point: Vector
     near: Neighbours
     to_means: Vector
     terms: Terms
     logits: Vector
+    features: Vector | None
 
 
 class Model(Part):
@@ -96,13 +97,12 @@ class Model(Part):
         to_means = (slots.sums @ point) / slots.norms
         terms = self.scorer.score(near, to_means, slots.mass)
         logits = terms.by_means + terms.by_vote + self.layer.weights @ point
-        if key is not None and grid is not None:
-            means = self.process @ self.relevance.features(key, grid) + self.offsets
-            logits = self._mixed(logits, means, self.relevance.grid_share)
-            near = self._with_cells(near, grid)
-        if least(slots.mass) < EMPTY if self.labels else False:
+        features = None if key is None or grid is None else self.relevance.features(key, grid)
+        if features is not None:
+            logits = self._mixed(logits, self.process @ features + self.offsets, self.relevance.grid_share)
+        if self.labels and least(slots.mass) < EMPTY:
             logits = np.where(slots.mass < EMPTY, np.float32(-1e4), logits)
-        return Evidence(point, near, to_means, terms, logits)
+        return Evidence(point, near, to_means, terms, logits, features)
 
     def predict(self, key: Vector, grid: Grid | None, evidence: Evidence, prior: Vector | None) -> Prediction:
         """`prior` is added to the logits."""
@@ -110,14 +110,14 @@ class Model(Part):
         logits = (evidence.logits if prior is None else evidence.logits + prior) / self.temperature
         if not self.labels:
             return Prediction(logits, None, 0.0, 1 - radius, rejected=True)
-        chances = self.duplicates.blend(softmax(logits), near)
+        chances = self.with_duplicates(softmax(logits), near, grid)
         best = chances.argmax()
         values = near.values if grid is None else self.slots.values[: self.slots.used]
         own = self._apart(key, grid, near, take(values.T, best))
         misfit = 1 - most(evidence.to_means)
         strangeness = self.radii.strangeness(own.distance, misfit, best, own.light)
 
-        unknown, rejected = 1 - values.sum(axis=1), False
+        unknown, rejected = 1 - values @ np.ones(self.labels, np.float32), False
         if not surely(most(unknown) <= 0.5):
             # How many times farther it is from the lessons than from those that are "none of mine".
             lessons = np.where(least(unknown) > 0.5, 2.0, self._apart(key, grid, near, 1 - unknown).distance)
@@ -131,6 +131,29 @@ class Model(Part):
             where = odd if self.labels == 1 else np.where(strangeness > 1, odd, self.relevance.where())
         familiarity = np.maximum(1 - radius * strangeness, 0.0)
         return Prediction(chances, None, familiarity, 1 - radius, self.constants.least_confidence, rejected, where)
+
+    def with_cells(self, near: Neighbours, grid: Grid | None) -> Neighbours:
+        """Two frames that differ only where it matters are no duplicates."""
+        if grid is None:
+            return near
+        relevance = self.relevance
+        offsets = take(self.slots.grids[: self.slots.used], near.rows).astype(np.float32) - grid.astype(np.float32)
+        by_cell = squares(offsets.reshape(-1, int(relevance.shape[2]))).reshape(-1, len(relevance.cells))
+        unit = self.duplicates.spread / (4 * relevance.spread * CELL_LENGTH**2)
+        distances = np.maximum(near.distances, by_cell @ (unit * relevance.cells).astype(np.float32))
+        return near._replace(distances=distances, least=least(distances))
+
+    def with_duplicates(self, belief: Vector, near: Neighbours, grid: Grid | None) -> Vector:
+        """The belief, once near-duplicates have had their word."""
+        return (
+            self.duplicates.blend(belief, self.with_cells(near, grid)) if self.duplicates.may_matter(near) else belief
+        )
+
+    def follow(self, features: Vector, label: int, trust: float) -> None:
+        """Move the Gaussian process half way to a lesson, by normalised least mean squares, until it is solved anew."""
+        error = -(self.process @ features + self.offsets) - 1 / self.labels
+        error[label] += 1
+        self.process += (trust / 2 / (float(features @ features) + 1) * error)[:, None] * features
 
     def repeats(self, key: Vector, grid: Grid | None, slot: int) -> bool:
         """Whether a sample is all but that of a slot, as the frames of one press are."""
@@ -193,10 +216,8 @@ class Model(Part):
             logits = self._mixed(logits, held.means, held.grid_shares[:, None])
         # Nothing is left of a label whose only group is left out.
         fair = lessons[labels] - values[rows, labels] > 0.5
-        hits = np.bincount(labels, fair & (logits.argmax(axis=1) == labels), self.labels)
-        proven = self.relevance.grid_share * (hits > 0.9 * np.bincount(labels, minlength=self.labels)).all()
         different = (slots.counts[distinct] @ values[distinct] if self.merged else lessons).astype(np.float64)
-        self.radii.fit(distances[fair], misfits[fair], labels[fair], different, proven)
+        self.radii.fit(distances[fair], misfits[fair], labels[fair], different, self.relevance.shares.item(0))
         self.temperature = fit_temperature(logits[fair], labels[fair], constants)
         if fair.any():  # A label without one of its few lessons fares worse than it will with all of them.
             self.temperature *= math.sqrt(max(1 - self.labels / len(distinct), 0.5))
@@ -237,15 +258,6 @@ class Model(Part):
 
     def _mixed(self, logits: Matrix, means: Matrix, share: Vector | float) -> Matrix:
         return (1 - share) * logits + share * self.constants.mean_weight * means
-
-    def _with_cells(self, near: Neighbours, grid: Grid) -> Neighbours:
-        """Two frames that differ only where it matters are no duplicates."""
-        relevance = self.relevance
-        offsets = take(self.slots.grids[: self.slots.used], near.rows).astype(np.float32) - grid.astype(np.float32)
-        by_cell = squares(offsets.reshape(-1, int(relevance.shape[2]))).reshape(-1, len(relevance.cells))
-        unit = self.duplicates.spread / (4 * relevance.spread * CELL_LENGTH**2)
-        distances = np.maximum(near.distances, by_cell @ (unit * relevance.cells).astype(np.float32))
-        return near._replace(distances=distances, least=least(distances))
 
     def _apart(self, key: Vector, grid: Grid | None, near: Neighbours, shares: Vector) -> Apart:
         """From the slots whose share is over a half. There is one for each neighbour, or with a grid for each slot."""

@@ -32,8 +32,8 @@ class NumberMemory(Head, Part):
     On a round scale the targets are the sine and the cosine. The kernel is linear, so when the slots are full, the
     average of the two closest is an observation as good as they were, with the mass of both.
 
-    Masses decay by FADE (arXiv:2604.27063), with one γ for all slots and a trace g = ∂ log mass / ∂γ. A lesson far
-    outside the expected range is a `surprise`, and takes from the slots that are to `blame` for the answer:
+    Masses decay by FADE (arXiv:2604.27063), with one γ for all slots and a trace g = ∂ log mass / ∂γ. An error far
+    outside the range is a `surprise`, and takes from the slots that are to `blame` for the answer:
 
         γ ← γ + θ · normalised(error · Σ g ∂mean/∂log mass);   λ = min(exp γ · surprise · blame, max_decay)
         g ← g − λ / (1 − λ);   mass ← (1 − λ) mass
@@ -45,7 +45,7 @@ class NumberMemory(Head, Part):
     tells_strangers = knows_periods = True
     SLOTS = ("keys", "grids", "targets", "masses", "traces")
     state = (
-        *SLOTS, "scaling", "weights", "kernel", "log_decay", "widening", "usual", "deviation", "lessons", "growth",
+        *SLOTS, "scaling", "weights", "kernel", "log_decay", "bias", "widening", "usual", "deviation", "lessons", "growth",
         "averaged", "loss", "peak",
     )  # fmt: skip
 
@@ -65,6 +65,8 @@ class NumberMemory(Head, Part):
         self.ids: list[str] = []
         self.kernel: Matrix = np.zeros((0, 0), np.float32)
         self.log_decay = Rate(0.0, -4, 1, step=0.1, floor=1e-3)
+        self.bias: Vector = np.zeros(self.targets.shape[1])
+        """The mean of the last few errors, in deviations."""
         self.widening = 1.0
         """How much wider than the process says the range must be, to hold the lessons that were left out."""
         self.usual = self.deviation = 0.0
@@ -219,7 +221,11 @@ class NumberMemory(Head, Part):
         # Noise is 1 / mass, and ∂mean/∂noise is −part · dual.
         response = (parts * self._noise * self.traces) @ self._dual
         self.log_decay.ascend(float(np.clip(error @ response, -1e6, 1e6)), 1.0)
-        ranges = min(float(error @ error) / len(error) / (variance * (DEVIATIONS * self.widening) ** 2), 1e6)
+        deviations = (error / (self.widening * variance**0.5)).clip(-1e3, 1e3)
+        # A run of errors to one side stays a surprise after the range has widened to hold each of them.
+        few = self.constants.few
+        self.bias += (deviations.clip(-DEVIATIONS, DEVIATIONS) - self.bias) / few
+        ranges = max(np.square(deviations).mean(), np.square(self.bias).mean() * (2 * few - 1)) / DEVIATIONS**2
         surprise = ranges**2 / (ranges**2 + 16)  # A half at twice the range.
         cap, blame = min(self.max_decay, 0.99), np.maximum(parts, 0) / (parts.max() + 1e-9)
         decay = np.minimum(self.log_decay.value * surprise * blame, cap)
