@@ -75,7 +75,7 @@ def test_a_grid_that_says_nothing_is_not_trusted():
 
 def test_relevance_follows_a_door_that_was_taught_elsewhere():
     rng = np.random.default_rng(2)
-    head = taught(rng, [0, 1] * 6, taught(rng, [0, 1] * 30), door=(0, 3))
+    head = taught(rng, [0, 1] * 10, taught(rng, [0, 1] * 30), door=(0, 3))
     assert head.relevance()[0, 3] > 0.3
     assert np.mean(np.equal(labels(head, rng, [0, 1] * 10, door=(0, 3)), [0, 1] * 10)) >= 0.8
 

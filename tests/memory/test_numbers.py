@@ -52,7 +52,7 @@ def test_a_scale_that_was_changed_is_followed_unless_nothing_may_decay(cap, foll
     rng, head = np.random.default_rng(0), make_head("fade-memory", 32, "regress")
     head.max_decay = cap
     teach(head, rng, rng.uniform(3, 7, 40))
-    teach(head, rng, rng.uniform(3, 7, 20), offset=3)
+    teach(head, rng, rng.uniform(3, 7, 30), offset=3)
     assert (mean_error(head, rng, offset=3) < 0.6) == follows
     assert head.decay().peak <= cap
 

@@ -59,6 +59,7 @@ class Constants:
     least_radius: float = 0.08
     first_radius: float = 0.6  # While too few lessons say how much samples vary.
     oddest: int = 2  # A picture is as unusual as this many of its oddest cells.
+    light: float = 3.0  # How much a change of the mean cell widens the radius of a state of a scene.
 
     # Unlearning
     kinship: float = 0.5  # A slot is of the samples' topic if it is this much as like their mean as they are.

@@ -175,7 +175,11 @@ class Radii(Part):
         return mean + self.constants.margin * deviation
 
     def _raised(self, radius: float, light: float, widest: float) -> float:
-        return radius if surely(light == 0) else np.maximum(radius, np.minimum(radius + 2 * light, widest))
+        return (
+            radius
+            if surely(light == 0)
+            else np.maximum(radius, np.minimum(radius + self.constants.light * light, widest))
+        )
 
     def _adjusted(self, distance: Vector, misfit: Vector) -> Vector:
         return distance * (misfit / self.misfit) ** 2 if self.misfit else distance
