@@ -45,8 +45,8 @@ class NumberMemory(Head, Part):
     tells_strangers = knows_periods = True
     SLOTS = ("keys", "grids", "targets", "masses", "traces")
     state = (
-        *SLOTS, "scaling", "weights", "kernel", "log_decay", "bias", "widening", "usual", "deviation", "lessons", "growth",
-        "averaged", "loss", "peak",
+        *SLOTS, "scaling", "weights", "kernel", "log_decay", "bias", "widening", "usual", "deviation", "lessons",
+        "growth", "averaged", "loss", "peak",
     )  # fmt: skip
 
     def __init__(self, shape: Shape) -> None:
