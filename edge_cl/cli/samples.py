@@ -13,7 +13,6 @@ from edge_cl import importing
 from edge_cl.cli.output import note
 from edge_cl.datasets.items import Data, Item, Reading
 from edge_cl.datasets.paths import STANDARD_INPUT, read_data
-from edge_cl.datasets.spelling import Speller
 from edge_cl.errors import InputError, quote
 from edge_cl.importing import RUN_ITEMS, reading_for
 from edge_cl.kinds import KIND_NAMES, kind_named
@@ -30,6 +29,8 @@ _SILENT_SECONDS = 3.0
 
 def read_label(text: str, parameters: dict[str, Any], status: "Status") -> "Label":
     """A label that was typed, in the learner's spelling and its task's type."""
+    from edge_cl.datasets.spelling import Speller
+
     label = Speller(reading := reading_for(parameters, status, label=text)).label(text)
     note(*reading.findings.notes)
     return label
@@ -62,6 +63,8 @@ def typed_kinds(parameters: dict[str, Any]) -> list["Kind"]:
 
 
 def _typed(name: "Kind", texts: list[str], reading: Reading) -> Data:
+    from edge_cl.datasets.spelling import Speller
+
     kind, taken = kind_named(name), kind_named(reading.kind or name)
     if taken is not kind and (taken.name, name) != ("row", "vector"):
         raise InputError(f"--{name} gives {kind.plural}, but the learner takes {taken.plural}.")

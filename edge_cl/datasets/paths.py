@@ -11,7 +11,6 @@ from typing import BinaryIO, cast
 from edge_cl import limits
 from edge_cl.datasets.bundles import File, open_archive, opened
 from edge_cl.datasets.items import Data, Findings, Item, Reading
-from edge_cl.datasets.spelling import Speller
 from edge_cl.errors import InputError
 from edge_cl.kinds import kind_named
 from edge_cl.kinds.files import FILE_KINDS, VIDEO_REMEDY, VIDEO_SUFFIXES, sniff
@@ -51,8 +50,12 @@ def _join(parts: list[Data | Item], reading: Reading, held: ExitStack) -> Data:
 
 def _items(sources: list[Data], reading: Reading, held: ExitStack) -> Iterator[Item]:
     with held:
-        speller = Speller(reading, chain.from_iterable(source.first_labels for source in sources))
-        yield from map(speller.labelled, chain(*sources)) if reading.labelled else chain(*sources)
+        items: Iterator[Item] = chain(*sources)
+        if reading.labelled:
+            from edge_cl.datasets.spelling import Speller
+
+            items = map(Speller(reading, chain(*(source.first_labels for source in sources))).labelled, items)
+        yield from items
 
 
 def _name(file: File) -> str:
