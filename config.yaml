@@ -34,6 +34,7 @@ schema:
     - learner: match(^[A-Za-z0-9][A-Za-z0-9_.-]*$)
       topic: match(^[^+#]+$)
       kind: list(picture|row|motion)
+  frozen_after: int(0,86400)?
   broker: str?
   broker_username: str?
   broker_password: password?

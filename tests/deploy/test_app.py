@@ -94,7 +94,7 @@ def test_only_the_supervisor_is_answered_and_only_a_cameras_entity_is_taken(supe
 def test_a_broker_that_comes_later_is_found_and_brings_the_topics_of_the_options(supervisor, broker, door):
     http, topic = supervisor.http, "frigate/Hof 1/cat/snapshot"
     broker.send(topic, door["open"][0], retain=True)
-    with supervisor.running_app(topics=[{"learner": "cats", "topic": topic, "kind": "picture"}]):
+    with supervisor.running_app(frozen_after=0, topics=[{"learner": "cats", "topic": topic, "kind": "picture"}]):
         ok(http.put(f"v1/cameras/{GARAGE}/watches/door"))
         assert "Mosquitto" in ok(http.get("v1/cameras"))["broker_problem"]
         supervisor.broker = broker
@@ -106,6 +106,9 @@ def test_a_broker_that_comes_later_is_found_and_brings_the_topics_of_the_options
         ok(http.put(f"v1/cameras/{GARAGE}/watches/tank", json={"unit": "L"}))
         wait_for(lambda: "L" in [one.get("unit_of_measurement") for one in broker.entities.values()], "the number")
 
+        del supervisor.cameras[GARAGE]
+        gone = {"entity": GARAGE, "name": GARAGE, "available": False, "watches": ["door", "tank"]}
+        assert gone in ok(http.get("v1/cameras"))["cameras"]
         ok(http.delete(f"v1/cameras/{GARAGE}/watches/door"))
         wait_for(lambda: not any("door" in topic for topic in broker.entities), "the door's entities to go")
         ok(http.get("v1/learners/door"))

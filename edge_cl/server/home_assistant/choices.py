@@ -30,6 +30,7 @@ class Choices:
     ) -> None:
         self._path = folder / ".cameras.json"
         self._topics = {check_name(topic["learner"]): topic for topic in options.get("topics", [])}
+        self._every_camera = {"frozen_after": options.get("frozen_after")}
         self._supervisor, self._provide = supervisor, provide
         self._changing = threading.Lock()
         self._own_broker = _own_broker(options)
@@ -65,7 +66,7 @@ class Choices:
                 watches[name] = {"source": source, "kind": topic["kind"]}
         for name, choice in cameras.items():
             keys = {key: value for key, value in choice.items() if key != "camera"}
-            watches[name] = self._supervisor.source(choice["camera"]) | keys
+            watches[name] = self._supervisor.source(choice["camera"]) | self._every_camera | keys
         return parse_config({"watch": watches, "mqtt": self.broker}, "the app's settings")
 
     def _read(self) -> Chosen:

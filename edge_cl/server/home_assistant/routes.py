@@ -55,13 +55,15 @@ def make_router(service: Service, supervisor: Supervisor, choices: Choices) -> A
     router = APIRouter(tags=["Cameras"])
 
     async def list_cameras() -> list[Camera]:
-        found = []
-        for state in await asyncio.to_thread(supervisor.cameras):
-            entity = state["entity_id"]
+        states = {state["entity_id"]: state for state in await asyncio.to_thread(supervisor.cameras)}
+        found, chosen = [], choices.cameras
+        # A watched camera that Home Assistant no longer has stays in the list, so that its watch can be ended.
+        for entity in states.keys() | {choice["camera"] for choice in chosen.values()}:
+            state = states.get(entity, {"state": "unavailable", "attributes": {}})
             name = str(state["attributes"].get("friendly_name") or entity)
-            watches = [watch for watch, chosen in choices.cameras.items() if chosen["camera"] == entity]
+            watches = [watch for watch, choice in chosen.items() if choice["camera"] == entity]
             found.append(Camera(entity, name, state["state"] != "unavailable", watches))
-        return sorted(found, key=lambda camera: camera.name.casefold())
+        return sorted(found, key=lambda camera: (camera.name.casefold(), camera.entity))
 
     @router.get("/v1/cameras", response_model=Cameras)
     async def cameras() -> Json:
