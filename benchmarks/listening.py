@@ -124,16 +124,25 @@ def _scan(lessons: list[tuple[Path, str]], recording: Path) -> tuple[list[Span],
     return spans, time.process_time() - start, peak
 
 
-def home(minutes: int, seed: int) -> Row:
-    """Clips of a baby and of breaking glass, one a minute, in the background clips that were not taught."""
+def home(minutes: int, seed: int, is_even: bool) -> Row:
+    """Clips of a baby and of breaking glass, one a minute, in the background clips that were not taught.
+
+    As they come, those jump by up to 38 dB from one second to the next. An even background is at -30 dB.
+    """
     random, groups = np.random.default_rng(seed), folders("home_sounds")
     labels = "baby_cry", "baby_laugh", "glass_break"
     parts = {label: split(groups[label], random) for label in (*labels, "background")}
-    sound = joined(parts["background"][1], 60 * minutes, random)
+    background = [clip * (10 ** (-30 / 20) / clip.std() if is_even else 1) for clip in parts["background"][1]]
+    sound = joined(background, 60 * minutes, random)
     events = mix_in(sound, [(parts[labels[n % 3]][1][n // 3], labels[n % 3]) for n in range(minutes)], random)
     spans, speed, peak = scan_apart([(path, label) for label, (paths, _) in parts.items() for path in paths], sound)
     spans = [span for span in spans if span.label != "background"]
-    return f"home sounds, {minutes} minutes, draw {seed}", *score(spans, events), speed, peak
+    return (
+        f"{minutes} minutes, {'even' if is_even else 'jumping'} background, draw {seed}",
+        *score(spans, events),
+        speed,
+        peak,
+    )
 
 
 def phrase(seed: int, minutes: int = 6) -> Row:
@@ -175,7 +184,8 @@ def main() -> None:
     if "motors" in jobs:
         header = "Backbone", "Played", "Right, % of the time", "Wrong", "Model runs a minute"
         show("A watch", header, (row for backbone in ("sound", "whisper-tiny") for row in motors(backbone)))
-    scans = [partial(home, *job) for job in ((6, 0), (60, 0), (60, 1), (60, 2)) if "home" in jobs]
+    homes = [(6, 0, True), *((60, seed, is_even) for is_even in (True, False) for seed in range(3))]
+    scans = [partial(home, *job) for job in homes if "home" in jobs]
     scans += [partial(phrase, seed) for seed in range(3) if "phrase" in jobs]
     if scans:
         header = "Recording", "Found, %", "False spans", "Times real time", "Peak MiB"

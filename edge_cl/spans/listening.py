@@ -16,6 +16,7 @@ SILENT = Answer(reason="The sound is silence.", doubt="blank")
 _CHANGE_DECIBELS = 4
 _STEADY_DECIBELS = 4  # A label whose lessons swing by less is one of a steady sound, whatever the estimate's error.
 _LONGEST_WAIT_SECONDS = 60
+_CLOSER_CONFIDENCE = 0.9  # The best of several tries is more often wrong than one is.
 
 
 class _Judged(NamedTuple):
@@ -61,7 +62,8 @@ class Listener:
         if whole.label not in (None, background):
             return whole
         parts = (self._vetted(self._ask(part), clip) for part in clip.closer)
-        others = [answer for answer in parts if answer.label not in (None, background)]
+        sure = (answer for answer in parts if answer.confidence >= _CLOSER_CONFIDENCE)
+        others = [answer for answer in sure if answer.label not in (None, background)]
         return max(others, key=lambda answer: answer.confidence, default=whole)
 
     def _vetted(self, answer: Answer, clip: Clip) -> Answer:
