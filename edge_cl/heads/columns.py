@@ -1,6 +1,7 @@
 """A learner's schema: its columns with their order, types and units, or its channels. It turns rows into vectors."""
 
 import hashlib
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
 from functools import reduce
 from operator import or_
@@ -184,9 +185,40 @@ class Columns:
     def forget(self, label: int, head: Head) -> None:
         """Drop the columns, categories and values that came from this label alone, once the head has forgotten it."""
         self._written_by = [_without(labels, label) for labels in self._written_by]
-        erased, moved = np.array([not labels for labels in self._written_by]), np.zeros(self.dimension, bool)
         for column in self._columns.values():
             column.named_by, column.origin_from = _without(column.named_by, label), _without(column.origin_from, label)
+        self._drop_unwritten(head)
+
+    def withdraw(self, rows: Iterable[Row], head: Head) -> None:
+        """Drop the columns, categories and origins that came from these rows alone, once the head has lost them."""
+        in_use, has_changed = head.held_inputs().any(axis=0), False
+        for name, cell in (pair for row in rows for pair in self._still_taught(row)):
+            column = self._columns[name]
+            if isinstance(cell, str):
+                place = column.categories.get(column.category(cell))
+                is_free = place is not None and not in_use[place]
+            else:
+                place, column.count = column.coordinate, max(column.count - 1, 0)
+                is_free = not column.count
+                if column.origin and column.origin == (cell.number if isinstance(cell, Quantity) else cell):
+                    column.origin_from, has_changed = 0, True
+            if place is not None and is_free:
+                self._written_by[place], has_changed = 0, True
+                if not any(self._written_by[own] for own in column.coordinates):
+                    column.named_by = 0
+        if has_changed:
+            self._drop_unwritten(head)
+
+    def _still_taught(self, row: Row) -> list[tuple[str, Cell]]:
+        """The values of a row that was a lesson. Its columns may have changed since."""
+        try:
+            return [(name, cell) for name, cell in self._taught(row).items() if cell is not None]
+        except InputError:
+            return []
+
+    def _drop_unwritten(self, head: Head) -> None:
+        erased, moved = np.array([not labels for labels in self._written_by]), np.zeros(self.dimension, bool)
+        for column in self._columns.values():
             column.categories = {key: place for key, place in column.categories.items() if not erased[place]}
             column.waiting = []
             if (place := column.coordinate) is not None and erased[place]:

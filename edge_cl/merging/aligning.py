@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from edge_cl import limits
-from edge_cl.errors import StateError, quote
+from edge_cl.errors import InputError, StateError, quote
 from edge_cl.heads.columns import Column, Columns
 from edge_cl.heads.memory.joining import Pool
 from edge_cl.merging.knowledge import SharedColumn
-from edge_cl.types import Matrix
+from edge_cl.types import Features, Matrix
 
 
 def align(columns: Columns, shared: list[SharedColumn], pool: Pool) -> Matrix:
@@ -22,8 +22,13 @@ def align(columns: Columns, shared: list[SharedColumn], pool: Pool) -> Matrix:
     ours: dict[str, dict[str, Any]] = dict(saved["columns"])
     names, late = _pair_names(ours, shared), columns.dimension > 0
     dimension, sources = columns.dimension, {}
-    for name, (_, coordinate, categories) in zip(names, shared, strict=True):
-        column = ours.setdefault(name, asdict(Column()))
+    for name, (_, coordinate, categories, unit, left_out) in zip(names, shared, strict=True):
+        column = ours.setdefault(name, asdict(Column(named_by=int(bool(left_out)), left_out=bool(left_out))))
+        if column["left_out"]:
+            continue
+        if unit and column["unit"] not in ("", unit):
+            raise StateError(f"The column {quote(name)} is in {column['unit']} here, and in {quote(unit)} there.")
+        column["unit"] = column["unit"] or unit
         here, there = (
             (column["coordinate"] is not None, bool(column["categories"])),
             (coordinate is not None, bool(categories)),
@@ -51,6 +56,19 @@ def align(columns: Columns, shared: list[SharedColumn], pool: Pool) -> Matrix:
     added = [1] * (dimension - columns.dimension)
     columns.load({"written_by": saved["written_by"] + added, "columns": list(ours.items())})
     return keys
+
+
+def arrange(columns: Columns, channels: list[str], pool: Pool) -> Matrix:
+    """The keys of a pool of motion, with its channels in this learner's order."""
+    places = Features(np.arange(pool.keys.shape[1], dtype=np.float32), tuple(channels))
+    try:
+        order = columns.arrange(places).astype(int)
+    except (InputError, ValueError):
+        raise StateError(
+            f"The learners have different channels: {quote(columns.names)} and {quote(channels)}."
+        ) from None
+    columns.learn_channels(places)
+    return pool.keys[:, order]
 
 
 def credit(columns: Columns, known: int, pool: Pool) -> None:

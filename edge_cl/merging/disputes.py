@@ -50,6 +50,9 @@ def review(state: State, theirs: Knowledge, offer: Pool, corrected: Pool, cautio
     }
     suspects = {pair for pair, one in confused.items() if cautious and one.guessed >= SUSPECT}
     harmful = suspects & _harmful(state, theirs, offer, corrected) if suspects else set()
+    # Two labels that are swapped are one fault, even if the trial shows the harm of only one.
+    reverse = {(own, numbers.get(label)) for label, own in harmful}
+    harmful |= {(label, own) for label, own in suspects if (numbers.get(label), own) in reverse}
     slots, guarded = _against_protected(head, offer, numbers)
     left_out = {label for label, _ in harmful}
     left_out |= {label for label, _ in guarded if sum(guarded[pair] for pair in guarded if pair[0] == label) > 0.5}

@@ -31,13 +31,15 @@ class SharedColumn(NamedTuple):
     name: str
     coordinate: int | None
     categories: dict[str, int]
+    unit: str = ""
+    left_out: bool = False
 
 
 @dataclass(frozen=True)
 class Knowledge:
     """`model` is the backbone's identity, as JSON. `size` is the head's option `slots`.
 
-    A table's keys are float64, and hold its numbers as they were given.
+    A table's keys are float64, and hold its numbers as they were given. `channels` names those of motion.
     """
 
     model: str
@@ -49,6 +51,7 @@ class Knowledge:
     pool: Pool
     streamed: Streamed
     scene: Scene
+    channels: list[str]
 
     @property
     def lessons(self) -> dict[int, int]:
@@ -61,12 +64,15 @@ def extract(state: State, model: str) -> Knowledge:
     head = state.head if isinstance(state.head, FadeMemory) else cast(FadeMemory, state.new_head(0, False))
     pool, columns = pool_of(head), []
     for name, column in state.columns.save()["columns"]:
-        columns.append(SharedColumn(name, column["coordinate"], column["categories"]))
+        columns.append(SharedColumn(name, *(column[field] for field in SharedColumn._fields[1:])))
         if column["coordinate"] is not None:
             pool.keys[:, column["coordinate"]] += column["origin"]
     labels = {label.name: label.lessons for label in state.labels}
     streamed, scene = streamed_of(head), state.scene.to_share()
-    return Knowledge(model, head.size, labels, state.unknowns, columns, state.provenance, pool, streamed, scene)
+    channels = [] if columns else list(state.columns.names)
+    return Knowledge(
+        model, head.size, labels, state.unknowns, columns, state.provenance, pool, streamed, scene, channels
+    )
 
 
 def numbers_in(state: State, theirs: Knowledge) -> dict[int, int]:
@@ -91,7 +97,7 @@ def require_memory(state: State) -> None:
 
 def pack_knowledge(knowledge: Knowledge) -> bytes:
     """An .npz archive of arrays and one JSON record. Never pickle."""
-    record = {name: getattr(knowledge, name) for name in ("model", "size", "labels", "unknowns", "columns")}
+    record = {name: getattr(knowledge, name) for name in ("model", "size", "labels", "unknowns", "columns", "channels")}
     text = np.frombuffer(json.dumps({"format": FORMAT, **record}).encode(), np.uint8)
     arrays = {"knowledge": text, **knowledge.streamed._asdict(), **knowledge.pool._asdict()}
     packed = io.BytesIO()
@@ -131,6 +137,7 @@ def _unpack(packed: bytes) -> Knowledge:
         Pool(*(arrays[name] for name in Pool._fields)),
         Streamed(*(arrays[name] for name in Streamed._fields)),
         Scene.load(arrays),
+        list(map(str, record.get("channels", ()))),
     )
 
 
@@ -158,7 +165,7 @@ def _is_sound(knowledge: Knowledge) -> bool:
         == ((slots, labels), (labels, dimension + table), (), (3,))
         and (not absorbed or scatter.shape == (widths[0], min(widths[0], EMBEDDINGS.block)))
         and all(len(knowledge.provenance[label].hashes) for label, lessons in knowledge.lessons.items() if lessons)
-        and all(isinstance(column.name, str) for column in knowledge.columns)
+        and all(isinstance(column.name, str) and isinstance(column.unit, str) for column in knowledge.columns)
         and all(place is None or (table and isinstance(place, int) and 0 <= place < dimension) for place in places)
     )
     ranges = (

@@ -27,7 +27,7 @@ from edge_cl.heads.memory.joining import (
     victims,
 )
 from edge_cl.heads.memory.part import Indices
-from edge_cl.merging.aligning import align, credit
+from edge_cl.merging.aligning import align, arrange, credit
 from edge_cl.merging.disputes import review
 from edge_cl.merging.knowledge import Knowledge, numbers_in, require_memory
 from edge_cl.results import Merged
@@ -162,6 +162,8 @@ class Merging:
         state, table = self.state, pool.keys.dtype == np.float64
         if self._theirs.columns:
             pool = pool._replace(keys=align(state.columns, self._theirs.columns, pool))
+        elif self._theirs.channels:
+            pool = pool._replace(keys=arrange(state.columns, self._theirs.channels, pool))
         widths = self._theirs.streamed.widths
         dimension = pool.keys.shape[1] if table else int(widths[0])
         if state.head is None:

@@ -153,6 +153,8 @@ class State:
         ]
         last = changes[-1]
         self._tuned(last).withdraw(lessons)
+        if rows := [row for change in changes if isinstance(row := change.embeddings[0], dict | list)]:
+            self.columns.withdraw(rows, self.head)
         self.scene = self.scene.without_lessons(change.id for change in changes)
         self.unknowns = max(self.unknowns - numbers.count(UNKNOWN), 0)
         for number in sorted(set(numbers) - {UNKNOWN}, reverse=True):

@@ -19,6 +19,7 @@ from typing import Any
 import numpy as np
 
 from edge_cl import watchfile
+from edge_cl.arguments import IMPORT_PREFIX
 from edge_cl.errors import InputError, StateError, StorageError
 from edge_cl.heads.memory import FadeMemory
 from edge_cl.heads.registry import VERSION
@@ -146,6 +147,9 @@ class _Migration:
         self._states = States(database, self._log)
         self._digests: dict[int, int | None] = {}  # Of the converted states, by old serial number. None: damaged.
         self._events = {event.number: event for event in self._old_events()}
+        self._withdrawals = {
+            each.number: each.detail["lesson"] for each in self._events.values() if each.kind == "withdraw"
+        }
         self._identities = _Identities(list(self._events.values()))
         self._logged = database.column("SELECT number FROM old_log ORDER BY number")
         undone = database.column("SELECT number FROM old_history WHERE undone")
@@ -161,9 +165,7 @@ class _Migration:
         database, events = self._database, Events(self._database)
         for event in self._events.values():
             events.write(event, event.number, event.time)
-        restart = max((event.number for event in self._events.values() if event.kind in _RESTARTS), default=0)
-        is_final = restart and self._events[restart].kind == "forget" and restart >= (database.get("undo_floor") or 0)
-        database.set("floor", [max(restart, database.get("undo_floor") or 0), "forget" if is_final else None])
+        database.set("floor", self._floor())
         database.set("present", self._present.to_json())
         database.set("heads", VERSION)
         database.set("afresh", _gain(self._settings, database.get("identity")))
@@ -173,6 +175,16 @@ class _Migration:
         """The id behind each name that a present label once had."""
         events = self._events.values()
         return {str(event.label): event.label_id for event in events if event.label_id and event.label_id in present}
+
+    def _floor(self) -> tuple[int, str | None]:
+        """Where undo ends, and whether at a `forget`. It never ends within a group."""
+        events, floor = self._events.values(), self._database.get("undo_floor") or 0
+        groups = {event.group for event in events if event.number > floor and self._present.has(event.number)}
+        named = {group for group in groups if group and not group.startswith(IMPORT_PREFIX)}
+        floor = min([floor, *(event.number - 1 for event in events if event.group in named)])
+        restart = max((event.number for event in events if event.kind in _RESTARTS), default=0)
+        is_final = restart > floor and self._events[restart].kind == "forget"
+        return max(restart, floor), "forget" if is_final else None
 
     def _old_events(self) -> Iterator[Record]:
         decode = self._database.decode
@@ -186,11 +198,7 @@ class _Migration:
     def _version(self, last: int, undone: list[int]) -> Version:
         """A withdrawn lesson was marked as undone, but is in force: its withdrawal follows. The digest is to come."""
         marked = set(undone)
-        withdrawn = {
-            event.detail["lesson"]
-            for event in self._events.values()
-            if event.kind == "withdraw" and event.number <= last and event.number not in marked
-        }
+        withdrawn = {lesson for number, lesson in self._withdrawals.items() if number <= last and number not in marked}
         return Version(last, frozenset(marked - withdrawn), 0)
 
     def _link_events(self) -> None:
@@ -202,9 +210,11 @@ class _Migration:
         }
         has_cells = "grid" in self._database.get("identity")
         latest: dict[str | None, Record] = {}
+        snapshots = self._database.run("SELECT number, undone FROM old_snapshots")
+        versions = [self._present, *(self._version(last, json.loads(undone)) for last, undone in snapshots)]
         for number, event in self._events.items():
-            # One that was taken back may have come after a rename that went with it.
-            in_force: InForce = self._present.has if self._present.has(number) else lambda _: True
+            # One that was rolled back may have come after a rename that went with it.
+            in_force = next((version for version in versions if version.has(number)), self._present).has
             detail, links = dict(event.detail), dict[str, Any]()
             if self._settings.task == "classify" and isinstance(event.label, str):
                 links["label_id"] = self._identities.id(event.label, number - 1, in_force)

@@ -115,19 +115,23 @@ def _for_redo(needs: _Needs, timeline: "Timeline") -> None:
         versions.append(delta.revert(versions[-1]))
         needs.returnable |= delta.removed
         needs.events |= delta.removed
+        needs.changes |= delta.removed.intersection(needs.router.logged)
     for version in reversed(versions[1:]):
         if version.digest not in needs.digests and (route := needs.router.shortest(version)):
             needs.add(route, version)
 
 
 def _for_undo(needs: _Needs, timeline: "Timeline") -> None:
-    """Keep the way to each step back, as far as a few more saved states allow, and note where undo ends."""
+    """Keep the way to each step back, as far as the bounds on its states and changes allow, and note where undo ends."""
     rewind, depth = Rewind(timeline.version), timeline.settings.undo_depth
     most_states, longest = len(needs.states) + limits.UNDO_STATES, 2 * timeline.spacing + timeline.window
     large, floor, has_edits = timeline.snapshots.groups(), timeline.events.last, False
+    most_changes, logged = len(needs.changes) + limits.UNDO_CHANGES, set(needs.router.logged)
     nearest: Version | None = None
     for step in islice(rewind.steps(timeline.undo_links()), depth):
         if rewind.digest not in needs.digests:
+            if len(needs.changes) > most_changes:
+                break
             version = rewind.version
             route = needs.sharing(version, longest)
             if route is None and len(needs.states) < most_states:
@@ -139,6 +143,7 @@ def _for_undo(needs: _Needs, timeline: "Timeline") -> None:
         edits = [link for link in step if link.replaces or link.effect]
         needs.events.update(link.number for link in (edits if step[0].group in large else step))
         needs.returnable |= rewind.returned
+        needs.changes |= rewind.returned & logged  # So that what comes back can be left out again.
         rewind.returned.clear()
         floor, has_edits = min(floor, step[-1].number - 1), has_edits or bool(edits)
     if nearest and (quickest := needs.router.shortest(nearest)):

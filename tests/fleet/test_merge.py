@@ -245,3 +245,15 @@ def test_a_damaged_file_is_refused(tmp_path):
         path.write_bytes(content)
         with pytest.raises(InputError, match="damaged"):
             taught(lessons("c")).merge(path)
+
+
+def test_channels_of_motion_join_by_name_and_other_units_are_refused():
+    def window(shaken, order):
+        wave = np.sin(np.arange(64))
+        return {channel: (wave * (channel == shaken) + 0.01 * wave[::-1]).tolist() for channel in order}
+
+    one = taught([(window("x", "xyz"), "along")], backbone="motion")
+    one.merge(taught([(window("z", "zyx"), "up")], backbone="motion"))
+    assert [one.predict(window(channel, "xyz")).best for channel in "xz"] == ["along", "up"]
+    with pytest.raises(StateError, match="is in"):
+        taught([({"heat": "20 °C"}, "a")], backbone="table").merge(taught([({"heat": "68 °F"}, "b")], backbone="table"))

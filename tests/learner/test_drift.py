@@ -80,6 +80,49 @@ def test_an_owner_who_only_corrects_sets_off_nothing(labels):
         assert learner.status().alarm is None
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_wrong_labels_that_are_scattered_raise_the_alarm_on_a_modest_learner_and_only_they_go(seed):
+    (x, y), rng = clusters(226, 6, 48, spread=3, seed=seed), np.random.default_rng(seed)
+    with Learner(backbone="embedding") as learner:
+        learner.learn_many(zip(x[:96], y[:96].astype(str), strict=True))
+        assert (
+            np.mean(
+                [learner.predict(sample).best == str(label) for sample, label in zip(x[126:], y[126:], strict=True)]
+            )
+            < 0.9
+        )
+        wrong = (y[96:126] + rng.integers(1, 6, 30)) % 6
+        imported = learner.learn_many(zip(x[96:126], wrong.astype(str), strict=True))
+        [alarm] = imported.alarms
+        lost = learner.lessons(ids=learner.preview_rollback(alarm.snapshot).lost_ids)
+        assert (len(lost) > 15, {lesson.group for lesson in lost}) == (True, {imported.group})
+
+
+def test_an_alarm_follows_a_rename_and_the_lessons_that_raised_it(learner):
+    teach(learner, range(200))
+    imported = learner.learn_many((X[step], SWAPPED[Y[step]]) for step in range(200, 500))
+    assert len(imported.alarms) == 1
+    learner.rename("ant", "emmet")
+    alarm = learner.status().alarm
+    assert sorted(alarm.labels) == ["bee", "emmet"]
+    learner.undo(group=imported.group)
+    assert learner.status().alarm is None
+    learner.redo()
+    learner.rollback(alarm.snapshot)
+    assert learner.status().alarm is None
+    learner.undo()
+    assert learner.status().alarm == alarm
+
+
+def test_going_back_keeps_what_the_owner_relabelled(learner):
+    early = teach(learner, range(120))[60]
+    swap_until_alarm(learner, 120)
+    [late] = teach(learner, [300])
+    learner.relabel([early.id, late.id], "bee")
+    learner.rollback(learner.status().alarm.snapshot)
+    assert [lesson.label for lesson in learner.lessons(ids=[early.id, late.id])] == ["bee", "bee"]
+
+
 def test_one_correction_is_not_drift(learner):
     teach(learner, range(200))
     learner.learn(X[201], "bee")

@@ -175,7 +175,7 @@ def test_a_row_is_erased_with_its_own_columns_whatever_label_it_had_before(path,
         age(learner)
         learner.relabel([slip.id], "carol")
         learner.forget("carol") if verb == "forget" else learner.retract(slip.id, erase=True)
-        traces = [b"carol", repr(secret).encode(), struct.pack("d", secret)]
+        traces = [b"carol", b"insulin", b"ward", b"7.25", repr(secret).encode(), struct.pack("d", secret)]
         assert [trace for trace in traces if trace in held_in(path.parent)] == []
         learner.rollback("with the slip")
         assert (learner.labels, learner.snapshots["with the slip"].lessons) == ({"a": 5, "b": 5}, 10)
