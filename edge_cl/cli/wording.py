@@ -11,7 +11,7 @@ from edge_cl.results import Alarm, Check, Event, Status, Taught
 
 def describe_alarm(name: str, alarm: Alarm) -> str:
     """Say what drifted, what the learner did about it, and what the owner can do."""
-    back = f"`edge-cl rollback {name} {alarm.snapshot}` takes back {count(alarm.lessons, 'lesson')}"
+    back = f"`edge-cl rollback {name} {alarm.snapshot}` takes back {count(alarm.lessons, 'lesson')} so far"
     remedy = {
         "warn": f"If they are wrong, {back}.",
         "hold": f"Lessons are on hold: `edge-cl resume {name}` goes on, and {back}.",

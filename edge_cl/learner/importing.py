@@ -1,6 +1,7 @@
 """An import: many lessons, embedded outside the learner's turn and written in batches."""
 
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 
 from edge_cl.errors import EdgeCLError, InputError, interrupted, stopped_after
 from edge_cl.learner.ahead import Ready
@@ -58,6 +59,8 @@ def teach_all(
         with turn.lock:
             if not store.timeline.database.closed:
                 store.timeline.after_import(imported.lessons)
+                if imported.alarms and (alarm := store.alarms.current()):  # Later lessons have added to it.
+                    imported = replace(imported, alarms=[alarm])
     except EdgeCLError as error:
         raise interrupted(error, imported) from error
     except BaseException as error:

@@ -728,7 +728,7 @@ class Learner:
         if layout and 0 < timeline.state.lessons < 2 * layout["lessons"]:
             yield (
                 "Most of its lessons are from before its crop or regions changed, so answers may be wrong. "
-                "Teach every label again, reteach it, or change back."
+                "Teach every label again, teach a new learner from its kept samples, or change back."
             )
 
 

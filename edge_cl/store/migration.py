@@ -417,5 +417,5 @@ def _gain(settings: Settings, identity: dict[str, Any]) -> str | None:
         gain += "" if settings.backbone in gains else " (export its model again first)"
     if settings.task == "regress" and settings.backbone in ("dinov2-small", "resnet18"):
         gain = "learns where in a picture to read its number, with a far smaller error"
-    remedy = "Use `reteach`" if settings.keep_samples else "Teach one afresh"
+    remedy = "Teach one from its kept samples" if settings.keep_samples else "Teach one afresh"
     return gain and f"This learner was made by an earlier edge-cl. A new one {gain}. {remedy} to gain that."

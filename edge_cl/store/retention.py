@@ -122,7 +122,7 @@ def _for_redo(needs: _Needs, timeline: "Timeline") -> None:
 
 
 def _for_undo(needs: _Needs, timeline: "Timeline") -> None:
-    """Keep the way to each step back, as far as the bounds on its states and changes allow, and note where undo ends."""
+    """Keep the way to each step back, as far as undo's bounds allow, and note where undo ends."""
     rewind, depth = Rewind(timeline.version), timeline.settings.undo_depth
     most_states, longest = len(needs.states) + limits.UNDO_STATES, 2 * timeline.spacing + timeline.window
     large, floor, has_edits = timeline.snapshots.groups(), timeline.events.last, False
