@@ -18,7 +18,7 @@ _log = logging.getLogger(__name__)
 # After a crash, the history ends at the last mark of life. Each writes a page to the card, so they come the less often
 # the older the youngest span is. A crash then takes at most this share of any span, within these bounds.
 _LOST_SHARE = 1 / 8
-_LEAST_MARK_SECONDS, _MOST_MARK_SECONDS = 3, 300
+_LEAST_MARK_SECONDS, _MOST_MARK_SECONDS = 5, 300
 _TRIM_SECONDS = 3600
 
 

@@ -100,7 +100,8 @@ def _check_head(response: httpx.Response) -> None:
     if response.has_redirect_location:
         raise SourceError("The camera redirects to another address, or in a circle. Give the picture's own address.")
     if response.status_code != 200:
-        raise SourceError(f"The camera answers with HTTP status {response.status_code}. Check its address.")
+        remedy = "It may be off, or still starting." if response.is_server_error else "Check its address."
+        raise SourceError(f"The camera answers with HTTP status {response.status_code}. {remedy}")
     if response.headers.get("X-Frigate-Offline", "").lower() == "true":
         raise SourceError("Frigate says that this camera is offline.")
 
