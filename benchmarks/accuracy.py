@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks import data, specialists, teaching
-from benchmarks.ablation import PARTS, one_strength
+from benchmarks.ablation import one_strength
 from benchmarks.data import Embeddings
 from benchmarks.peers import PEERS
 from benchmarks.report import Row, show
@@ -87,19 +87,6 @@ def peers(options: argparse.Namespace) -> None:
     show("Beside other libraries", ("", "fade-memory", *PEERS), rows)
 
 
-def ablation(options: argparse.Namespace) -> None:
-    classes, each = (4, 8) if options.quick else (25, 50)
-    runs = streams(data.embeddings("cifar100-dinov2"), 4, classes, each)
-    names = "sorted", "noisy", "rare", "mixed", "late-swap", "permuted", "taste"
-
-    def rows() -> Iterator[Row]:
-        for part, variant in PARTS.items():
-            with variant():
-                yield part, *(accuracy(EdgeCL(), runs[name]) for name in names)
-
-    show("With one part taken out", ("without", *names), rows())
-
-
 def max_decay(options: argparse.Namespace) -> None:
     runs = streams(data.embeddings("banking77-minilm"), 1, *((4, 8) if options.quick else (50, 60)))
 
@@ -120,9 +107,11 @@ def whole_sets(options: argparse.Namespace) -> None:
             return
         yield "Banking77", *teaching.whole_set(banking)
         yield "Banking77, shuffled", *teaching.whole_set(banking, shuffled=True)
-        for name, backbone in ("esc10", "whisper-tiny"), ("fsdd", "whisper-tiny"):
-            yield f"{name}, {backbone}", *teaching.whole_set(teaching.recorded(name, backbone))
-        for backbone in "dinov2-small", "resnet18":
+        for name in "esc10", "fsdd":
+            yield from (
+                (f"{name}, {backbone}", *teaching.photos(name, backbone)) for backbone in ("sound", "whisper-tiny")
+            )
+        for backbone in "mobilenet-v3", "dinov2-small", "resnet18":
             yield f"trashnet, {backbone}, 30 a label", *teaching.photos("trashnet", backbone, 30)
             yield f"trashnet, {backbone}", *teaching.photos("trashnet", backbone)
 
@@ -182,7 +171,7 @@ def unlearning(options: argparse.Namespace) -> None:
 EXPERIMENTS: dict[str, Callable[[argparse.Namespace], None]] = {
     part.__name__.replace("_", "-"): part
     for part in (
-        scenarios, held_out, peers, ablation, max_decay, whole_sets, tables,
+        scenarios, held_out, peers, max_decay, whole_sets, tables,
         imbalance, suspects, corrections, protection, unlearning,
     )
 }  # fmt: skip

@@ -8,16 +8,24 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from PIL import Image
+import soundfile
+from PIL import Image, ImageDraw
 
 from benchmarks.data import DATA, emnist, found
 
-Pairs = list[tuple[Any, str | None]]
+Pairs = list[tuple[Any, Any]]
 Rounds = Iterator[tuple[Pairs, Pairs]]
-PICTURES, SOUNDS, TEXT, LANGUAGES, MOTION = "dinov2-small", "whisper-tiny", "minilm", "minilm-multilingual", "motion"
+PICTURES, SOUNDS, TEXT, LANGUAGES, MOTION = "mobilenet-v3", "sound", "minilm", "minilm-multilingual", "motion"
+FAULTY = "faulty"
+
+
+class Job(NamedTuple):
+    backbone: str
+    rounds: Callable[[], Rounds]
+    settings: Mapping[str, Any] = {}
 
 
 def folders(name: str) -> dict[str, list[Path]]:
@@ -81,20 +89,38 @@ def door(box: tuple[int, ...] | None = None, moments: int = 3, hold: bool = Fals
         yield teach, ask + [(path, None) for path in others]
 
 
-def door_moved(again: int) -> Rounds:
-    """As `door`. Then the view shifts by a tenth, right and down, and so many frames a state are taught again."""
-    frames, day = garage()
-    width, height = frames[0][0].size
-    shift = (1, 0, -width // 10, 0, 1, -height // 10)
-    moved = [(frame.transform(frame.size, Image.Transform.AFFINE, shift), label) for frame, label in frames]
-    for seed in range(5):
-        order = np.random.default_rng(seed).permutation(len(frames))
-        states = [
-            [index for index in order if day[index] and frames[index][1] == state] for state in ("closed", "open")
-        ]
-        later = [indices[-1 - turn] for turn in range(again) for indices in states]
-        teach = [frames[index] for indices in states for index in indices[:3]] + [moved[index] for index in later]
-        yield teach, [moved[index] for index in order if index not in later]
+def door_moved() -> Rounds:
+    """The camera is knocked after its lessons, by up to a tenth of its view and 3 degrees, and is not taught again."""
+    knocks = [(0.1, 0.1, 0), (-0.1, 0.05, 0), (0.03, -0.02, 0), (-0.06, -0.08, 2), (0.08, 0, -3)]
+
+    def view(frame: Image.Image, right: float = 0.0, down: float = 0.0, angle: float = 0.0) -> Image.Image:
+        box = (0.1 + 0.8 * right, 0.1 + 0.8 * down, 0.9 + 0.8 * right, 0.9 + 0.8 * down)
+        return frame.rotate(angle, Image.Resampling.BILINEAR).crop(tuple(np.multiply(box, frame.size * 2).round()))
+
+    for (teach, ask), knock in zip(door(), knocks, strict=True):
+        yield [(view(f), label) for f, label in teach], [(view(f, *knock), label) for f, label in ask if label]
+
+
+def door_blank() -> Rounds:
+    """Days and nights are taught. The strangers are what a blinded, fogged or broken camera sends."""
+    frames, _ = garage()
+    width, height = size = frames[0][0].size
+    card = Image.new("RGB", size, "navy")
+    ImageDraw.Draw(card).text((width // 3, height // 2), "NO SIGNAL", font_size=60)
+    flat = [Image.new("RGB", size, (level,) * 3) for level in (20, 60, 128, 200, 255)]
+    snow = Image.fromarray(np.random.default_rng(0).integers(256, size=(height, width), dtype=np.uint8)).convert("RGB")
+    fogged = [frame.resize((4, 3), Image.Resampling.BOX).resize(size) for frame, _ in frames[::9]]
+    states = {state: [frame for frame, label in frames if label == state] for state in ("closed", "open")}
+    for teach, ask in draws(states, 4, 12, 5):
+        yield teach, ask + [(blank, None) for blank in (card, snow, *flat, *fogged)]
+
+
+def later(name: str, before: str, step: int = 1) -> Rounds:
+    """Lessons are drawn from the files that are dated `before` a day, and every `step`th later one is asked."""
+    groups = folders(name)
+    ask = [(path, label) for label, own in groups.items() for path in [p for p in own if p.name >= before][::step]]
+    for teach, _ in draws({label: [p for p in own if p.name < before] for label, own in groups.items()}, 10, 0, 4):
+        yield sorted(teach, key=lambda pair: pair[0].name), ask
 
 
 def parking() -> Rounds:
@@ -111,11 +137,20 @@ def parking() -> Rounds:
             yield days[first], [pair for day in days[first + 1 :] for pair in day]
 
 
-def tiles() -> Rounds:
-    """Only good parts are taught. Every fault is a stranger."""
-    groups = folders("magnetic_tile")
-    faults = [(path, None) for label, paths in groups.items() if label != "Free" for path in paths]
-    return ((teach, ask + faults) for teach, ask in draws({"good": groups["Free"]}, 60, 100, 2))
+def parts(name: str, good: str, shown: int = 0) -> Rounds:
+    """60 good parts are taught, and then `shown` faulty ones. Every other fault is a stranger."""
+    groups = folders(name)
+    faults = [path for label, paths in groups.items() if label != good for path in paths]
+    for seed, (teach, ask) in enumerate(draws({"good": groups[good]}, 60, 100, 2)):
+        mixed = [faults[index] for index in np.random.default_rng(seed).permutation(len(faults))]
+        yield teach + [(path, FAULTY) for path in mixed[:shown]], ask + [(path, None) for path in mixed[3:]]
+
+
+def numbers(name: str, lessons: int, low: float = -np.inf, high: float = np.inf) -> Rounds:
+    """The first lessons in time are taught, and the rest asked. The strangers are other scenes."""
+    pairs = [((DATA / name).parent / file, float(value)) for file, value in rows(name) if low <= float(value) <= high]
+    others = [*(paths[0] for paths in folders("trashnet").values()), Image.new("RGB", (320, 240))]
+    yield pairs[:lessons], pairs[lessons:] + [(other, None) for other in others]
 
 
 def letters() -> Rounds:
@@ -128,6 +163,31 @@ def letters() -> Rounds:
 def home() -> Rounds:
     groups = folders("home_sounds") | {"speech": [path for paths in folders("wake_words").values() for path in paths]}
     return draws(groups, 10, 30, 3, ["baby_cry", "baby_laugh", "glass_break"])
+
+
+def motors(seconds: float) -> Rounds:
+    """Lessons of one second, and then later recordings in pieces of another length."""
+    ask: Pairs = []
+    for label in "bebop", "mambo":
+        sound, rate = soundfile.read(found(DATA / f"motors/{label}.flac"))
+        length = int(seconds * rate)
+        ask += [((sound[at : at + length], rate), label) for at in range(0, len(sound) - length, max(length, rate))]
+    ask += [(paths[0], None) for name in ("esc10", "wake_words") for paths in folders(name).values()]
+    yield [(path, label) for label, paths in folders("motors/lessons").items() for path in paths], ask
+
+
+def nonsense() -> Rounds:
+    """Three intents of five German sentences. The strangers are random keys."""
+    groups, rng = defaultdict(list), np.random.default_rng(0)
+    for text, label in rows("xsid/de_train.csv") + rows("xsid/de_test.csv"):
+        groups[label].append(text)
+
+    def word() -> str:
+        return "".join(rng.choice(list("asdfghjklqwertzuiop"), rng.integers(3, 9)))
+
+    for teach, ask in draws({label: texts for label, texts in groups.items() if len(texts) >= 15}, 5, 10, 6, 3):
+        keys = [(" ".join(word() for _ in range(rng.integers(1, 4))), None) for _ in range(20)]
+        yield teach, [pair for pair in ask if pair[1]] + keys
 
 
 def intents() -> Rounds:
@@ -163,6 +223,14 @@ def in_time_order(name: str) -> Rounds:
     yield teach, ask
 
 
+def few_gestures() -> Rounds:
+    """The first ten of each of four gestures, as a newcomer teaches them. The other gestures are strangers."""
+    teach, ask = next(in_time_order("imu_gestures"))
+    for seed in range(6):
+        known = list(np.random.default_rng(seed).permutation(list(folders("imu_gestures")))[:4])
+        yield [pair for pair in teach if pair[1] in known], [(w, label if label in known else None) for w, label in ask]
+
+
 def fan_faults() -> Rounds:
     """Only the healthy fan is taught, at every speed. With a weight on a blade it is a stranger."""
     groups = windows("ceiling_fan")
@@ -172,26 +240,39 @@ def fan_faults() -> Rounds:
         yield [(window, "healthy") for window, _ in teach], [(window, "healthy") for window, _ in ask] + faults
 
 
-JOBS: dict[str, tuple[str, Callable[[], Rounds]]] = {
-    "door": (PICTURES, door),
-    "door-cropped": (PICTURES, partial(door, (420, 110, 700, 360))),
-    "door-held": (PICTURES, partial(door, moments=1, hold=True)),
-    "door-night": (PICTURES, partial(door, closed_nights=3)),
-    **{f"door-moved-{again}": (PICTURES, partial(door_moved, again)) for again in (0, 2, 3)},
-    "parking": (PICTURES, parking),
-    "digits": (PICTURES, drawn("meter_digits", 10, 15, 3)),
-    "trash-3": (PICTURES, drawn("trashnet", 3, 20, 5)),
-    "trash-10": (PICTURES, drawn("trashnet", 10, 25, 3)),
-    "objects": (PICTURES, drawn("office_caltech10", 10, 15, 3, 5)),
-    "tiles": (PICTURES, tiles),
-    "letters": (PICTURES, letters),
-    "one-phrase": (SOUNDS, drawn("wake_words", 10, 20, 4, 1)),
-    "phrases": (SOUNDS, drawn("wake_words", 10, 20, 3, 3)),
-    "home-sounds": (SOUNDS, home),
-    "intents": (TEXT, intents),
-    **{f"requests-{language}": (LANGUAGES, partial(requests, language)) for language in ("en", "de", "tr", "zh")},
-    "gestures": (MOTION, lambda: draws(windows("imu_gestures"), 10, 20, 2)),
-    "gestures-later": (MOTION, partial(in_time_order, "imu_gestures")),
-    "fan": (MOTION, partial(in_time_order, "ceiling_fan")),
-    "fan-faults": (MOTION, fan_faults),
+JOBS = {
+    "door": Job(PICTURES, door),
+    "door-cropped": Job(PICTURES, partial(door, (420, 110, 700, 360))),
+    "door-held": Job(PICTURES, partial(door, moments=1, hold=True)),
+    "door-night": Job(PICTURES, partial(door, closed_nights=3)),
+    "door-moved": Job(PICTURES, door_moved),
+    "door-blank": Job(PICTURES, door_blank),
+    "parking": Job(PICTURES, parking),
+    "weather": Job(PICTURES, partial(later, "weather", "2016-08", 5)),
+    "cat-flap": Job(PICTURES, partial(later, "cat_flap", "2014-02")),
+    "digits": Job(PICTURES, drawn("meter_digits", 10, 15, 3)),
+    "trash-3": Job(PICTURES, drawn("trashnet", 3, 20, 5)),
+    "trash-10": Job(PICTURES, drawn("trashnet", 10, 25, 3)),
+    "objects": Job(PICTURES, drawn("office_caltech10", 10, 15, 3, 5)),
+    "letters": Job(PICTURES, letters),
+    "tiles": Job(PICTURES, partial(parts, "magnetic_tile", "Free")),
+    "tiles-shown": Job(PICTURES, partial(parts, "magnetic_tile", "Free", 3)),
+    "solar": Job(PICTURES, partial(parts, "solar_cells", "good")),
+    "solar-shown": Job(PICTURES, partial(parts, "solar_cells", "good", 1)),
+    "dial": Job(PICTURES, partial(numbers, "dial/readings.csv", 30, 1, 9), {"task": "regress"}),
+    "dial-round": Job(PICTURES, partial(numbers, "dial/readings.csv", 30), {"task": "regress", "period": 10}),
+    "crowd": Job(PICTURES, partial(numbers, "mall/counts.csv", 50), {"task": "regress"}),
+    "one-phrase": Job(SOUNDS, drawn("wake_words", 10, 20, 4, 1)),
+    "phrases": Job(SOUNDS, drawn("wake_words", 10, 20, 3, 3)),
+    "home-sounds": Job(SOUNDS, home),
+    "events": Job(SOUNDS, drawn("esc10", 3, 15, 5, 6)),
+    **{f"motors-{seconds}s": Job(SOUNDS, partial(motors, seconds)) for seconds in (0.5, 1, 5)},
+    "intents": Job(TEXT, intents),
+    "nonsense": Job(LANGUAGES, nonsense),
+    **{f"requests-{language}": Job(LANGUAGES, partial(requests, language)) for language in ("en", "de", "tr", "zh")},
+    "gestures": Job(MOTION, lambda: draws(windows("imu_gestures"), 10, 20, 2)),
+    "gestures-later": Job(MOTION, partial(in_time_order, "imu_gestures")),
+    "gestures-few": Job(MOTION, few_gestures),
+    "fan": Job(MOTION, partial(in_time_order, "ceiling_fan")),
+    "fan-faults": Job(MOTION, fan_faults),
 }

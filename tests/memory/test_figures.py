@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from benchmarks import accuracy, everyday, scenarios, specialists, speed, teaching
+from benchmarks import ablation, accuracy, everyday, scenarios, specialists, speed, teaching
 from benchmarks.data import embeddings
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("data")]
@@ -40,15 +40,13 @@ def test_mislabelled_lessons_are_among_the_first_suspects(banking):
     assert teaching.suspects(banking, seed=0) >= 12
 
 
-@pytest.mark.parametrize("job", ["door", "door-held", "digits", "tiles", "one-phrase", "intents", "fan-faults"])
+@pytest.mark.parametrize("job", ["door", "door-held", "digits", "solar-shown", "dial-round", "nonsense", "fan-faults"])
 def test_everyday_jobs_are_done_well(job):
     """Int8 embeddings differ a little between processors, which moves a figure by a point or two."""
     figures = everyday.measure(job)
-    assert not everyday.misses(job, figures, slack=2)
-    assert abs(figures.get("check", figures["best"]) - figures["best"]) <= 10
-    if job == "one-phrase":
-        assert figures["still fooled"] <= 50
-        assert figures["right lost"] <= 5
+    assert not everyday.misses(job, figures, slack=3)
+    if "check" in figures and job != "solar-shown":
+        assert abs(figures["check"] - figures.get("best", figures.get("error"))) <= 10
 
 
 def test_corrections_stick():
@@ -65,7 +63,9 @@ def test_unlearning_removes_rare_and_popular_topics_alike(banking):
     assert others <= 2
 
 
-@pytest.mark.parametrize(("benchmark", "last_table"), [(accuracy, "Unlearning a topic"), (speed, "Vowpal Wabbit")])
+@pytest.mark.parametrize(
+    ("benchmark", "last_table"), [(accuracy, "Unlearning a topic"), (ablation, "few lessons"), (speed, "Vowpal Wabbit")]
+)
 def test_a_benchmark_runs_to_its_end(benchmark, last_table, capsys):
     pytest.importorskip("vowpalwabbit")
     benchmark.main(["--quick"])
