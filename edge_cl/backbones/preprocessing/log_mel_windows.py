@@ -10,20 +10,19 @@ from edge_cl.backbones.preprocessing.log_mel import audibility, heard_piece
 from edge_cl.backbones.preprocessing.spectrogram import mel_power
 from edge_cl.types import Matrix, Vector
 
-_LONGEST_STEP_ROWS = 90
 _SPARE_ROWS = 10  # no further window is spent on so few
 _FAINTEST_WINDOW = 0.01  # as a share of the loudest one's power
 
 
 class LogMelWindows(Audible):
     def pieces(self, decoded: Vector) -> list[Piece]:
-        """The windows are spread evenly over the sound, and each counts by its power."""
+        """As few windows as cover the sound are spread evenly over it, and each counts by its power."""
         power = mel_power(decoded)
         if len(power) < ROWS_A_SECOND:
             power = looped(power, 0, ROWS_A_SECOND)
         loudness, rest = power.sum(axis=1), len(power) - ROWS_A_SECOND
         heard = audibility(loudness)
-        starts = np.linspace(0, rest, 1 + math.ceil((rest - _SPARE_ROWS) / _LONGEST_STEP_ROWS), dtype=int)
+        starts = np.linspace(0, rest, 1 + math.ceil((rest - _SPARE_ROWS) / ROWS_A_SECOND), dtype=int)
         windows = [slice(start, start + ROWS_A_SECOND) for start in starts]
         shares = np.array([loudness[window].sum() for window in windows])
         return [

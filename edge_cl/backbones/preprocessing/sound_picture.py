@@ -16,7 +16,7 @@ _LOWEST_HERTZ = 50
 _KEPT_DECIBELS = 70
 _ROWS_A_STATE = 16
 _LEAST_STATES = 6
-_MOST_STATES_A_PIECE = 32
+_MOST_STATES_A_PIECE = 16  # the runtime keeps the working memory of the widest
 
 
 class SoundPicture(Audible):
