@@ -99,9 +99,9 @@ def _open_builtin(entry: Entry, profile: Profile, stored: Identity | None) -> Ba
     from edge_cl.backbones.model import BuiltinBackbone
 
     size = (stored or {}).get("preprocessing", {}).get("height", profile.input_size)
-    backbone = BuiltinBackbone(entry, _as_taught(entry.identity(size), stored), profile, new=stored is None)
+    backbone = BuiltinBackbone(entry, _as_taught(entry.identity(size), stored), profile)
     folder = cached_folder(entry, backbone.identity, profile.runtime)
-    return _shared.setdefault((folder, profile.threads, backbone.has_views, backbone.may_lack_grid), backbone)
+    return _shared.setdefault((folder, profile.threads, backbone.has_views), backbone)
 
 
 def _open_folder(name: object, profile: Profile, stored: Identity | None) -> Backbone:

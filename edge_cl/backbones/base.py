@@ -36,7 +36,6 @@ class Backbone(ABC):
     """What opens it again: a catalogue name, or the absolute path of a model folder."""
     kind: Kind
     identity: Identity
-    """A new learner stores it after `load`, which may have to settle for a model without a grid."""
 
     def load(self, report: Report | None = None) -> None:  # noqa: B027
         """Fetch, build and load the model unless that is done, or raise `BackboneError`. `embed` calls it too."""

@@ -1,6 +1,5 @@
 """The backbones that run a model."""
 
-import logging
 import threading
 from abc import abstractmethod
 from collections.abc import Hashable, Sequence
@@ -19,7 +18,6 @@ from edge_cl.devices import Profile
 from edge_cl.errors import BackboneError
 from edge_cl.types import Embedding, Matrix, Sample
 
-_logger = logging.getLogger("edge_cl")
 _opening = threading.Lock()
 _encoders: dict[Hashable, Encoder] = {}
 
@@ -114,13 +112,10 @@ class FolderBackbone(ModelBackbone):
 class BuiltinBackbone(ModelBackbone):
     """A model of the catalogue, which is pulled if it is missing or damaged, or lacks a grid that is wanted."""
 
-    def __init__(self, entry: Entry, identity: Identity, profile: Profile, new: bool) -> None:
+    def __init__(self, entry: Entry, identity: Identity, profile: Profile) -> None:
         super().__init__(list(entry.runtimes), profile)
         self.name, self.kind, self.identity = entry.name, entry.kind, identity
         self._entry = entry
-        builds = (_read_build(cache.cached_folder(entry, identity, runtime)) for runtime in entry.runtimes)
-        self.may_lack_grid = new and "grid" in identity and any(build and not build.manifest.grid for build in builds)
-        """A board with no network may have only a build from before there were grids. A new learner then takes that."""
 
     def advice(self, samples: Sequence[Sample]) -> str | None:
         texts = [sample for sample in samples if isinstance(sample, str)]
@@ -133,16 +128,7 @@ class BuiltinBackbone(ModelBackbone):
 
     def _verified_folder(self, runtime: str, report: Report | None) -> Folder:
         preprocessing_named(self._entry.steps["preprocessing"])  # a board without its packages would waste a download
-        try:
-            return verified_build(self._entry, self.identity, runtime, report)
-        except BackboneError as error:
-            plain = without_grid(self.identity)
-            unused = self._encoder is None and runtime == self.runtime  # the identity must never change under a learner
-            if not (self.may_lack_grid and unused and (folder := _intact_build(self._entry, plain, runtime))):
-                raise
-            _logger.warning("%s Until then, new learners cannot learn where in a picture to look.", error)
-            self.identity = plain
-            return folder
+        return verified_build(self._entry, self.identity, runtime, report)
 
 
 def verified_build(entry: Entry, identity: Identity, runtime: str, report: Report | None) -> Folder:
@@ -151,18 +137,10 @@ def verified_build(entry: Entry, identity: Identity, runtime: str, report: Repor
 
 
 def _intact_build(entry: Entry, identity: Identity, runtime: str) -> Folder | None:
-    folder = _read_build(cache.cached_folder(entry, identity, runtime))
-    if not folder or identity not in (folder.identity, without_grid(folder.identity)):
-        return None
     try:
+        folder = read_folder(cache.cached_folder(entry, identity, runtime))
         folder.verify()
     except BackboneError:
         return None
-    return folder if folder.manifest.graphs[0].runtime == runtime else None
-
-
-def _read_build(path: Path) -> Folder | None:
-    try:
-        return read_folder(path)
-    except BackboneError:
-        return None
+    serves = identity in (folder.identity, without_grid(folder.identity))
+    return folder if serves and folder.manifest.graphs[0].runtime == runtime else None

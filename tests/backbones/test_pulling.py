@@ -11,7 +11,6 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from benchmarks.calibrate import published
-from edge_cl import Learner
 from edge_cl.backbones import CATALOGUE, is_cached, models_folder, open_backbone, pull
 from edge_cl.backbones.base import without_grid
 from edge_cl.devices import load_profile
@@ -112,22 +111,15 @@ def build_without_grid(dead_port, tmp_path, monkeypatch):
 
 
 @pytest.mark.slow
-def test_a_build_without_a_grid_serves_all_who_can_do_without(build_without_grid, tmp_path, caplog):
+def test_a_build_without_a_grid_serves_its_learners_and_is_rebuilt_for_new_ones(build_without_grid, tmp_path):
     with_grid = CATALOGUE["dinov2-small"].identity(PROFILE.input_size)
     assert open_backbone("dinov2-small", PROFILE, without_grid(with_grid)).embed(PICTURE).shape == (384,)
-    assert not caplog.text
-    with Learner(tmp_path / "new.db", "dinov2-small", device="desktop") as learner:
-        learner.learn(PICTURE, "discs")
-        assert "where in a picture" in caplog.text
     with pytest.raises(BackboneError, match=r"out of date.*edge-cl pull"):
         open_backbone("dinov2-small", PROFILE, with_grid).embed(PICTURE)
 
     shutil.copytree(build_without_grid / DINOV2_DOWNLOAD, tmp_path / "models/downloads" / DINOV2_DOWNLOAD, True)
     assert open_backbone("dinov2-small", PROFILE, with_grid).embed(PICTURE).grid.shape == (8, 8, 128)
     assert open_backbone("dinov2-small", PROFILE).embed(PICTURE).grid.shape == (8, 8, 128)
-    with Learner(tmp_path / "new.db") as learner:
-        answer = learner.predict(PICTURE)
-    assert (answer.best, answer.where) == ("discs", None)
 
 
 def test_a_models_folder_that_cannot_be_written_is_named(dead_port, tmp_path, monkeypatch):
