@@ -136,14 +136,15 @@ def _notes(state: State, backbone: Backbone, runtime: str) -> list[str]:
     settings, notes = state.settings, []
     if backbone.kind not in ("picture", "vector"):
         notes.append("It holds the head alone, without the backbone: it takes an embedding, not a sample.")
-    if isinstance(backbone, ModelBackbone) and backbone.kind != "picture" and backbone.has_views:
-        notes.append(
-            "An embedding is one of the two views that the learner reads, so some answers differ from its own."
-        )
     if settings.crop or settings.regions:
         notes.append("Cut the crop or a region out of the frame first. The metadata has their boxes.")
     if settings.sequential:
         notes.append("It always takes the last lesson's label as the previous one.")
-    if isinstance(backbone, ModelBackbone) and backbone.kind == "picture" and backbone.runtime != runtime:
+    if not isinstance(backbone, ModelBackbone):
+        return notes
+    if backbone.kind != "picture":
+        if backbone.has_views:
+            notes.append("An embedding is one of the two views that the learner reads, so some answers differ.")
+    elif backbone.runtime != runtime and backbone.encoder().graph.precision == "int8":
         notes.append(f"The learner runs on {backbone.runtime}, which rounds differently, so close calls may differ.")
     return notes

@@ -1,5 +1,8 @@
 """The verbs that give or take a file, through `Client` and as curl sends them."""
 
+from io import BytesIO
+from zipfile import ZipFile
+
 import numpy as np
 import pytest
 
@@ -77,3 +80,16 @@ def test_a_frozen_learner_comes_down_as_it_would_be_written_here(server, http, n
             with pytest.raises(InputError, match=target):
                 client.freeze(tmp_path / target)
     assert "format" in refused(http.get(f"/v1/learners/{name}/freeze?format=../x"), 422)
+
+
+@pytest.mark.slow
+def test_frigates_two_files_come_down_as_a_folder_or_a_zip(server, http, name, tmp_path):
+    with Client(server.url, name, backbone="mobilenet-v3-small") as client:
+        client.learn_many([(picture(0), "a"), (picture(1), "b")])
+        client.freeze(tmp_path / "cats", frigate=True)
+    written = {file.name: file.read_bytes() for file in (tmp_path / "cats").iterdir()}
+    assert written["labelmap.txt"] == b"none\na\nb\n"
+    with ZipFile(BytesIO(http.get(f"/v1/learners/{name}/freeze?format=frigate").content)) as archive:
+        assert {file: archive.read(file) for file in archive.namelist()} == written
+    with ZipFile(BytesIO(http.get(f"/v1/learners/{name}/freeze?labelmap=true").content)) as archive:
+        assert (archive.namelist(), archive.read("labelmap.txt")) == (["model.onnx", "labelmap.txt"], b"a\nb\n")
