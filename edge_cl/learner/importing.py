@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
 from edge_cl.errors import EdgeCLError, InputError, interrupted, stopped_after
+from edge_cl.guard.drift import REACH
 from edge_cl.learner.ahead import Ready
 from edge_cl.learner.turn import Turn
 from edge_cl.results import Imported
@@ -59,7 +60,8 @@ def teach_all(
         with turn.lock:
             if not store.timeline.database.closed:
                 store.timeline.after_import(imported.lessons)
-                if imported.alarms and (alarm := store.alarms.current()):  # Later lessons have added to it.
+                # Later lessons have added to its alarm. Those of a long import are judged only when someone asks.
+                if imported.alarms and imported.lessons <= REACH and (alarm := store.alarms.current()):
                     imported = replace(imported, alarms=[alarm])
     except EdgeCLError as error:
         raise interrupted(error, imported) from error

@@ -82,6 +82,7 @@ class Alarms:
             alarm = {"snapshot": name, "since": timeline.snapshots.version(name).last, "runs": [run]}
         alarm |= {"action": timeline.settings.on_drift, "import": digest}
         timeline.put({"alarm": alarm})
+        self._standing = timeline.moves, alarm
         self._automatic.expire("drift", spare=alarm["snapshot"])
 
         detail = {"labels": label_ids, "snapshot": alarm["snapshot"], "since": lessons[0], "action": alarm["action"]}

@@ -4,6 +4,7 @@ import json
 import logging
 import zlib
 from collections.abc import Iterable, Iterator
+from typing import Any
 
 import numpy as np
 
@@ -15,7 +16,12 @@ from edge_cl.types import Embedding
 
 logger = logging.getLogger("edge_cl")
 
-_PLAIN_FIELDS = [name for name in Change._fields if name not in ("kind", "embeddings", "frame")]
+_PLAIN_FIELDS = [
+    (place, name, Change._field_defaults.get(name, ...))
+    for place, name in enumerate(Change._fields)
+    if name not in ("kind", "embeddings", "frame")
+]
+_encode = json.JSONEncoder(separators=(",", ":")).encode
 
 
 class Log:
@@ -26,14 +32,15 @@ class Log:
 
     def write(self, number: int, change: Change) -> None:
         packed = [pack_embedding(embedding) for embedding in change.embeddings]
-        fields = {name: getattr(change, name) for name in _PLAIN_FIELDS}
-        fields = {name: value for name, value in fields.items() if value is not Change._field_defaults.get(name, ...)}
+        fields: dict[str, Any] = {
+            name: change[place] for place, name, default in _PLAIN_FIELDS if change[place] is not default
+        }
         fields["embeddings"] = [[description, len(numbers)] for description, numbers in packed]
         parts = [numbers for _, numbers in packed]
         if change.frame is not None:
             fields["frame"] = change.frame.shape
             parts.append(change.frame.tobytes())
-        record, numbers = json.dumps(fields, separators=(",", ":")).encode(), b"".join(parts)
+        record, numbers = _encode(fields).encode(), b"".join(parts)
         sql = "INSERT INTO log VALUES (?, ?, ?, ?, ?)"
         self._database.run(sql, number, change.kind, checksum(change.kind, record, numbers), record, numbers)
 
@@ -48,9 +55,9 @@ class Log:
                 else:
                     logger.warning("%s: change %d is damaged, and is left out.", self._database.name, number)
 
-    def numbers(self, after: int = 0, kind: str = "%") -> list[int]:
+    def numbers(self, after: int = 0, kind: str | None = None) -> list[int]:
         """Oldest first."""
-        sql = "SELECT number FROM log WHERE number > ? AND kind LIKE ? ORDER BY number"
+        sql = "SELECT number FROM log WHERE number > ? AND kind = ifnull(?, kind) ORDER BY number"
         return self._database.column(sql, after, kind)
 
     def size(self, numbers: Iterable[int]) -> int:

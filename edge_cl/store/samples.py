@@ -13,6 +13,7 @@ from edge_cl.store.database import Database, listed
 from edge_cl.types import Embedding, Grid, Label
 
 _SLACK = 0.02  # Trimming reads the whole history, so it frees this share of a bound at once.
+_sorted_json = json.JSONEncoder(sort_keys=True).encode
 
 
 class Copy(NamedTuple):
@@ -123,7 +124,7 @@ class Samples:
 def digest(embedding: Embedding) -> int:
     """Tells a retried lesson from another under the same id."""
     description, numbers = pack_embedding(embedding)
-    return zlib.crc32(numbers or json.dumps(description, sort_keys=True).encode())
+    return zlib.crc32(numbers or _sorted_json(description).encode())
 
 
 def _bytes(samples: Iterable[tuple[int, int]]) -> int:

@@ -6,10 +6,12 @@ computes another version.
 
 import secrets
 from collections.abc import Iterable
+from functools import lru_cache
 from hashlib import blake2b
 from typing import Any, NamedTuple
 
 
+@lru_cache(4096)
 def mark(number: int) -> int:
     """A change's share of a digest. It is part of the file format."""
     return int.from_bytes(blake2b(b"%d" % number, digest_size=8).digest()) >> 1
