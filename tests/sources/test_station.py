@@ -120,7 +120,8 @@ def test_a_slow_judge_sees_a_fresh_rtsp_picture_for_a_minute_while_its_sound_fee
         assert station.posts["bell"].watch.frames_seen >= 15
     print(f"The oldest picture was {max(ages):.2f} s old when its judgement ended.")
     assert max(ages) < 2
-    assert 0.5 <= len(heard[0]) / heard[1] <= 0.9
+    assert 1 <= len(heard[0]) / heard[1] <= 2
+    assert heard[0].max() > 0.1  # the beep
     assert rtsp.log.read_text().count("is reading from") == 1
 
 
