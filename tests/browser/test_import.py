@@ -81,7 +81,7 @@ def test_a_long_table_of_motion_is_shown_as_understood_and_taught_window_by_wind
 
     app.choose_files("Table or ZIP", tmp_path / "fan.csv")
     app.confirm("Teach")
-    expect(app.news).to_contain_text("lessons of “off” and “high”.")
+    expect(app.news).to_contain_text("lessons of “high” and “off”.")
     assert [fan.predict(paths[20]).label for paths in states.values()] == ["off", "high"]
 
 
@@ -141,6 +141,8 @@ def test_an_import_that_is_cut_short_goes_on_and_counts_each_lesson_once(app, le
         slow.abort()
     expect(app.page.locator(".import")).to_contain_text("Stopped")
     app.page.unroute_all()
+    notes.rename("shopping", "errands")
+    expect(app.row("errands")).to_be_visible()
     app.button("Start again" if cause == "undo" else "Go on").click()
-    expect(app.news).to_have_text("Taught 6 lessons of “shopping”.")
-    assert notes.labels == {"shopping": 7}
+    expect(app.news).to_have_text("Taught 6 lessons of “errands”.")
+    assert notes.labels == {"errands": 7}

@@ -83,14 +83,14 @@ def test_an_alarm_from_elsewhere_shows_with_what_is_fading_and_can_be_answered(a
     expect(app.page.locator(".title")).to_contain_text("150 lessons")
     assert any(sensor.learn(*lesson).alarm for lesson in lessons(60, shift=1))
 
-    expect(app.page.locator(".banner")).to_contain_text("Lessons are on hold.")
+    expect(banner := app.page.locator(".banner[role=alert]")).to_contain_text("Lessons are on hold.")
     expect(app.page.get_by_text("Alarm: lessons contradict")).to_be_visible()
     expect(app.page.locator(".figure").last).to_have_text(re.compile(r"^[\d.]+% a lesson$"))
     expect(app.page.locator(".tally").last).to_contain_text("half in")
     sensor.rename(sensor.status().alarm.labels[0], "renamed")
-    expect(app.page.locator(".banner")).to_contain_text("“renamed”")
+    expect(banner).to_contain_text("“renamed”")
     app.button("Resume learning").click()
-    expect(app.page.locator(".banner")).to_be_hidden()
+    expect(banner).to_be_hidden()
     assert not sensor.status().held
 
 
@@ -115,6 +115,9 @@ def test_swapped_lessons_are_not_called_good(app, learner):
     app.confirm("Go back")
     expect(app.page.locator(".title")).to_contain_text(f"{70 - going} lessons")
     expect(app.page.locator(".hint.warning")).to_have_count(0)
+    expect(app.button("Go back to before")).to_be_hidden()
+    app.undo("going back from an alarm")
+    expect(app.button("Go back to before")).to_be_visible()
 
 
 def test_a_long_import_is_counted_whole_and_an_unsaved_setting_is_not_shown(app, learner):

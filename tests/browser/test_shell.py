@@ -71,7 +71,9 @@ def test_the_page_works_below_a_prefix_and_tells_a_proxys_answers_from_the_devic
     app.open("some/prefix#/teach/notes")
     expect(app.row("shopping")).to_be_visible()
     assert app.page.url == f"{app.url}/some/prefix/#/teach/notes"
+    # Before it had added the slash, the browser looked for its files one folder up.
     app.requests.clear()
+    app.errors.clear()
     app.page.reload()
     app.type_and_teach("shopping", "Milk")
     assert all("/some/prefix/" in url for url in app.requests)

@@ -69,7 +69,8 @@ def test_a_picture_is_cropped_taught_labelled_later_and_its_history_shown(watchi
     app.undo("1 lesson of “other”")
     expect(waiting).to_have_count(3)
     waiting.first.get_by_label("Enlarge").click()
-    assert app.dialog.locator("img").bounding_box()["width"] > 500
+    app.dialog.get_by_label("Zoom in").click()
+    assert app.dialog.locator("img").bounding_box()["width"] > 800
     app.confirm("Close")
     app.page.set_viewport_size({"width": 320, "height": 640})
     app.button("Select all").click()

@@ -9,6 +9,8 @@ import { requote } from "./words.js";
 export const PATIENCE = { BRIEF: 5000, USUAL: 20_000, SLOW: 120_000, LONG: 1_800_000 };
 // A phone at the edge of its Wi-Fi still sends this many bytes a ms.
 const SLOWEST_UPLOAD = 50;
+// The server says these in the words of its API.
+const ON_HOLD = "Lessons are on hold. Answer the question at the top of the page first.";
 const TOO_LARGE = "That is more than the device takes at once. Give it a smaller file, or fewer of them.";
 
 export class ApiError extends Error {
@@ -82,7 +84,7 @@ export async function send(method, path, { body, query, key, token, signal, pati
   const { error, message } = await response.json().catch(() => ({}));
   if (!error) refusedByProxy(status);
   if (status === 401 && !token) access.dispatchEvent(new Event("refused"));
-  throw new ApiError(status, status === 413 ? TOO_LARGE : requote(message));
+  throw new ApiError(status, status === 413 ? TOO_LARGE : error === "HeldError" ? ON_HOLD : requote(message));
 }
 
 /** A request with a file that has gone fails just as if the device had, and one with an empty file looks like none. */

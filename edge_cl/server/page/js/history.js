@@ -9,7 +9,7 @@ export function describeLessons({ status, labels }, names, amount = names.length
   const different = [...new Set(names)];
   if (status.task === "rank") return count(amount, "vote");
   if (!different.length || (status.task === "regress" && amount > 1)) return count(amount, "lesson");
-  const which = different.length > 3 ? count(different.length, "label") : list(different.map(labels.quoted));
+  const which = different.length > 3 ? count(different.length, "label") : list(different.map(labels.quoted).sort());
   return `${count(amount, "lesson")} of ${which}`;
 }
 

@@ -15,7 +15,7 @@ const known = new Map();
 /** How the server is told a label. */
 export const labelling = (label) => (label === null ? { unknown: true } : { label });
 
-/** Fires "status" when `status` has changed, "refreshed" when anything may have, and "undo" and "undone" around a step. */
+/** Fires "status" when `status` has changed, "refreshed" when anything may have, and "undo" before a step. */
 export class Learner extends EventTarget {
   status = null;
   /** Grows at each change, so that an answer can be known to be out of date. */
@@ -24,12 +24,11 @@ export class Learner extends EventTarget {
   isGone = false;
   /** Whether the server has found that its model cannot read the language of the lessons. */
   isOtherLanguage = false;
-  /** The groups that this tab has taken back. */
+  /** The groups that have been seen taken back. */
   undone = new Set();
   #underWay = new Set();
   /** The latest change, if it had no answer: `{ request, group }`. */
   #unanswered = null;
-  #isUndoing = false;
 
   /** The same object each time, so that labels keep their colours from view to view. */
   static named(name) {
@@ -60,8 +59,10 @@ export class Learner extends EventTarget {
     if (JSON.stringify(status) !== JSON.stringify(this.status)) {
       this.status = status;
       this.revision++;
+      if (status.next_redo) this.undone.add(status.next_redo.group);
+      this.undone.delete(status.next_undo?.group);
       // Whoever takes back a label's last lesson means to teach it again.
-      this.labels.update(status.task === "classify" ? status.labels : {}, status.label_ids, this.#isUndoing);
+      this.labels.update(status.task === "classify" ? status.labels : {}, status.label_ids, status.next_redo !== null);
       this.dispatchEvent(new Event("status"));
     }
     this.dispatchEvent(new Event("refreshed"));
@@ -90,7 +91,12 @@ export class Learner extends EventTarget {
     const request = JSON.stringify([path, body]);
     if (this.#unanswered?.request !== request) this.#unanswered = { request, group: new Group().name };
     const { group } = this.#unanswered;
-    const result = await this.#call("POST", path, { body: undoable ? { ...body, group } : body, key: group, patience });
+    const options = { body: undoable ? { ...body, group } : body, key: group, patience };
+    const result = await this.#call("POST", path, options).catch((error) => {
+      throw error.status === 404 && body.ids
+        ? new Error("Some of those lessons have gone meanwhile. Choose again.")
+        : error;
+    });
     await this.refresh();
     this.#unanswered = null;
     return result;
@@ -134,16 +140,9 @@ export class Learner extends EventTarget {
   }
 
   /** "undo" or "redo" one of the status's steps. The server refuses if that is no longer the next. */
-  async step(verb, { number, group }) {
-    this.#isUndoing = true;
-    try {
-      this.undone[verb === "undo" ? "add" : "delete"](group);
-      await this.ask(verb, { expect: number }, { patience: PATIENCE.SLOW });
-      await this.refresh();
-    } finally {
-      this.#isUndoing = false;
-      this.dispatchEvent(new Event("undone"));
-    }
+  async step(verb, { number }) {
+    await this.ask(verb, { expect: number }, { patience: PATIENCE.SLOW });
+    await this.refresh();
   }
 
   async delete() {

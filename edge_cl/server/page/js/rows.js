@@ -34,7 +34,7 @@ export class LabelRows {
     this.addButton = h("button.button", { onclick: () => this.#add() }, icon("plus"), "Add a label");
     this.element = h("div.stack.tight", this.#search, this.#list, this.#more);
     learner.follow(() => this.draw(), signal);
-    learner.addEventListener("undone", () => this.#hideUndone(), { signal });
+    learner.addEventListener("status", () => this.#hideUndone(), { signal });
   }
 
   draw() {

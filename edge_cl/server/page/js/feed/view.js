@@ -54,6 +54,8 @@ class Feed {
   #votes = h("section.card.stack");
   /** The shots of the votes that have had no answer, by their text. */
   #unanswered = new Map();
+  /** The ids of the votes that can no longer be taken back. */
+  #tooOld = new Set();
   #ranked = null;
   #updates = 0;
 
@@ -89,7 +91,9 @@ class Feed {
       if (this.signal.aborted) return;
       const { learner, shelf } = this;
       const ids = shelf.sent.map(({ id }) => id);
-      shelf.standing = new Set((ids.length ? await learner.ask("lessons", { ids }) : []).map(({ id }) => id));
+      const standing = ids.length ? await learner.ask("lessons", { ids }) : [];
+      shelf.standing = new Set(standing.map(({ id }) => id));
+      this.#tooOld = new Set(standing.filter(({ editable }) => !editable).map(({ id }) => id));
       this.#drawVotes();
 
       // Ranking embeds every headline, which takes a Pi a while, so it is done once for each state.
@@ -148,20 +152,30 @@ class Feed {
         { "data-colour": like ? 0 : 1 },
         icon(like ? "like" : "dislike"),
         h("p", h("span.unseen", like ? "More: " : "Less: "), text),
-        iconButton("close", "Take back this vote", {
-          "aria-label": `Take back the vote on: ${text}`,
-          "data-key": id,
-          onclick: () => this.#retract([id]),
-        }),
+        !this.#tooOld.has(id) &&
+          iconButton("close", "Take back this vote", {
+            "aria-label": `Take back the vote on: ${text}`,
+            "data-key": id,
+            onclick: () => this.#retract([id]),
+          }),
       );
-    const takeAllBack = () => this.#retract(votes.map(({ id }) => id));
+    const recent = votes.map(({ id }) => id).filter((id) => !this.#tooOld.has(id));
+    const takeAllBack = () => this.#retract(recent);
     redraw(
       this.#votes,
       h("div.row.apart", h("h2", "Your votes"), h("span.small.soft", count(this.learner.status.lessons, "vote"))),
       votes.length
         ? [
             h("ul.scrolling.small", votes.map(line)),
-            h("div", h("button.button.compact", { onclick: takeAllBack }, "Take them all back")),
+            recent.length > 0 &&
+              h(
+                "div",
+                h(
+                  "button.button.compact",
+                  { onclick: takeAllBack },
+                  `Take ${recent.length < votes.length ? "the recent ones" : "them all"} back`,
+                ),
+              ),
           ]
         : h("p.small.soft", "A headline moves here once you have voted on it."),
     );

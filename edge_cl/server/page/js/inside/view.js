@@ -4,7 +4,7 @@ import { alarmBanner } from "../alarm.js";
 import { get } from "../api.js";
 import { h, redraw } from "../dom.js";
 import { among, attend, keepFetching, nothingYet } from "../shell.js";
-import { count } from "../words.js";
+import { count, requote } from "../words.js";
 import { report } from "./check.js";
 import { labelTable } from "./labels.js";
 import { accuracy, forgetting } from "./progress.js";
@@ -24,6 +24,7 @@ export async function open(name, signal) {
 async function inside(learner, signal) {
   const [right, fading, labels, events] = Array.from({ length: 4 }, () => h("section.card.stack"));
   const summary = h("p.soft");
+  const advice = h("p.banner");
 
   async function fetch() {
     const check = learner.status.task !== "rank" && (await learner.check());
@@ -38,6 +39,8 @@ async function inside(learner, signal) {
   await keepFetching(learner, fetch, signal);
   learner.follow((status) => {
     summary.textContent = `${count(status.lessons, "lesson")} · ${status.backbone} · ${status.head}`;
+    advice.hidden = !status.advice.length;
+    advice.textContent = status.advice.map(requote).join(" ");
     redraw(fading, forgetting(status, learner.labels));
     keepingScroll(labels, labelTable(learner, labels));
     labels.hidden = status.task === "regress";
@@ -46,6 +49,7 @@ async function inside(learner, signal) {
   return [
     h("div.title", h("h1", learner.name), summary),
     alarmBanner(learner, signal),
+    advice,
     h("div.columns.inside", h("div.stack", right, labels), h("div.stack", events, fading, settings(learner, signal))),
   ];
 }

@@ -35,7 +35,10 @@ export class Device {
   #watch = null;
   #starting = false;
 
-  /** `words` has the `kind`, the `noun`, what a file is to `accept`, and the titles `capture` and `upload`. */
+  /**
+   * `words` has the `kind`, the `noun`, what a file is to `accept`, and the titles `capture` and `upload`.
+   * Folders that are dropped on it go to `teachFiles`, and a long recording to `scan` if the learner has that.
+   */
   constructor(words, display, { signal, teachFiles, scan }) {
     Object.assign(this, { words, signal, teachFiles, scan });
     this.cover = h("div.cover");

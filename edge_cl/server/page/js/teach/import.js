@@ -29,12 +29,19 @@ class Job extends EventTarget {
   isOver = false;
   #sent = 0;
   #path = null;
+  #target;
   #isAgreed = false;
   #stopping = false;
 
   constructor(learner, files, label) {
     super();
     Object.assign(this, { learner, files, options: { label, lines: true } });
+    this.#target = learner.labels.find(label);
+  }
+
+  /** The one label of them all, if they have one. The label that they were dropped on may have been renamed since. */
+  get label() {
+    return this.options.label && (this.#target?.name ?? this.options.label);
   }
 
   get isUndone() {
@@ -112,7 +119,7 @@ class Job extends EventTarget {
   }
 
   async #teach() {
-    const body = { ...this.options, group: this.group.name };
+    const body = { ...this.options, label: this.label, group: this.group.name };
     this.taught = await this.learner.ask(`${this.#path}/teach`, body, { patience: PATIENCE.SLOW });
     this.learner.isOtherLanguage ||= Boolean(this.taught.advice);
     this.isOver = this.taught.done;
@@ -170,7 +177,8 @@ export function importer(learner, signal) {
     draw();
     await learner.refresh();
     if (job.isUndone) return;
-    say(lessons ? `Taught ${describeLessons(learner, Object.keys(labels), lessons)}.` : "Nothing was taught.");
+    const names = Object.keys(labels).map((name) => (name === job.options.label ? job.label : name));
+    say(lessons ? `Taught ${describeLessons(learner, names, lessons)}.` : "Nothing was taught.");
     const lines = [...job.unsent, ...skipped].map(({ origin, reason }) => `${origin}: ${requote(reason)}`);
     if (skips > skipped.length) lines.push(`And ${figure(skips - skipped.length)} more.`);
     if (lines.length) tell(`${count(job.unsent.length + skips, "item")} could not be taught`, lines);
@@ -179,7 +187,7 @@ export function importer(learner, signal) {
   const stopAny = () => jobs.get(learner)?.stop();
   signal.addEventListener("abort", stopAny);
   learner.addEventListener("undo", stopAny, { signal });
-  learner.addEventListener("undone", draw, { signal });
+  learner.addEventListener("status", draw, { signal });
   jobs.get(learner)?.addEventListener("progress", draw, { signal });
   addEventListener("beforeunload", (event) => jobs.get(learner)?.isRunning && event.preventDefault(), { signal });
   draw();

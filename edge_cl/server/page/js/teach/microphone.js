@@ -158,7 +158,8 @@ export class Microphone extends Device {
   async load(file, signal) {
     const sample = await readable(file);
     const length = await lengthOf(sample);
-    if (length > LONG_SECONDS || (!length && sample.size > LONG_BYTES)) {
+    const isLong = length ? length > LONG_SECONDS : sample.size > LONG_BYTES;
+    if (isLong && this.scan) {
       const player = (until) => soundPlayer(sample, until);
       return { recording: { file: sample, name: file.name, length, isTimed: true, player } };
     }

@@ -104,7 +104,7 @@ export class Motion extends Device {
   async load(file, signal) {
     const options = { body: file.slice(0, DRAWN_BYTES), signal, patience: PATIENCE.SLOW };
     const { readings, is_timed: isTimed, places, rows } = await call("POST", "/v1/read/motion", options);
-    if (readings > LONG_WINDOWS * (this.#learner.status.window ?? USUAL_WINDOW)) {
+    if (this.scan && readings > LONG_WINDOWS * (this.#learner.status.window ?? USUAL_WINDOW)) {
       const element = h("div.screen.motion.recorded");
       const show = ({ start, end }) => {
         const within = rows.filter((_, index) => start <= places[index] && places[index] <= end);

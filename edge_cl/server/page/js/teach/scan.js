@@ -32,7 +32,6 @@ export class Scan {
   constructor(learner, signal) {
     Object.assign(this, { learner, signal });
     learner.follow(() => this.draw(), signal);
-    learner.addEventListener("undone", () => this.draw(), { signal });
   }
 
   async open(recording) {
@@ -82,14 +81,16 @@ export class Scan {
     const request = { body: file, query: { review: true, progress: true }, patience: PATIENCE.LONG, signal, read };
     const { spans, message } = await send("POST", `${this.learner.path}/scan`, request);
     if (!spans) throw new ApiError(422, requote(message) ?? "The device stopped before the end. Scan it again.");
-    return spans;
+    // The page's own label is followed through a rename.
+    return spans.map((span) => ({ ...span, known: this.learner.labels.find(span.label) }));
   }
 
   /** A span as it stands: what it was taught as counts for more than what it was taken for. */
   #shown = (span) => {
     const { labels, undone } = this.learner;
     const lesson = span.lessons?.findLast(({ group }) => !undone.has(group));
-    const { label } = lesson ?? span;
+    const { known } = lesson ?? span;
+    const label = known?.name ?? null;
     const title = lesson && label === null ? labels.title(null) : answerTitle(labels, label);
     return { ...span, span, label, title, colour: labels.colour(label), isTaught: Boolean(lesson) };
   };
@@ -191,7 +192,7 @@ export class Scan {
           ? new Error("The device no longer holds this span. Scan the recording again.")
           : error;
       });
-    span.lessons = [...(span.lessons ?? []), { label, group }];
+    span.lessons = [...(span.lessons ?? []), { known: this.learner.labels.find(label), group }];
     await this.learner.refresh();
     say(`Taught ${describeLessons(this.learner, [label])}.`);
     this.draw();

@@ -78,7 +78,7 @@ class Studio {
       learner,
       signal,
       teachFiles,
-      scan: (recording) => scan.open(recording),
+      scan: !learner.isOfNumbers && ((recording) => scan.open(recording)),
     });
     Object.assign(this, { learner, input, signal });
     this.hint = hintLine(learner, signal, () => this.#presses);
