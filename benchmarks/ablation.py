@@ -51,9 +51,9 @@ def _no_bounds(self: familiarity.Radii, lessons: Vector) -> tuple[Vector, Vector
     return np.full_like(lessons, EMBEDDINGS.least_radius), np.ones_like(lessons)
 
 
-def _own_test(self: familiarity.Radii, distance: float, misfit: float, label: int, light: float) -> float:
-    widest = self.forgiving[label]
-    return distance / self._raised(np.maximum(self.own[label], self.floors[label]), light, widest)
+def _own_test(self: familiarity.Radii, *arguments: Any, whole: Any = familiarity.Radii.strangeness) -> float:
+    with patch.object(self, "shared", np.full_like(self.shared, 1e9)):
+        return whole(self, *arguments)
 
 
 def _shared_test(self: familiarity.Radii, *arguments: Any, whole: Any = familiarity.Radii.strangeness) -> float:

@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 
+_PLACES = np.ndarray, np.integer
+
 
 def surely(condition: Any) -> bool:
     """Whether a condition is known to hold. While tracing it never is, so the long way is what gets frozen."""
@@ -42,7 +44,7 @@ def nearest_among(rows: Any, vector: Any, among: Any, count: int) -> Any:
 
 def take(rows: Any, places: Any) -> Any:
     """The rows at these places."""
-    return rows.take(places, 0) if isinstance(places, np.ndarray | np.integer) else places.take_from(rows)
+    return rows.take(places, 0) if isinstance(places, _PLACES) else places.take_from(rows)
 
 
 def squares(rows: Any) -> Any:

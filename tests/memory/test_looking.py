@@ -114,6 +114,21 @@ def test_with_one_label_an_odd_cell_is_found():
     assert (odd.where > 0.9).sum() == 1
 
 
+def test_one_held_press_is_enough_to_find_a_fault_in_the_same_light():
+    rng, head = np.random.default_rng(3), make_head("fade-memory", 40)
+    x, cells = frame(rng, 0)[0], SCENE + TONE
+
+    def shown(fault=0.0):
+        changed = cells + 0.05 * rng.normal(size=cells.shape)
+        changed[1:3, 2] += fault * DOORS[:2]
+        vector = unit(x[None] + 0.05 * fault * DOORS[0, 0] + 0.005 * rng.normal(size=40))[0].astype(np.float32)
+        return vector, picture_views(vector, changed)
+
+    for vector, views in (shown() for _ in range(8)):
+        head.learn(vector, 0, views)
+    assert [p.familiarity >= p.threshold for p in (head.predict(*shown()), head.predict(*shown(4)))] == [True, False]
+
+
 def test_a_third_state_of_the_scene_can_be_taught_as_unknown():
     rng = np.random.default_rng(4)
     head = taught(rng, [0, 1] * 4)

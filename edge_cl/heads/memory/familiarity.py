@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edge_cl.heads.arrays import largest, lengths, nearest_among, surely, take
+from edge_cl.heads.arrays import largest, lengths, nearest_among, take
 from edge_cl.heads.memory.constants import Constants
 from edge_cl.heads.memory.part import Indices, Part, padded, without
 from edge_cl.heads.memory.scaling import Unscaled
@@ -17,7 +17,7 @@ class Apart(NamedTuple):
     """How far a sample is from some lessons. For a picture also how far its mean cell is, and each of its `cells`."""
 
     distance: float
-    light: float = 0.0
+    light: float | None = None
     cells: Vector | None = None
 
 
@@ -107,22 +107,30 @@ class Radii(Part):
         self.usual, self.deviation = math.sqrt(constants.first_radius), 0.0
         """For `radius_for`, of the lessons' `radius` times their `strangeness`."""
 
-    def strangeness(self, distance: float, misfit: float, label: int, light: float) -> float:
+    def strangeness(self, distance: float, misfit: float, label: int, light: float | None) -> float:
         """The distance in units of the label's radius, by the stricter test. `light` is that of `Apart`."""
-        own = np.maximum(take(self.own, label), take(self.floors, label))
+        own, floor, near = take(self.own, label), take(self.floors, label), self.floor
+        if light is None:
+            own = np.maximum(own, floor)
+        else:
+            # Unless it is a state of a scene, a label needs most of its floor only for another light. In the same one,
+            # a small fault must still show.
+            least, forgiving = self.constants.least_radius, take(self.forgiving, label)
+            widening = self.constants.light * np.maximum(light - least / 2, 0.0)
+            same_light = np.maximum(np.maximum(floor / 3, least), np.minimum(floor, forgiving))
+            own = _widened(np.maximum(own, same_light), widening, np.maximum(forgiving, floor))
+            near = _widened(near, widening, forgiving)
         if len(self.own) == 1:
             return distance / own
-        widest = take(self.forgiving, label)
-        light = np.maximum(light - self.constants.least_radius / 2, 0.0)  # A small fault moves the mean cell too.
-        by_own = distance / self._raised(own, light, widest)
         by_shared = self._adjusted(distance, misfit) / take(self.shared, label)
-        return np.maximum(by_own, np.minimum(by_shared, distance / self._raised(self.floor, light, widest)))
+        return np.maximum(distance / own, np.minimum(by_shared, distance / near))
 
-    def fit(self, distances: Vector, misfits: Vector, labels: Indices, lessons: Vector, vector_share: float) -> None:
-        """Take the leave-one-out distances of some slots, and how many different `lessons` each label has.
+    def fit(self, found: list[Apart], misfits: Vector, labels: Indices, lessons: Vector, vector_share: float) -> None:
+        """Take what was `found` by leaving out some slots, and how many different `lessons` each label has.
 
         `vector_share` is the first view's part in telling the labels apart.
         """
+        distances = np.array([one.distance for one in found])
         constants, sizes = self.constants, np.bincount(labels, minlength=len(self.own))
         self.floors, ceilings = self._bounds(lessons)
         self.floor, ceiling = map(float, self._bounds(lessons.sum() / 2))
@@ -142,7 +150,8 @@ class Radii(Part):
             adjusted[rows] = some = self._tamed(adjusted[rows])
             if sizes[label] > 2:  # Its radius grows with the cube root of its distances, and takes in most of them.
                 scales[label], least[label] = math.cbrt(np.median(some) + 1e-3), some.mean() + some.std()
-        self.own[stale & (sizes < 3)] = ceilings[stale & (sizes < 3)]
+        unmeasured = stale & (sizes < 3) & (lessons >= 3)  # With very many labels, few of each are left out.
+        self.own[unmeasured] = ceilings[unmeasured]
         if not len(labels):
             self.shared[:] = self.radius = constants.first_radius
             return
@@ -150,8 +159,9 @@ class Radii(Part):
         radius = max(self._reach(adjusted / scales[labels], say), constants.least_radius)
         self.shared = np.maximum(scales * radius, least).clip(constants.least_radius, None)
         self.radius = min(radius, ceiling, 0.95)  # Or no sample would be unfamiliar.
-        scaled = self.radius * self.strangeness(distances, misfits, labels, 0.0)  # type: ignore[arg-type]
-        self.usual, self.deviation = _moments(np.sqrt(scaled), say)
+        lessons_found = zip(found, misfits.tolist(), labels, strict=True)
+        strange = [self.strangeness(one.distance, misfit, label, one.light) for one, misfit, label in lessons_found]
+        self.usual, self.deviation = _moments(np.sqrt(self.radius * np.array(strange)), say)
 
     def grow(self, labels: int) -> None:
         self.own, self.growth = padded(self.own, labels), padded(self.growth, labels)
@@ -174,19 +184,16 @@ class Radii(Part):
         mean, deviation = _moments(distances, say)
         return mean + self.constants.margin * deviation
 
-    def _raised(self, radius: float, light: float, widest: float) -> float:
-        return (
-            radius
-            if surely(light == 0)
-            else np.maximum(radius, np.minimum(radius + self.constants.light * light, widest))
-        )
-
     def _adjusted(self, distance: Vector, misfit: Vector) -> Vector:
         return distance * (misfit / self.misfit) ** 2 if self.misfit else distance
 
     def _tamed(self, distances: Vector) -> Vector:
         """One odd lesson must not let everything in."""
         return np.minimum(distances, 5 * np.median(distances) + self.constants.least_radius)
+
+
+def _widened(radius: float, by: float, widest: float) -> float:
+    return np.maximum(radius, np.minimum(radius + by, widest))
 
 
 def _moments(distances: Vector, say: Vector | None) -> tuple[float, float]:

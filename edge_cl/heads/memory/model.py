@@ -211,13 +211,14 @@ class Model(Part):
 
         labels = values[rows].argmax(axis=1)
         answers = [self._leave_out(*one) for one in zip(rows.tolist(), labels.tolist(), cosines[labelled], strict=True)]
-        logits, distances, misfits = map(np.array, zip(*answers, strict=True))
+        logits, misfits = np.array([one[0] for one in answers]), np.array([one[2] for one in answers])
         if held:
             logits = self._mixed(logits, held.means, held.grid_shares[:, None])
         # Nothing is left of a label whose only group is left out.
         fair = lessons[labels] - values[rows, labels] > 0.5
         different = (slots.counts[distinct] @ values[distinct] if self.merged else lessons).astype(np.float64)
-        self.radii.fit(distances[fair], misfits[fair], labels[fair], different, self.relevance.shares.item(0))
+        found = [answers[row][1] for row in fair.nonzero()[0]]
+        self.radii.fit(found, misfits[fair], labels[fair], different, self.relevance.shares.item(0))
         self.temperature = fit_temperature(logits[fair], labels[fair], constants)
         if fair.any():  # A label without one of its few lessons fares worse than it will with all of them.
             self.temperature *= math.sqrt(max(1 - self.labels / len(distinct), 0.5))
@@ -268,8 +269,8 @@ class Model(Part):
         keys, grids = slots.keys[: slots.used], slots.grids[: slots.used]
         return picture_apart(key, cells, keys, grids, among, self.scaling, self.constants)
 
-    def _leave_out(self, row: int, label: int, cosines: Vector) -> tuple[Vector, float, float]:
-        """The logits and two distances of a slot without its group. The layer has seen it, so has no part."""
+    def _leave_out(self, row: int, label: int, cosines: Vector) -> tuple[Vector, Apart, float]:
+        """The logits, distance and misfit of a slot without its group. The layer has seen it, so has no part."""
         slots = self.slots
         group = (slots.groups == slots.groups[row]).nonzero()[0]
         held, points, cosines[group] = slots.values[group] * slots.counts[group, None], slots.points[group], 0
@@ -285,11 +286,11 @@ class Model(Part):
         shares, key = slots.values[: slots.used, label].copy(), slots.keys[row]
         shares[group] = 0
         if self.relevance.grid_size:
-            distance = self._apart(key, slots.grids[row], near, shares).distance
+            apart = self._apart(key, slots.grids[row], near, shares)
         else:
             rows = near.rows[near.distances < 3]  # Not those of its group.
-            distance = self._apart(key, None, near._replace(rows=rows), shares[rows]).distance if len(rows) else 1.0
-        return logits, distance, 1 - float(to_means.max())
+            apart = self._apart(key, None, near._replace(rows=rows), shares[rows]) if len(rows) else Apart(1.0)
+        return logits, apart, 1 - float(to_means.max())
 
 
 def _balanced(values: Matrix) -> Vector:
