@@ -8,7 +8,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from edge_cl.errors import InputError, StateError
-from edge_cl.heads.memory import FadeMemory
+from edge_cl.heads.registry import DEFAULT_HEADS, head_class
 from edge_cl.merging.disputes import confusions
 from edge_cl.merging.knowledge import Knowledge, extract, pack_knowledge, unpack_knowledge
 from edge_cl.merging.merge import Merging, require_same_model, unseen
@@ -141,4 +141,5 @@ def _read(file: Path) -> Knowledge:
 
 
 def _empty(size: int) -> State:
-    return State(Settings("embedding", "classify", FadeMemory.name, FadeMemory.default_max_decay, {"slots": size}))
+    head = head_class(DEFAULT_HEADS["classify"], "classify")
+    return State(Settings("embedding", "classify", head.name, head.default_max_decay, {"slots": size}))

@@ -136,7 +136,10 @@ class Head(ABC):
 
     @abstractmethod
     def learn(self, x: Vector, target: float, views: Views | None = None, lesson_id: str | None = None) -> Prediction:
-        """Learn a label's number, or a value for `regress`. Return what `predict(x)` gave just before."""
+        """Learn a label's number, or a value for `regress`. Return what `predict(x)` gave just before.
+
+        If its likeliest label was this one, that may be the `probabilities` alone: judging familiarity takes time.
+        """
 
     @abstractmethod
     def is_sound(self) -> bool:

@@ -8,7 +8,7 @@ import numpy as np
 from edge_cl import limits
 from edge_cl.errors import InputError, StateError, quote
 from edge_cl.heads.columns import Column, Columns
-from edge_cl.heads.memory.joining import Pool
+from edge_cl.heads.joining import Pool
 from edge_cl.merging.knowledge import SharedColumn
 from edge_cl.types import Features, Matrix
 

@@ -1,13 +1,12 @@
 """Checks another learner's slots against a state's own knowledge, before they are merged."""
 
 from collections import Counter
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 import numpy as np
 
 from edge_cl.heads.base import UNKNOWN
-from edge_cl.heads.memory import FadeMemory
-from edge_cl.heads.memory.joining import Pool, absorb, accept_views, answers, follow_corrections, pool_of, victims
+from edge_cl.heads.joining import Joining, Pool
 from edge_cl.merging.knowledge import Knowledge, numbers_in
 from edge_cl.results import Disagreement
 from edge_cl.state.state import State
@@ -41,7 +40,7 @@ class Verdict(NamedTuple):
 
 def review(state: State, theirs: Knowledge, offer: Pool, corrected: Pool, cautious: bool) -> Verdict:
     """The pools are in the state's coordinates, under their labels' numbers."""
-    head, numbers = cast(FadeMemory, state.reader()), numbers_in(state, theirs)
+    head, numbers = Joining(state.reader()), numbers_in(state, theirs)
     confused = {pair: one for pair, one in confusions(head, offer, SAMPLED).items() if numbers.get(pair[0]) != pair[1]}
     shares = {
         pair: one.surely
@@ -66,22 +65,22 @@ def review(state: State, theirs: Knowledge, offer: Pool, corrected: Pool, cautio
     return Verdict(left_out, slots, disagreements)
 
 
-def confusions(head: FadeMemory, pool: Pool, sampled: int) -> dict[Pair, Confusion]:
+def confusions(head: Joining, pool: Pool, sampled: int) -> dict[Pair, Confusion]:
     """How the head reads up to so many slots of each of their labels."""
     owners, found = pool.owners(), {}
     for label in set(owners.tolist()) - {UNKNOWN}:
-        best, sure = answers(head, pool.sample((owners == label).nonzero()[0], sampled))
+        best, sure = head.answers(pool.sample((owners == label).nonzero()[0], sampled))
         for own in set(best.tolist()) - {UNKNOWN}:
             found[label, own] = Confusion(float((best == own).mean()), float(((best == own) & sure).mean()))
     return found
 
 
-def _against_protected(head: FadeMemory, offer: Pool, numbers: dict[int, int]) -> tuple[list[int], dict[Pair, float]]:
+def _against_protected(head: Joining, offer: Pool, numbers: dict[int, int]) -> tuple[list[int], dict[Pair, float]]:
     """The slots that would take from a protected label, and what share of their labels those are."""
-    if not len(head.protection.labels):
+    if not head.protects:
         return [], {}
     owners = offer.owners().tolist()
-    taken_from = victims(head, offer, [numbers.get(owner, head.labels) for owner in owners]).tolist()
+    taken_from = head.victims(offer, [numbers.get(owner, head.labels) for owner in owners]).tolist()
     slots = [slot for slot, victim in enumerate(taken_from) if victim != UNKNOWN]
     pairs = Counter((owners[slot], taken_from[slot]) for slot in slots)
     return slots, {pair: count / owners.count(pair[0]) for pair, count in pairs.items()}
@@ -92,8 +91,8 @@ def _harmful(state: State, theirs: Knowledge, offer: Pool, corrected: Pool) -> s
 
     A slot that stayed in would answer for itself. A correction passes, since it takes little of what was known.
     """
-    head, known = cast(FadeMemory, state.head), numbers_in(state, theirs)
-    own = pool_of(head)
+    head, known = Joining(state.head), numbers_in(state, theirs)
+    own = head.pool()
     owners, held_out = own.owners(), np.zeros(len(own.counts), bool)
     for label in range(head.labels):
         held_out |= (owners == label) & np.isin(own.groups, np.unique(own.groups[owners == label])[1::2])
@@ -101,18 +100,18 @@ def _harmful(state: State, theirs: Knowledge, offer: Pool, corrected: Pool) -> s
     new = [label for label in range(len(theirs.labels)) if label not in known]
     numbers = known | {label: head.labels + place for place, label in enumerate(new)}
 
-    trial, labels = cast(FadeMemory, state.new_head(state.dimension, head.shape.table)), head.labels + len(new)
-    accept_views(trial, theirs.streamed.widths, own.grids.shape[1:])
+    trial, labels = Joining(state.new_head(state.dimension, own.keys.dtype == np.float64)), head.labels + len(new)
+    trial.accept_views(theirs.streamed.widths, own.grids.shape[1:])
     for _ in range(labels):
         trial.add_label()
     same = {label: label for label in range(UNKNOWN, head.labels)}
-    absorb(trial, own.take(~held_out).renumbered(same, labels))
+    trial.absorb(own.take(~held_out).renumbered(same, labels))
     trial.refit()
-    before = answers(trial, test)[0]
-    follow_corrections(trial, corrected.renumbered(numbers, labels))
-    absorb(trial, offer.renumbered(numbers, labels))
+    before = trial.answers(test)[0]
+    trial.follow_corrections(corrected.renumbered(numbers, labels))
+    trial.absorb(offer.renumbered(numbers, labels))
     trial.refit()
-    after = answers(trial, test)[0]
+    after = trial.answers(test)[0]
 
     harmful = set()
     for label, number in numbers.items():

@@ -4,7 +4,7 @@ import io
 import json
 from dataclasses import dataclass
 from itertools import repeat
-from typing import NamedTuple, cast
+from typing import NamedTuple
 from zipfile import ZIP_STORED, BadZipFile
 
 import numpy as np
@@ -13,10 +13,8 @@ from edge_cl import limits
 from edge_cl.arguments import check_label_name
 from edge_cl.errors import InputError, StateError
 from edge_cl.heads.base import UNKNOWN
-from edge_cl.heads.memory import FadeMemory
-from edge_cl.heads.memory.constants import EMBEDDINGS
-from edge_cl.heads.memory.head import FEWEST_SLOTS, MOST_SLOTS
-from edge_cl.heads.memory.joining import Pool, Streamed, pool_of, streamed_of
+from edge_cl.heads.joining import Joining, Pool, Streamed, can_be_joined
+from edge_cl.heads.registry import DEFAULT_HEADS, head_class
 from edge_cl.heads.upgrading import upgrade_shared
 from edge_cl.scene import Scene
 from edge_cl.state.provenance import Provenance
@@ -61,18 +59,17 @@ class Knowledge:
 
 def extract(state: State, model: str) -> Knowledge:
     require_memory(state)
-    head = state.head if isinstance(state.head, FadeMemory) else cast(FadeMemory, state.new_head(0, False))
-    pool, columns = pool_of(head), []
+    head = Joining(state.head or state.new_head(0, False))
+    pool, columns = head.pool(), []
     for name, column in state.columns.save()["columns"]:
         columns.append(SharedColumn(name, *(column[field] for field in SharedColumn._fields[1:])))
         if column["coordinate"] is not None:
             pool.keys[:, column["coordinate"]] += column["origin"]
     labels = {label.name: label.lessons for label in state.labels}
-    streamed, scene = streamed_of(head), state.scene.to_share()
+    size = int(state.settings.head_options["slots"])
+    streamed, scene = head.streamed(), state.scene.to_share()
     channels = [] if columns else list(state.columns.names)
-    return Knowledge(
-        model, head.size, labels, state.unknowns, columns, state.provenance, pool, streamed, scene, channels
-    )
+    return Knowledge(model, size, labels, state.unknowns, columns, state.provenance, pool, streamed, scene, channels)
 
 
 def numbers_in(state: State, theirs: Knowledge) -> dict[int, int]:
@@ -88,10 +85,10 @@ def require_memory(state: State) -> None:
             f"Only learners that classify can be merged, and one of these has the task {task!r}. What it knows is "
             "a set of weights, in which one learner's lessons cannot be told from another's. Teach both instead."
         )
-    if head != FadeMemory.name:
+    if not head_class(head, task).keeps_lessons:
         raise StateError(
             f"The head {head!r} cannot be merged: in its weights, one learner's lessons cannot be told from "
-            f"another's. Use learners with the default head, {FadeMemory.name!r}."
+            f"another's. Use learners with the default head, {DEFAULT_HEADS[task]!r}."
         )
 
 
@@ -142,39 +139,16 @@ def _unpack(packed: bytes) -> Knowledge:
 
 
 def _is_sound(knowledge: Knowledge) -> bool:
-    """Whether it can be merged without a fault. Comparisons with NaN are false, so they refuse it too."""
-    keys, grids, values, counts, origins, groups = knowledge.pool
-    scatter, absorbed, layer, rates, widths = knowledge.streamed
-    (slots, dimension), labels, table = keys.shape, len(knowledge.labels), keys.dtype == np.float64
+    """Whether it can be merged without a fault."""
+    pool, labels = knowledge.pool, len(knowledge.labels)
+    dimension, table = pool.keys.shape[1], pool.keys.dtype == np.float64
     places = [place for column in knowledge.columns for place in (column.coordinate, *column.categories.values())]
-    bounded = (
-        FEWEST_SLOTS <= knowledge.size <= MOST_SLOTS
-        and slots <= MOST_SLOTS + limits.LABELS
-        and labels <= limits.LABELS
-        and (slots == 0 or 0 < dimension <= limits.DIMENSIONS)
+    return (
+        labels <= limits.LABELS
+        and can_be_joined(pool, knowledge.streamed, labels, knowledge.size)
         and all(0 <= lessons < 2**53 for lessons in knowledge.lessons.values())
-    )
-    shaped = (
-        (len(grids), grids.ndim, grids.dtype.name, origins.dtype.kind, groups.dtype.kind)
-        == (slots, 4, "int8", "i", "i")
-        and (widths.ndim, widths.dtype.kind, widths.sum()) == (1, "i", dimension)
-        and (not slots or (widths.min() > 0 and not (table and (len(widths) > 1 or grids.size))))
-        and all(one.grid.shape == grids.shape[1:] for references in knowledge.scene for one in references)
-        and counts.shape == origins.shape == groups.shape == (slots,)
-        and (values.shape, layer.shape, absorbed.shape, rates.shape)
-        == ((slots, labels), (labels, dimension + table), (), (3,))
-        and (not absorbed or scatter.shape == (widths[0], min(widths[0], EMBEDDINGS.block)))
+        and all(one.grid.shape == pool.grids.shape[1:] for references in knowledge.scene for one in references)
         and all(len(knowledge.provenance[label].hashes) for label, lessons in knowledge.lessons.items() if lessons)
         and all(isinstance(column.name, str) and isinstance(column.unit, str) for column in knowledge.columns)
         and all(place is None or (table and isinstance(place, int) and 0 <= place < dimension) for place in places)
     )
-    ranges = (
-        np.abs(keys) <= (4 * limits.CELL_MAGNITUDE if table else 1.01),
-        values >= -1e-3,
-        values.sum(axis=1) < 1.01,
-        (counts > 0) & (counts < 1e6),
-        (origins >= UNKNOWN) & (origins < labels),
-        absorbed >= 0,
-        *(np.abs(array) < 1e9 for array in knowledge.streamed),
-    )
-    return bounded and shaped and all(inside.all() for inside in ranges)

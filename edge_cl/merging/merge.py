@@ -8,25 +8,13 @@ import copy
 import json
 import secrets
 from collections.abc import Collection
-from typing import cast
 
 import numpy as np
 
 from edge_cl.backbones.base import without_grid
 from edge_cl.errors import StateError, quote
 from edge_cl.heads.base import UNKNOWN
-from edge_cl.heads.memory import FadeMemory
-from edge_cl.heads.memory.joining import (
-    Pool,
-    absorb,
-    accept_views,
-    blend,
-    follow_corrections,
-    least_known,
-    settle_twins,
-    victims,
-)
-from edge_cl.heads.memory.part import Indices
+from edge_cl.heads.joining import Indices, Joining, Pool
 from edge_cl.merging.aligning import align, arrange, credit
 from edge_cl.merging.disputes import review
 from edge_cl.merging.knowledge import Knowledge, numbers_in, require_memory
@@ -101,7 +89,7 @@ class Merging:
         self.state, self._theirs, self._known = state, theirs, state.dimension
         self.new = unseen(state, theirs, taken_back)
         self.pool = self._fitted(theirs.pool)
-        self.head = cast(FadeMemory, state.reader())
+        self.head = Joining(state.reader())
         self._rows, self._counts = self._new_slots()
 
     def offer(self) -> Pool:
@@ -140,19 +128,19 @@ class Merging:
             self._count(label, lessons)
         numbers, total = numbers_in(state, theirs), sum(self.new.values())
         offer = self.offer().renumbered(numbers, self.head.labels)
-        follow_corrections(self.head, self.corrected().renumbered(numbers, self.head.labels))
+        self.head.follow_corrections(self.corrected().renumbered(numbers, self.head.labels))
         if settle:
-            settle_twins(self.head, offer)
+            self.head.settle_twins(offer)
         rows = {
             label: (numbers[label], lessons / state.labels[numbers[label]].lessons)
             for label, lessons in self.new.items()
             if label != UNKNOWN
         }
         share, say = total / sum(theirs.lessons.values()), total / (state.lessons + state.unknowns)
-        blend(self.head, theirs.streamed, rows, share, say)
+        self.head.blend(theirs.streamed, rows, share, say)
         if theirs.columns:
             credit(state.columns, self._known, offer)
-        absorb(self.head, offer)
+        self.head.absorb(offer)
         state.scene = state.scene.joined(theirs.scene, {label: numbers[label] for label in rows})
         state.detector.reset()
         return self.new
@@ -175,7 +163,7 @@ class Merging:
                 f"This learner's embeddings have {state.dimension:,} numbers, and the other's {dimension:,}. "
                 "Both must be taught with the same encoder, or the same channels."
             )
-        if not accept_views(cast(FadeMemory, state.head), widths, pool.grids.shape[1:]):
+        if not Joining(state.head).accept_views(widths, pool.grids.shape[1:]):
             raise StateError("The learners read different views of their samples. Teach both with the same backbone.")
         state.dimension = dimension
         return pool
@@ -184,11 +172,11 @@ class Merging:
         counts, numbers = np.zeros(len(self.pool.counts), np.float32), numbers_in(self.state, self._theirs)
         for label, lessons in self.new.items():
             rows = self._not_taken_back((self.pool.origins == label).nonzero()[0], label)
-            if len(self.head.protection.labels) and len(old := rows[:-lessons]):
+            if self.head.protects and len(old := rows[:-lessons]):
                 # What an earlier merge left out is unlike all here too, and would crowd out what is new.
-                refused = victims(self.head, self.pool.take(old), [numbers.get(label, self.head.labels)] * len(old))
+                refused = self.head.victims(self.pool.take(old), [numbers.get(label, self.head.labels)] * len(old))
                 rows = np.setdiff1d(rows, old[refused != UNKNOWN])
-            counts[rows] = least_known(self.head, self.pool.take(rows), numbers.get(label), lessons)
+            counts[rows] = self.head.least_known(self.pool.take(rows), numbers.get(label), lessons)
         return counts.nonzero()[0], counts[counts > 0]
 
     def _not_taken_back(self, rows: Indices, label: int) -> Indices:

@@ -121,7 +121,8 @@ def test_learn_returns_what_predict_gave_and_predict_changes_nothing(case):
         expected = plain(head.predict(x))
         head.decay()
         assert state(head) == before
-        assert plain(head.learn(x, y)) == expected
+        found, foreseen = plain(head.learn(x, y)), bool(expected[0]) and np.argmax(expected[0]) == y
+        assert found[:2] == expected[:2] if foreseen else found == expected
 
 
 @every_head

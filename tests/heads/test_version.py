@@ -57,9 +57,9 @@ def stream(name, task, form, sequential=False, period=None):
     samples, head.sequential = Samples(form), sequential
     for step in range(60):
         x, views = samples.draw(step % 3)
-        before = head.learn(x, (step + (step >= 45)) % 3 % (2 if task == "rank" else 3), views)
         if step % 12 == 11:
-            yield from numbers(before)
+            yield from numbers(head.predict(x, views))
+        head.learn(x, (step + (step >= 45)) % 3 % (2 if task == "rank" else 3), views)
 
 
 def changes(form):

@@ -3,8 +3,9 @@
 import copy
 import math
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from itertools import zip_longest
-from typing import ClassVar, NamedTuple
+from typing import ClassVar
 
 import numpy as np
 
@@ -27,12 +28,14 @@ from edge_cl.types import Arrays, Embedding, Features, Grid, Mask, Matrix, Vecto
 FEWEST_SLOTS, MOST_SLOTS = 8, 8192
 
 
-class _Asked(NamedTuple):
-    """The last question and its outcome, so that a lesson need not read again what was just predicted."""
+@dataclass
+class _Asked:
+    """The last question and what is known of it, so that a lesson need not read again what was just predicted."""
 
     question: tuple[bytes, bytes | None, bool]
     evidence: Evidence
-    prediction: Prediction
+    chances: Vector
+    prediction: Prediction | None = None
 
 
 class FadeMemory(Head, Part):
@@ -78,11 +81,12 @@ class FadeMemory(Head, Part):
     def predict(self, x: Vector, views: Views | None = None) -> Prediction:
         if not self.slots.used:
             return Prediction(np.ones(self.labels) / max(self.labels, 1), None, 0.0, 1 - self.model.radii.radius)
-        prediction = self._ask(*self.model.relevance.inputs(x, views)).prediction
+        prediction = self._judge(*self.model.relevance.inputs(x, views))
         return Prediction(prediction.probabilities.copy(), *prediction[1:])
 
     def answer(self, x: Vector, views: Views | None) -> Prediction:
-        return self._read(*self.model.relevance.inputs(x, views))[1]
+        key, grid = self.model.relevance.inputs(x, views)
+        return self.model.judge(key, grid, *self._read(key, grid))
 
     def learn(self, x: Vector, target: float, views: Views | None = None, lesson_id: str | None = None) -> Prediction:
         """The target `UNKNOWN` says "none of mine"."""
@@ -91,11 +95,14 @@ class FadeMemory(Head, Part):
             model.start(*layout_of(len(x), views))
         key, grid = model.relevance.inputs(x, views)
         asked = self._ask(key, grid) if slots.used else None
-        before = asked.prediction if asked else self.predict(x)
+        foreseen = asked and self.labels and asked.chances.argmax() == label
+        before = Prediction(asked.chances) if asked and foreseen else self.predict(x, views)
         if label == self.labels:
             self.add_label()
             asked = asked and self._ask(key, grid)
-        evidence = asked and asked.evidence._replace(near=model.with_cells(asked.evidence.near, grid))
+        evidence = asked and asked.evidence
+        if evidence and grid is not None:
+            evidence = evidence._replace(near=model.with_cells(evidence.near, grid))
         if evidence:
             self._correct(evidence, label)
         if label != UNKNOWN:
@@ -226,13 +233,11 @@ class FadeMemory(Head, Part):
         if not len(self.protection.labels) or not self.slots.used:
             return None
         x, grid = self.model.relevance.inputs(x, views)
-        _, evidence, prediction = self._ask(x, grid)
+        evidence, prediction = self._ask(x, grid).evidence, self._judge(x, grid)
         if (prediction.familiarity or 0.0) < (prediction.threshold or 0.0) or self.model.scaling.overlooks(x):
             return None
-        victim = self.protection.victim(
-            self.model.with_duplicates(softmax(evidence.logits), evidence.near, grid), label
-        )
-        spreads = self.constants.protected_spreads
+        belief = self.model.with_duplicates(softmax(evidence.logits), evidence.near, grid)
+        victim, spreads = self.protection.victim(belief, label), self.constants.protected_spreads
         return victim if victim is not None and is_within(victim, x, self.slots, self.model.scaling, spreads) else None
 
     def merge_labels(self, old: int, new: int) -> None:
@@ -319,13 +324,17 @@ class FadeMemory(Head, Part):
     def _ask(self, key: Vector, grid: Grid | None) -> _Asked:
         question = key.tobytes(), None if grid is None else grid.tobytes(), self.sequential
         if self._asked is None or self._asked.question != question:
-            evidence, traced = self._read(key, grid)
-            chances, _, familiarity, threshold, least, rejected, where, _ = traced
-            prediction = Prediction(chances, None, float(familiarity or 0), threshold, least, bool(rejected), where)
-            self._asked = _Asked(question, evidence, prediction)
+            self._asked = _Asked(question, *self._read(key, grid))
         return self._asked
 
-    def _read(self, key: Vector, grid: Grid | None) -> tuple[Evidence, Prediction]:
+    def _judge(self, key: Vector, grid: Grid | None) -> Prediction:
+        asked = self._ask(key, grid)
+        if asked.prediction is None:
+            found = self.model.judge(key, grid, asked.evidence, asked.chances)
+            asked.prediction = found._replace(familiarity=float(found.familiarity or 0), rejected=bool(found.rejected))
+        return asked.prediction
+
+    def _read(self, key: Vector, grid: Grid | None) -> tuple[Evidence, Vector]:
         model = self.model
         evidence = model.read(model.point(key), key, grid)
         prior = np.log(self.prior.chances(True) + 1e-30) if self.sequential and self.labels else None
@@ -333,7 +342,7 @@ class FadeMemory(Head, Part):
             bonus = self.protection.bonus(softmax(evidence.logits), self.slots.mass)
             bonus = bonus * self.constants.protection_bonus
             prior = bonus if prior is None else prior + bonus
-        return evidence, model.predict(key, grid, evidence, prior)
+        return evidence, model.chances(evidence, grid, prior)
 
     def _correct(self, evidence: Evidence, label: int) -> None:
         """Learn from how the evidence fared against the label."""

@@ -104,13 +104,16 @@ class Model(Part):
             logits = np.where(slots.mass < EMPTY, np.float32(-1e4), logits)
         return Evidence(point, near, to_means, terms, logits, features)
 
-    def predict(self, key: Vector, grid: Grid | None, evidence: Evidence, prior: Vector | None) -> Prediction:
-        """`prior` is added to the logits."""
-        near, radius = evidence.near, self.radii.radius
+    def chances(self, evidence: Evidence, grid: Grid | None, prior: Vector | None) -> Vector:
+        """Of each label. `prior` is added to the logits."""
         logits = (evidence.logits if prior is None else evidence.logits + prior) / self.temperature
+        return self.with_duplicates(softmax(logits), evidence.near, grid) if self.labels else logits
+
+    def judge(self, key: Vector, grid: Grid | None, evidence: Evidence, chances: Vector) -> Prediction:
+        """Add to the chances how familiar the sample is, as one of the likeliest label."""
+        near, radius = evidence.near, self.radii.radius
         if not self.labels:
-            return Prediction(logits, None, 0.0, 1 - radius, rejected=True)
-        chances = self.with_duplicates(softmax(logits), near, grid)
+            return Prediction(chances, None, 0.0, 1 - radius, rejected=True)
         best = chances.argmax()
         values = near.values if grid is None else self.slots.values[: self.slots.used]
         own = self._apart(key, grid, near, take(values.T, best))

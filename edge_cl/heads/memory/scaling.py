@@ -96,19 +96,20 @@ class Standardised(Unscaled):
 
     def scale(self, keys: Matrix) -> Matrix:
         rows = len(keys.shape) - 1
-        standard = np.minimum(np.maximum((keys - self.centre) * (1 / self.spread), -self.clip), self.clip)
+        standard = np.minimum(np.maximum((keys - self.centre) / self.spread, -self.clip), self.clip)
         return np.concatenate([np.full((*keys.shape[:rows], 1), self.constant), standard], axis=rows).astype(np.float32)
 
     def distances(self, x: Vector, keys: Matrix) -> Vector:
         """From the standardised differences. It is a half at two deviations, and 1 for one wild value."""
-        summed = squares(np.minimum(abs(keys - x) * (1 / self.unit), 1e9))
+        summed = squares(np.minimum(abs(keys - x) / self.unit, 1e9))
         return summed / (summed + 4)
 
     def by_view(self, x: Vector, key: Vector) -> list[float]:
         return [self.distances(x, key.reshape(1, -1)).sum()]
 
     def overlooks(self, x: Vector) -> bool:
-        return bool(((self.spread == CONSTANT) & (np.abs(x - self.centre) > 1e-12 * np.abs(x))).any())
+        constant = (self.spread == CONSTANT).nonzero()[0]
+        return len(constant) > 0 and bool((np.abs(x - self.centre) > 1e-12 * np.abs(x))[constant].any())
 
     def widen(self, dimension: int) -> None:
         added = (0, dimension - len(self.centre))
