@@ -117,7 +117,7 @@ class Radii(Part):
             # a small fault must still show.
             least, forgiving = self.constants.least_radius, take(self.forgiving, label)
             widening = self.constants.light * np.maximum(light - least / 2, 0.0)
-            same_light = np.maximum(np.maximum(floor / 3, least), np.minimum(floor, forgiving))
+            same_light = np.maximum(np.maximum(floor / 4, least), np.minimum(floor, forgiving))
             own = _widened(np.maximum(own, same_light), widening, np.maximum(forgiving, floor))
             near = _widened(near, widening, forgiving)
         if len(self.own) == 1:
@@ -176,7 +176,7 @@ class Radii(Part):
 
     def _bounds(self, lessons: Vector) -> tuple[Vector, Vector]:
         constants = self.constants
-        proven = 1 - 1 / (1 + (lessons / constants.few) ** 3)
+        proven = np.where(lessons < 4 * constants.few, 1 - 1 / (1 + (lessons / constants.few) ** 3), 1.0)
         first = (1 - proven) * constants.first_radius
         return first + proven * constants.least_radius, first + proven
 
