@@ -15,6 +15,7 @@ from edge_cl.results import Choice
 from edge_cl.tables.cells import as_text, mostly, read_number
 from edge_cl.tables.clocks import numbers_in
 from edge_cl.tables.columns import Column, called, describe, holding, names_of, number_formats, varied, without_clock
+from edge_cl.tables.lines import HEAD_LINES
 from edge_cl.tables.logs import hide_readings
 from edge_cl.tables.records import (
     LABEL_NAMES,
@@ -39,15 +40,17 @@ class Schema:
     """
 
     def __init__(self, table: Table, reading: Reading, beside: File) -> None:
-        self.table, self._reading, self._columns = table, reading, describe(table, reading)
+        self.table, self._reading, self.columns = table, reading, describe(table, reading)
         self.folder = self._find_files(beside)
         text = self._named(reading.text_column)
         self.labels = self._named(reading.label_column) or _Labels(table, self._without(text), reading).columns
         self.kind, self.whole = ("text", text[0]) if text else self._sample(self._without(self.labels))
         self.used = [] if self.whole else self._row()
         self.left_out = [column for column in self._without(self.labels + self.used) if column is not self.whole]
-        self.formats = number_formats(table, self._columns, self._written_numbers(), reading.decimal)
+        self.formats = number_formats(table, self.columns, self._written_numbers(), reading.decimal)
         self.choices = _label_choices(self._without(self.labels)) if reading.needs_labels else []
+        if reading.needs_labels and not reading.label_column and 3 < len(table.head) < HEAD_LINES // 2:
+            self._refuse_one_label(self.labels[0])  # A longer table may be sorted by label.
 
     def summary(self) -> list[str]:
         parts = defaultdict(list, Labels=names_of(self.labels))
@@ -60,16 +63,27 @@ class Schema:
         listed = {part: ", ".join(names[:20]) + ", …" * bool(names[20:]) for part, names in parts.items() if names}
         return [f"Read as {form}", *map(": ".join, listed.items())]
 
+    def _refuse_one_label(self, label: Column) -> None:
+        """A last column that never changes is no label, if a column of words that does is unused or named like one."""
+        rivals = self.left_out + [column for column in self.used if suggests_labels(column.name)]
+        is_known = suggests_labels(label.name) or set(label.texts) <= set(self._reading.known_labels)
+        if label.distinct == 1 and not is_known and (rivals := varied(holding(rivals, "categories", "lists"))):
+            raise UnclearError(
+                f"Every row of {self.table.name} would get the label {quote(label.texts[0])}, of {quote(label.name)}.",
+                f"Name the labels' column, even if it is this one, as in --label-column {quote(rivals[0].name)}.",
+                self.choices,
+            )
+
     def _named(self, option: str | None) -> list[Column]:
         name = option and self.table.find(option)
-        return [column for column in self._columns if column.name == name]
+        return [column for column in self.columns if column.name == name]
 
     def _without(self, taken: list[Column]) -> list[Column]:
         names = set(names_of(taken))
-        return [column for column in self._columns if column.name not in names]
+        return [column for column in self.columns if column.name not in names]
 
     def _find_files(self, beside: File) -> File | None:
-        for column in holding(self._columns, "categories", "ids", "sentences"):
+        for column in holding(self.columns, "categories", "ids", "sentences"):
             if not (column.taught or self._reading.text_column) and (folder := folder_of(column.texts[:20], beside)):
                 column.content = "files"
                 return folder
@@ -101,7 +115,10 @@ class Schema:
         """The column that is called so, or the only one of words."""
         must, sentences = self._reading.kind == "text", holding(useful, "sentences")
         numbers = [] if must else holding(useful, "numbers") or holding(useful, "lists") * (not sentences)
-        named = [column for column in called(useful, *TEXT_NAMES) if column not in numbers or len(useful) == 1]
+        # Beside readings, a "message" that is always one of a few words is a state.
+        states = [one for one in holding(useful, "categories") if numbers and one.distinct < 0.2 * len(one.cells)]
+        rivals = numbers + [one for one in states if one.word != "text"]
+        named = [column for column in called(useful, *TEXT_NAMES) if column not in rivals or len(useful) == 1]
         found = sentences or holding(useful, "categories", "ids", "remarks")
         if named or (len(found) == 1 and not numbers):
             return (named + found)[0]
@@ -116,7 +133,7 @@ class Schema:
     def _row(self) -> list[Column]:
         if lists := set(names_of(holding(self._without(self.labels), "lists"))):
             self.table = self.table.spread(lists)
-            self._columns = describe(self.table, self._reading)
+            self.columns = describe(self.table, self._reading)
         rest = self._without(self.labels)
         used = [one for one in holding(rest, "numbers", "categories", "empty") if not _repeats(one, self.labels)]
         if not used:
@@ -261,6 +278,7 @@ class _Labels:
         rivals = names_of(varied(holding(self._among, "categories")))
         rivals *= not (set(numbers) <= set(range(11)) or suggests_labels(label.name))
         least = 2 if any(are_amounts or suggests_labels(name) for name in rivals) else 10
+        least = min(least, 4) if are_amounts and are_rare else least
         if len(new) >= least and any([are_rare, are_amounts, rivals]):
             raise self._too_many(label, len(new))
 

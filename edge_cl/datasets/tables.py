@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from itertools import chain, islice
+from math import isclose
 from operator import itemgetter
 
 from edge_cl.datasets.bundles import File
@@ -18,7 +19,7 @@ from edge_cl.tables.delimited import has_header
 from edge_cl.tables.json_lines import looks_like_json
 from edge_cl.tables.lines import Lines
 from edge_cl.tables.logs import hide_readings, is_framed, is_log
-from edge_cl.tables.reader import assumed_encoding, read_table, refuse_other_formats
+from edge_cl.tables.reader import assumed_encoding, encoding_choices, read_table, refuse_other_formats
 from edge_cl.tables.records import TABLE_SUFFIXES, Record, UnclearError
 from edge_cl.types import Label, Sample
 
@@ -31,7 +32,7 @@ def read_text_file(lines: Lines, file: File, reading: Reading) -> Data:
         return Windows(reading).of_table(table, lines.live and not lines.ended)
     schema = Schema(table, reading, file.parent)
     reading.findings.tell(*schema.summary())
-    reading.findings.choices += schema.choices
+    reading.findings.choices += schema.choices + encoding_choices(lines, table.head)
     items = map(_RowReader(schema, reading).item, schema.table.records())
     head = list(islice(items, len(table.head)))
     first = [item for item in head if not item.problem] if reading.needs_labels else []
@@ -56,6 +57,7 @@ def _texts(lines: Lines, reading: Reading) -> Data:
     if reading.labelled:
         refuse_other_formats(lines)
         reading.findings.tell("Read as one text a line" + assumed_encoding(lines, lines.first()))
+        reading.findings.choices += encoding_choices(lines, lines.first())
     if reading.kind is None and hide_readings(first := lines.texts()):
         raise InputError(
             f"{lines.name} has readings inside text, as in {quote(first[-1])}. Print them as CSV, or as in "
@@ -83,7 +85,7 @@ class _RowReader:
     def __init__(self, schema: Schema, reading: Reading) -> None:
         self._schema, self._reading, self._labels = schema, reading, names_of(schema.labels)
         self._unused = {*self._labels, *names_of(schema.left_out)}
-        self._clocks = {*names_of(holding(schema.left_out, "clock") * reading.labelled)} & {schema.table.columns[0]}
+        self._footers = _Footers(schema) if reading.labelled and schema.table.separator else None
         self._empty = {one.name for one in schema.used if not one.taught and all(map(is_gap, one.cells))}
         self._categories = {*names_of(holding(schema.used, "categories") * reading.labelled)} - self._empty
         self._is_named = schema.table.named and schema.kind == "row"
@@ -99,8 +101,8 @@ class _RowReader:
         try:
             if record.problem:
                 raise InputError(record.problem)
-            if any(map(_is_word, map(cells.get, self._clocks))):
-                raise InputError("This row has a word in place of its time, as one does that sums up the others.")
+            if self._footers and self._footers.sums_up(cells):
+                raise InputError("This row sums up the others, and is no sample.")
             sample = self._row(cells) if self._schema.whole is None else self._whole(cells, self._schema.whole.name)
             return Item(origin, sample, self._label(cells) if self._reading.needs_labels else None, cells)
         except InputError as error:
@@ -153,5 +155,30 @@ class _RowReader:
         raise InputError(f"The column {quote(name)} holds numbers, but has {quote(cell)} here.")
 
 
+class _Footers:
+    """Tells a spreadsheet's row of totals, whatever it is called, by its numbers. So "total" may be a label."""
+
+    def __init__(self, schema: Schema) -> None:
+        self._first, self._formats = schema.columns[0], dict(islice(schema.formats.items(), 3))
+        self._sums, self._largest = dict.fromkeys(self._formats, 0.0), 0.0
+        is_numbered = self._first.content == "ids" and mostly(map(str.isdigit, self._first.texts), 0.7)
+        self._is_wordless = is_numbered or self._first.content == "clock"
+
+    def sums_up(self, cells: dict[str, object]) -> bool:
+        """It has a word in place of its time or number; or a word of its own, and the sums of the rows above."""
+        numbers = {name: number for name, form in self._formats.items() if (number := form.read(cells.get(name)))}
+        largest, first = max(map(abs, numbers.values()), default=0.0), cells.get(self._first.name)
+        are_sums = largest > 2 * self._largest and all(
+            isclose(numbers[n], self._sums[n], rel_tol=1e-3) for n in numbers
+        )
+        is_new = are_sums and self._first.content == "categories" and self._first.cells.count(first) <= 1
+        if (is_new or self._is_wordless) and _is_word(first):
+            return True
+        self._largest = max(self._largest, largest)
+        for name, number in numbers.items():
+            self._sums[name] += number
+        return False
+
+
 def _is_word(cell: object) -> bool:
-    return isinstance(cell, str) and not is_gap(cell) and not any(map(str.isdigit, cell))
+    return isinstance(cell, str) and not any(map(str.isdigit, cell)) and not is_gap(cell)

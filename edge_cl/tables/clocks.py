@@ -28,6 +28,7 @@ _QUALIFIERS = {
     *("rel", "relative", "abs", "unix", "utc", "local", "sensor", "system", "device", "host", "log", "logging"),
 }
 _TOTALS = {"total", "energy", "aenergy", "wh", "kwh", "cumulative", "odometer", "today", "yesterday"}
+_METERS = {"count", "counter", "meter", "consumption"}  # these also name what is measured afresh each time
 _SPREADSHEET_DAYS = 20_000
 # Unix times of 2008 to 2039, in seconds down to nanoseconds, or 20250301100000.
 EPOCH = re.compile(r"(1[2-9]|2[01])\d{8}(\d{3}){0,3}|20\d\d[01]\d{9}")
@@ -46,6 +47,8 @@ def is_clock(name: str, cells: Sequence[object]) -> bool:
     if is_named:
         return _counts_time(name, named, numbers_in(cells))
     is_unix_time = all(EPOCH.fullmatch(f"{number:.0f}") for number in first)
+    if is_unix_time and not named.isdisjoint({"time", "seen", *_CLOCKS, *_DATES}):  # one message may be all there is
+        return True
     return (is_unix_time or "timestamp" in named) and _runs_one_way(numbers_in(cells))
 
 
@@ -64,19 +67,22 @@ def counts_steadily(numbers: Sequence[float], least: int = 10) -> bool:
     return usual > 0 and mostly((abs(step - usual) < usual / 3 for step in steps), 0.8)
 
 
-def is_total(name: str, cells: Sequence[object], rates: Iterable[Sequence[float]]) -> bool:
+def is_total(name: str, cells: Sequence[object], rates: Iterable[Sequence[float]], least: int) -> bool:
     """Whether a column is a meter's: it does not fall, and is called so, or its steps follow one of the `rates`.
 
-    Rising alone does not tell, as a table may be sorted by any column.
+    Rising alone does not tell, as a table may be sorted by any column. Until it has risen, which an idle plug's does
+    not, it needs `least` cells and a name that ends as a meter's does: "total_kwh" is one, and "total_power" is not.
     """
     numbers = numbers_in(cells)
     steps = [later - earlier for earlier, later in pairwise(numbers)]
     rises, falls = sum(step > 0 for step in steps), sum(step < 0 for step in steps)
-    if len(numbers) < 5 or falls > min(rises / 5, len(steps) / 25):  # a day's total begins anew
+    if len(numbers) < least or falls > min(rises / 5, len(steps) / 25):  # a day's total begins anew
         return False
-    if _TOTALS.intersection(words(f"{name} {split_unit(cells[0]).unit}")):
+    named = words(f"{name} {split_unit(cells[0]).unit}")
+    if _TOTALS.intersection(named if rises >= 4 else named[-1:]):
         return True
-    return rises >= 8 and any(_follows([max(step, 0) for step in steps], rate) for rate in rates)
+    is_count = bool(_METERS.intersection(named))
+    return rises >= 8 and (is_count or any(_follows([max(step, 0) for step in steps], rate) for rate in rates))
 
 
 def _follows(steps: list[float], rate: Sequence[float]) -> bool:

@@ -85,8 +85,9 @@ def _judge(columns: list[Column], table: Table, options: TableOptions, kept: set
         if column.cells and (column is columns[-1] or not all(map(is_gap, column.cells))):
             column.content = _content(column, column.name in kept)
         column.content = "ignored" if column.name in ignored else column.content
+    least = 5 if table.separator else 1  # a device's very first message may become a lesson
     for column in holding(columns, "numbers"):
-        if column.name not in kept and is_total(column.own_name, column.cells, _rates(columns)):
+        if column.name not in kept and is_total(column.own_name, column.cells, _rates(columns), least):
             column.content = "running total"
 
 
@@ -126,8 +127,10 @@ def _content(column: Column, is_kept: bool) -> Content:
 
 
 def _aside(column: Column, is_numeric: bool) -> Content | None:
-    if is_clock(column.own_name, column.cells):
+    if column.word != "text" and is_clock(column.own_name, column.cells):
         return "clock"
+    if is_numeric and any(number % 1 for number in numbers_in(column.cells[:20])):  # a measurement, by any name
+        return None
     if column.word in _REMARK_NAMES or (words(column.name)[1:][-1:] == ["unit"] and column.distinct == 1):
         return "remarks"
     return "ids" if _are_ids(column, is_numeric) else None

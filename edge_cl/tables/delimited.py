@@ -11,6 +11,7 @@ from edge_cl.errors import InputError, quote
 from edge_cl.naming import folded
 from edge_cl.results import Choice
 from edge_cl.tables.cells import as_text, is_missing, is_value, mostly, readings
+from edge_cl.tables.clocks import counts_steadily, numbers_in
 from edge_cl.tables.lines import Lines
 from edge_cl.tables.records import LIKELY_LABEL_NAMES, TEXT_NAMES, Record, Table, TableOptions, UnclearError
 
@@ -81,7 +82,8 @@ def _rows(lines: Lines, separator: str) -> Iterator[Row]:
             taken.append(text.lstrip("\ufeff\0") if lines.number == number else text)
             yield taken[-1]
 
-    reader = csv.reader(feed(), delimiter=separator, skipinitialspace=True, strict=True)
+    quote_mark = None if separator == "\t" and _is_unquoted(lines.texts()) else '"'
+    reader = csv.reader(feed(), delimiter=separator, quotechar=quote_mark, skipinitialspace=True, strict=True)
     while True:
         number, taken = lines.number + 1, list[str]()
         try:
@@ -99,6 +101,15 @@ def _rows(lines: Lines, separator: str) -> Iterator[Row]:
         is_rule = separator == "|" and not "".join(cells).strip("-:")  # below the header, in Markdown
         if any(cells) and not is_rule:
             yield number, cells
+
+
+def _is_unquoted(texts: list[str]) -> bool:
+    """TSV as its standard has it: each line is a row, and a quote is a character like any other."""
+    try:
+        list(csv.reader(texts, delimiter="\t", strict=True))
+    except csv.Error:
+        return '"' not in texts[0] and len({text.count("\t") for text in texts}) == 1
+    return False
 
 
 def _body(head: list[Row], rest: Iterator[Row], width: int, name: str) -> list[Row]:
@@ -152,9 +163,12 @@ def _expected_names(options: TableOptions) -> set[str]:
 
 def _by_names(rows: list[Cells], width: int, expected: set[str]) -> int | None:
     """The first row with the most names that are usual for columns, or that the user or the learner has."""
-    if len(rows[0]) > 2 and rows[0] == list(map(str, range(len(rows[0])))):
-        return 0  # pandas numbers the columns that have no names
     last_cells = Counter(folded(row[-1]) for row in set(map(tuple, rows)))
+    # pandas numbers the columns that have no names. Years and wavelengths stand before the name of the labels.
+    is_name = last_cells[folded(rows[0][-1])] == 1 and len(last_cells) < len(rows) / 4 and not is_value(rows[0][-1])
+    is_numbered = len(rows[0]) > 2 and rows[0] == list(map(str, range(len(rows[0]))))
+    if is_numbered or (is_name and counts_steadily(numbers_in(rows[0]), 3)):
+        return 0
     scores = []
     for index, row in enumerate(rows[:_ROWS_ABOVE_HEADER]):
         if len(row) == width > 1 and last_cells[folded(row[-1])] > 1 and folded(row[-1]) != "label":

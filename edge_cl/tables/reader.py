@@ -4,6 +4,7 @@ import re
 from dataclasses import replace
 
 from edge_cl.errors import InputError, quote
+from edge_cl.results import Choice
 from edge_cl.tables.delimited import has_header, read_delimited
 from edge_cl.tables.json_lines import looks_like_json, read_json
 from edge_cl.tables.lines import Lines
@@ -51,10 +52,20 @@ def _is_json(texts: list[str], suffix: str) -> bool:
 
 def assumed_encoding(lines: Lines, sample: object) -> str:
     """Nearly any bytes pass for Windows-1252, so the user is shown a word that depends on it."""
-    if lines.encoding != "cp1252":
-        return ""
-    word = re.search(r"\w{0,20}[^\0-\x7f]\S{0,20}\b", str(sample))
-    return ", in Windows-1252" + (f", as in {quote(word[0])}" if word else "")
+    word = _telling_word(lines, sample)
+    return f", in Windows-1252, as in {quote(word)}" if word else ""
+
+
+def encoding_choices(lines: Lines, sample: object) -> list[Choice]:
+    """That word in the other usual code pages. Only someone who knows the language can tell which is right."""
+    written = (word := _telling_word(lines, sample)).encode("cp1252", "replace")
+    spelled = {written.decode(other, "ignore"): other for other in ("cp1250", "cp1251")}
+    return [Choice(f"It should read {quote(text)}", {"encoding": spelled[text]}) for text in spelled if text != word]
+
+
+def _telling_word(lines: Lines, sample: object) -> str:
+    found = lines.encoding == "cp1252" and re.search(r"\w{0,20}[^\0-\x7f][^\s'\",]{0,20}", str(sample))
+    return found[0] if found else ""
 
 
 def refuse_other_formats(lines: Lines) -> None:

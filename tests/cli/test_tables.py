@@ -114,6 +114,8 @@ def test_a_usual_column_name_in_a_title_or_a_sample_does_not_make_a_header(read)
 def test_an_assumed_encoding_is_shown_with_a_word_that_depends_on_it(run, write):
     table = write("t.csv", "room,x,label\nпривет,1,a\nhall,2,b\n".encode("cp1251"))
     assert "in Windows-1252, as in 'ïðèâåò'" in run("learn", "t", table, "--dry-run").out
+    choices = run("learn", "t", table, "--dry-run", "--json").json["choices"]
+    assert {"title": "It should read 'привет'", "options": {"encoding": "cp1251"}} in choices
     assert "1252" not in run("learn", "t", table, "--dry-run", "--encoding", "cp1251").out
 
 
@@ -178,6 +180,29 @@ def test_rows_that_are_no_samples_are_listed_by_line(read):
         "t.csv line 7",
         "t.csv line 8",
     ]
+
+
+@pytest.mark.parametrize("word", ["Total", "Summe", "合計"])
+def test_a_row_of_totals_shows_by_its_sums_and_its_word_may_be_a_label(read, word):
+    rows = "label,x,y\n" + "".join(f"{'ab'[n % 2]},{n}.5,3\n" for n in range(10))
+    assert read(f"{rows}{word},50,30\n")[10:] == read(f"{rows}{word},,30\n")[10:] == ["t.csv line 12"]
+    assert read(f"{rows}{word},50,31\n")[10:] == [({"x": 50, "y": 31}, word)]
+
+
+def test_quotes_in_a_tsv_that_quotes_nothing_are_text(read):
+    texts = ['"Hi" she said', '"and then', 'it is 5" tall']
+    assert read("text\tlabel\n" + "".join(f"{text}\ta\n" for text in texts)) == [(text, "a") for text in texts]
+
+
+def test_years_before_the_name_of_the_labels_are_a_header(read):
+    lessons = read("2020,2021,2022,kind\n" + "".join(f"{n % 3},5,{n % 7},{'ab'[n % 2]}\n" for n in range(20)))
+    assert (len(lessons), lessons[1]) == (20, ({"2020": 1, "2021": 5, "2022": 1}, "b"))
+
+
+def test_a_name_alone_does_not_decide_what_a_column_is(read):
+    assert read("index,notes,label\n1.5,0.5,a\n2.25,3,b\n")[0] == ({"index": 1.5, "notes": 0.5}, "a")
+    assert read("text,label\n12:30,a\n2025-01-01,b\n") == [("12:30", "a"), ("2025-01-01", "b")]
+    assert read("message,x,label\n" + "ok,1,a\nok,2,b\n" * 5)[0] == ({"message": "ok", "x": 1}, "a")
 
 
 def test_labels_take_the_most_common_spelling_or_the_learners(read):

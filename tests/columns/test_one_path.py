@@ -165,6 +165,14 @@ def test_the_learner_keeps_its_units_and_what_was_left_out(tmp_path):
         assert learner.status().columns == ["energy", "power", "temp"]
 
 
+def test_a_topics_first_message_teaches_no_total_and_no_clock():
+    message = {"total_power": 0, "energy": 12.5, "aenergy": {"total": 3, "minute_ts": 1_767_261_600}}
+    [row] = Topic("row", 100, None, 0).read(json.dumps(message).encode(), [], 0)
+    with Learner(backbone="table") as learner:
+        learner.learn(row, "idle")
+        assert learner.status().columns == ["total_power"]
+
+
 def test_a_partial_message_leaves_the_last_reading_standing_for_a_time():
     topic = Topic("row", 100, None, stale_after=300)
 
