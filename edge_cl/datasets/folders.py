@@ -29,14 +29,15 @@ _CLUTTER = {"thumbs.db", "desktop.ini", "icon\r", "__macosx", "@eadir", "$recycl
 # Phyphox, Sensor Logger, Edge Impulse and Teachable Machine describe their samples in these.
 _ABOUT_SAMPLES = "meta/time.csv", "meta/device.csv", "Metadata.csv", "Annotation.csv", "info.labels", "manifest.json"
 _WEIGHTS = dict.fromkeys(FILE_KINDS, 10)  # so many texts and tables beside each picture or sound are only notes
-_MASKS = {"mask", "masks", "gt", "truth", "groundtruth", "annotations", "segmentation"}
+_CALLED_MASK = re.compile(r"\b(?:mask\w*|gt|ground ?truth|annotations|segmentation|(?:labels?|seg)(?=/| \w+$))\b")
 _PLACES = {"dataset", "data", "set", "images", "img", "photos", "audio", "clips", "recordings", "samples", "fold"}
-_PLACES |= {"dcim", "labels", "export", *SPLITS, *_MASKS} - {"mask"}
+_PLACES |= {"dcim", "labels", "export", "masks", "annotations", *SPLITS}
 _BATCHES = {"session", "batch", "run", "take", "day", "week", "cam", "camera", "user", "subject", "person", "speaker"}
 _SENSORS = {"acc", "accel", "accelerometer", "gyr", "gyro", "gyroscope", "magnetometer", "gravity", "orientation"}
 _DAY_OR_CAMERA = re.compile(r"(19|20)\d\d[-_.]?(0[1-9]|1[0-2])([-_.]?[0-3]\d([-_T ].*)?)?|[1-9]\d\d[A-Z_]{5}")
 # Teachable Machine's Class 1-!-0.jpg, and Edge Impulse's box.4f73fd94.jpg; but Roboflow's a_jpg.rf.4f73.jpg has none.
-_LABEL_IN_NAME = re.compile(r"(.+)-!-.+|([^\W\d][^.]*)\.(?!rf\.)[^.]+(?:\.[^.]+)+")
+_LABEL_IN_NAME = re.compile(r"(.+)-!-.+|([^\W\d][^./]*)\.(?!rf\.| )[^./]+(?:\.[^./]+)+")
+_EXPORTED_NAME = re.compile(r"-!-|\.ingestion-|\.json$")
 
 
 def read_folder(folder: File, reading: Reading, is_label: bool = False) -> Data:
@@ -50,6 +51,8 @@ def read_folder(folder: File, reading: Reading, is_label: bool = False) -> Data:
         reading.findings.tell(f"Left out: {len(masks):,} masks, such as {samples[masks[0]]}")
         for place in masks:
             del files[place], samples[place]
+        if not samples:
+            raise InputError(f"{folder} holds only masks, which are never taught. Give the folder of the photos.")
     labels = _Layout(folder, samples, files, reading).labels(
         is_label, has_lines=kind == "text" and reading.lines and len(samples) > 1
     )
@@ -84,7 +87,9 @@ def _samples(folder: File, files: dict[Place, File], wanted: Kind | None) -> tup
     kind = max(counts, key=lambda kind: (kind == wanted, counts[kind] * _WEIGHTS.get(kind, 1)), default=None)
     if kind is None or (kind == "motion" and wanted not in (None, kind)):
         what = kind_named(wanted).plural if wanted else "pictures, sounds, recordings or .txt files"
-        remedy = "Name a table by its file. Recordings may be CSV, or JSON with --backbone motion, but not CBOR."
+        inner = [file for file in files.values() if file.suffix.lower() in (*TABLE_SUFFIXES, ".zip")]
+        remedy = "".join(f"Name tables and archives themselves, as in {file}. " for file in inner[:1])
+        remedy += "Recordings may be CSV, or JSON with --backbone motion, but not CBOR; sounds may be WAV, not WebM."
         raise UnclearError(f"There are no {what} in {folder}.", remedy, _tables_among(files))
     if kind == "text" != wanted:  # a text may hold mostly numbers
         return _samples(folder, files, kind)
@@ -100,13 +105,16 @@ class _Layout:
     """A bundle is often made of a folder, or of one within others. Those around all of its samples do not count."""
 
     def __init__(self, folder: File, samples: Collection[Place], files: dict[Place, File], reading: Reading) -> None:
-        self._top = _common_top(samples) if isinstance(folder, Member) else ()
+        self._top = _common_top(samples) if isinstance(folder, Member) and folder.suffix != ".tm" else ()
         self._folder, self._files, self._reading = folder.joinpath(*self._top), files, reading
         self._places = {place: place[len(self._top) :] for place in samples if place[len(self._top) :]}
         self._depths = {len(own) - 1 for own in self._places.values()} or {0}
 
     def labels(self, is_label: bool, has_lines: bool) -> dict[Place, str]:
         self._reading.findings.choices += self._choices()
+        is_split = {"train", "test"} <= {name.lower() for name in self._at(1).values()}
+        if self._reading.label and is_split and len(set(self._at(2).values())) > 1:
+            self._refuse_other_folders()  # or the faulty parts of a test set would be taught as "good"
         if not self._reading.needs_labels:
             return {}
         source, labels = self._found(is_label or bool(self._top), has_lines)
@@ -114,7 +122,8 @@ class _Layout:
         return labels
 
     def _found(self, is_label: bool, has_lines: bool) -> tuple[str, dict[Place, str]]:
-        name = (self._folder.absolute() if isinstance(self._folder, Path) else self._folder).name.removesuffix(".zip")
+        name = (self._folder.absolute() if isinstance(self._folder, Path) else self._folder).name
+        name = re.sub(r"(-samples)?\.zip$", "", name)  # Teachable Machine saves a class as "Class 1-samples.zip"
         if (level := self._reading.label_level) is not None:
             return f"the folders at level {level}" if level else "the files' names", self._at(level)
         if exported := self._listed() or _labels_in_names(self._places):
@@ -127,7 +136,9 @@ class _Layout:
         return "the sub-folders", self._at(1)
 
     def _at(self, level: int) -> dict[Place, str]:
-        inner = ((place, (PurePath(own[-1]).stem, *own[:-1])) for place, own in self._places.items())
+        inner = (
+            (place, (_label_in(own[-1]) or PurePath(own[-1]).stem, *own[:-1])) for place, own in self._places.items()
+        )
         return {place: names[level] for place, names in inner if level < len(names)}
 
     def _choices(self) -> list[Choice]:
@@ -149,7 +160,7 @@ class _Layout:
         return {}
 
     def _flat(self, name: str) -> InputError:
-        tables = _tables_among(self._files)
+        tables = _tables_among({place: file for place, file in self._files.items() if place not in self._places})
         return UnclearError(
             f"{self._folder} has no sub-folders to take labels from.",
             "Sort the files into one for each label, give them all one with --label, or take their names with "
@@ -210,30 +221,43 @@ def _is_batch(name: str) -> bool:
     return _is_place(name) or bool(found & SPLITS or (found and found <= _BATCHES) or re.fullmatch(r"20\d\d", name))
 
 
+def _label_in(name: str) -> str | None:
+    return (match[1] or match[2]) if (match := _LABEL_IN_NAME.fullmatch(name)) else None
+
+
 def _labels_in_names(places: dict[Place, Place]) -> dict[Place, str]:
-    found = {place: len(own) == 1 and _LABEL_IN_NAME.fullmatch(own[0]) for place, own in places.items()}
-    labels = {place: match[1] or match[2] for place, match in found.items() if match}
+    """Any name may have dots, so these count only if a tool plainly wrote them, or if they come again."""
+    names = {place: "/".join(own) for place, own in places.items()}
+    labels = {place: label for place, name in names.items() if (label := _label_in(name))}
     named = set(labels.values())
-    repeat = 1 < len(named) <= len(found) / 2 and not re.search(r"\d\d", "".join(named))
-    return labels if len(labels) == len(found) and (repeat or "-!-" in min(places, default=("",))[-1]) else {}
+    repeat = 1 < len(named) <= len(names) / 2 and not re.search(r"\d\d", "".join(named))
+    return labels if len(labels) == len(names) and (repeat or all(map(_EXPORTED_NAME.search, names.values()))) else {}
 
 
 def _masks(pictures: dict[Place, File]) -> list[Place]:
-    """Those that are called masks, or lie in a folder that is, and look it. A face with a mask is no such picture."""
+    """The ground truth, and what is called a mask and looks it. A face with a mask is no such picture."""
     groups = defaultdict(list)
     for place in pictures:
-        if called := _MASKS.intersection(words(" ".join(place))) | {"label", "labels"} & set(map(str.lower, place)):
-            groups[place[:-1], *sorted(called)].append(place)
-    return [place for group in groups.values() if all(_is_flat(pictures[one]) for one in group[:3]) for place in group]
+        if called := _CALLED_MASK.findall("/".join(" ".join(words(name)) for name in place)):
+            groups[place[:-1], *called].append(place)
+    has_photos = sum(map(len, groups.values())) < len(pictures)  # else "ground truth" is the name of the data set
+    return [
+        place
+        for (_, *called), group in groups.items()
+        if (has_photos and "ground truth" in called) or all(_is_flat(pictures[one]) for one in group[:3])
+        for place in group
+    ]
 
 
 def _is_flat(picture: File) -> bool:
-    """Whether nearly all of it is in a few exact shades, and much of it black, as no photo is."""
+    """Whether it is in black and white, or nearly all in a few exact shades and much of it black, as no photo is."""
     from edge_cl.kinds.picture.decoding import open_picture
 
     with suppress(InputError), opened(picture) as stream:
         shades = open_picture(stream, 224).convert("L").histogram()
-        return sum(sorted(shades)[-6:]) > 0.9 * sum(shades) and sum(shades[:8]) > 0.1 * sum(shades)
+        pixels, black, white = sum(shades), sum(shades[:8]), shades[-1]
+        is_stencil = black > 0 and black + white > 0.99 * pixels
+        return is_stencil or (sum(sorted(shades)[-6:]) > 0.9 * pixels and black > 0.1 * pixels)
     return False
 
 

@@ -50,14 +50,17 @@ def test_every_report_gives_its_right_result(inputs, run):
 
 
 def test_a_teachable_machine_project_has_its_labels_in_its_names(tmp_path):
-    files = {"v1.2 ok-!-0.jpg": PHOTO, "Class 10-!-0.jpg": PHOTO, "manifest.json": "{}"}
-    assert labels(packed(tmp_path / "project.tm", files)) == {"v1.2 ok": 1, "Class 10": 1}
+    files = {"v1.2 ok-!-0.jpg": PHOTO, "Class 10-!-0.jpg": PHOTO, "on/off-!-0.jpg": PHOTO, "manifest.json": "{}"}
+    assert labels(packed(tmp_path / "project.tm", files)) == {"v1.2 ok": 1, "Class 10": 1, "on/off": 1}
+    classes = [packed(tmp_path / f"{name}-samples.zip", {"0.jpg": PHOTO}) for name in ("cat", "dog")]
+    assert [item.label for item in read_data(classes, Reading())] == ["cat", "dog"]
 
 
 def test_edge_impulses_list_of_labels_counts_more_than_its_names(write, tmp_path):
     payload = {"interval_ms": 16, "sensors": [{"name": "b"}, {"name": "a"}], "values": [[1, 5], [3, 2], [2, 4]]}
     for name in "wave.1.json", "wave.2.json":
         write(f"set/training/{name}", json.dumps({"protected": {}, "payload": payload}))
+    assert labels(tmp_path / "set/training") == {"wave": 2}
     files = [{"path": f"wave.{n}.json", "label": {"label": label}} for n, label in [(1, "wave"), (2, "idle")]]
     write("set/training/info.labels", json.dumps({"files": files}))
     found = [(item.sample, item.label) for item in read_data([tmp_path / "set/training"], Reading())]
@@ -70,6 +73,22 @@ def test_edge_impulses_list_of_labels_counts_more_than_its_names(write, tmp_path
 def test_masks_are_never_taught(write, tmp_path, masks):
     for name, content in {"good/0.png": PHOTO, "crack/0.png": PHOTO, masks: MASK}.items():
         write(f"parts/{name}", content)
+    assert labels(tmp_path / "parts") == {"good": 1, "crack": 1}
+
+
+@pytest.mark.parametrize(
+    ("name", "mask"),
+    [
+        ("mask/crack/0.png", png(255 - 255 * np.eye(32))),
+        ("ground_truth/crack/0.png", png(255 * np.outer(np.hanning(32), np.hanning(32)))),
+        ("crack/0_label.png", MASK),
+        ("Masken/0.png", MASK),
+    ],
+    ids=["white", "soft", "label", "German"],
+)
+def test_masks_of_other_looks_and_names_are_left_out_too(write, tmp_path, name, mask):
+    for place, content in {"good/0.png": PHOTO, "crack/0.png": PHOTO, name: mask}.items():
+        write(f"parts/{place}", content)
     assert labels(tmp_path / "parts") == {"good": 1, "crack": 1}
 
 
@@ -86,6 +105,10 @@ def test_mvtecs_layout_stops_with_a_remedy_that_works_also_in_an_archive(tmp_pat
     archive = packed(tmp_path / "all.zip", files)
     with pytest.raises(InputError, match=r"Give the folder \S*all.zip/bottle/train,"):
         labels(archive / part)
+    with pytest.raises(InputError, match=r"Give the folder \S*all.zip/bottle/train,"):
+        labels(archive / "bottle", label="good")
+    with pytest.raises(InputError, match="only masks"):
+        labels(archive / "bottle/ground_truth")
     assert labels(archive / "bottle/train") == {"good": 1}
     assert labels(archive / "bottle", label_level=2) == {"good": 2, "crack": 1}
 
