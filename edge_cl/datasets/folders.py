@@ -136,10 +136,11 @@ class _Layout:
         return "the sub-folders", self._at(1)
 
     def _at(self, level: int) -> dict[Place, str]:
-        inner = (
-            (place, (_label_in(own[-1]) or PurePath(own[-1]).stem, *own[:-1])) for place, own in self._places.items()
-        )
-        return {place: names[level] for place, names in inner if level < len(names)}
+        if level:
+            return {place: own[level - 1] for place, own in self._places.items() if level < len(own)}
+        exported = {place: label for place in self._places if (label := _label_in(place[-1]))}
+        stems = {place: PurePath(place[-1]).stem for place in self._places}
+        return exported if len(exported) == len(stems) else stems
 
     def _choices(self) -> list[Choice]:
         levels = {level: sorted(set(self._at(level).values())) for level in range(1, max(self._depths) + 1) or [0]}

@@ -108,7 +108,7 @@ def test_mvtecs_layout_stops_with_a_remedy_that_works_also_in_an_archive(tmp_pat
     with pytest.raises(InputError, match=r"Give the folder \S*all.zip/bottle/train,"):
         labels(archive / "bottle", label="good")
     with pytest.raises(InputError, match="only masks"):
-        labels(archive / "bottle/ground_truth")
+        labels(packed(tmp_path / "masks.zip", {"crack/0_mask.png": MASK}))
     assert labels(archive / "bottle/train") == {"good": 1}
     assert labels(archive / "bottle", label_level=2) == {"good": 2, "crack": 1}
 
