@@ -29,6 +29,8 @@ OUT_OF_VIEW = "The camera has moved so far that this is out of its view. Turn it
 
 _FRAME_PIXELS = 360  # about twice what a backbone reads
 _FRAME_NUMBERS = 64  # a frame has many more cells than a lesson's grid, so each can do with fewer numbers
+# Of the cells, to believe a knock. A false one could hide a fault at a whole picture's edge; a missed one hurts parts.
+_WHOLE_SHARE, _PARTS_SHARE = 1 / 2, 1 / 3
 _LEAST_IN_VIEW = 0.7
 _OTHER_CONTENT = 0.25  # about the distance between two pictures of a place that share no content
 
@@ -62,7 +64,9 @@ def read_whole(backbone: Backbone, scene: Scene, sample: Sample) -> tuple[Embedd
     frame = opened(sample, _FRAME_PIXELS)
     restored = cache(partial(moved_back, frame))
     embed = cache(lambda knock: backbone.embed(restored(knock)))
-    knock = follow(known, grid, lambda knock: Look(restored(knock), _grid(embed(knock))), frame.width / frame.height)
+    knock = follow(
+        known, grid, lambda knock: Look(restored(knock), _grid(embed(knock))), frame.width / frame.height, _WHOLE_SHARE
+    )
     return _filled_in(embed(knock), known, knock, frame) if knock else embedding, Sighting(knock)
 
 
@@ -81,7 +85,7 @@ def read_parts(
         look = cache(partial(_look_at_frame, backbone, opened(frame, _FRAME_PIXELS)))
         if scene.has_fixed_frames:
             if seems_moved(scene.frames, look(None).grid):
-                knock = follow(scene.frames, look(None).grid, look, aspect)
+                knock = follow(scene.frames, look(None).grid, look, aspect, _PARTS_SHARE)
         elif not scene.frames and len(boxes) == 1 and scene.parts.is_fixed and seems_moved(scene.parts, first):
             knock = _follow_part(scene, boxes[0], aspect, look_at_part)
         whole = look(knock).grid
@@ -169,7 +173,9 @@ def _follow_part(scene: Scene, box: Box, aspect: float, look: Callable[[Knock | 
         right, down = knock.right * width, knock.down * height
         return Knock(cos * right - sin * down / aspect, sin * right * aspect + cos * down, 0.0)
 
-    knock = follow(scene.parts, look(None).grid, lambda knock: look(of_frame(knock)), aspect * width / height)
+    knock = follow(
+        scene.parts, look(None).grid, lambda knock: look(of_frame(knock)), aspect * width / height, _WHOLE_SHARE
+    )
     return knock and of_frame(knock)
 
 

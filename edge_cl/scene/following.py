@@ -43,8 +43,13 @@ def is_in_place(known: References, grid: Grid) -> bool:
     return bool(known) and matches(seen, known.maps).max() >= _SAME_PART and not _seems_moved(seen, known.maps)
 
 
-def follow(known: References, grid: Grid, look: Callable[[Knock], Look], aspect: float) -> Knock | None:
-    """The knock, if there was one. `look` gives the picture moved back by so much."""
+def follow(
+    known: References, grid: Grid, look: Callable[[Knock], Look], aspect: float, least_share: float
+) -> Knock | None:
+    """The knock, if there was one. `look` gives the picture moved back by so much.
+
+    More than the `least_share` of its cells with detail must then match better.
+    """
     seen = as_map(grid)
     knock = _estimate(seen, known.maps, aspect)
     if knock is None:
@@ -60,19 +65,19 @@ def follow(known: References, grid: Grid, look: Callable[[Knock], Look], aspect:
             break
         knock = Knock(knock.right + rest.right, knock.down + rest.down, knock.angle + rest.angle)
     gains = _cell_matches(restored, known.maps) - _cell_matches(seen, known.maps)
-    is_knock = _has_all_moved(gains, _has_detail(picture, *gains.shape), in_view(knock, *gains.shape))
+    is_knock = _has_all_moved(gains, _has_detail(picture, *gains.shape), in_view(knock, *gains.shape), least_share)
     return knock if is_knock and _has_stood_still(scene, known.maps) else None
 
 
-def _has_all_moved(gains: Matrix, has_detail: Mask, visible: Mask) -> bool:
-    """Whether most of what has detail has moved, out to three edges of the picture; the fourth may be the sky.
+def _has_all_moved(gains: Matrix, has_detail: Mask, visible: Mask, least_share: float) -> bool:
+    """Whether enough cells with detail match better, out to three edges of the picture; the fourth may be the sky.
 
     A knock moves everything. A float or a bolt that moves before a plain wall does not, although that picture too
     matches better as a whole when it is followed.
     """
     inside = np.ix_(visible.any(axis=1), visible.any(axis=0))
     has_detail, has_moved = has_detail[inside], (has_detail & (gains >= _LEAST_GAIN))[inside]
-    if has_moved.sum() <= has_detail.sum() / 2:
+    if has_moved.sum() <= least_share * has_detail.sum():
         return False
     edges = has_moved[0], has_moved[-1], has_moved[:, 0], has_moved[:, -1]
     return sum(edge.any() for edge in edges) >= 3

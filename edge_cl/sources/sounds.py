@@ -22,6 +22,8 @@ _TEACHABLE_SECONDS = 10
 """A short sound stays the current frame this long, for its owner to reach the button. Then the background is."""
 _STEADY_SECONDS = 3
 """A background waits for a label only if it has stayed the same this long, or a busy room would push out all else."""
+_RULED_OUT = 0.1
+"""A state ends at once if the background is this unlikely to have its label, even if it has no other."""
 
 
 class _Held(NamedTuple):
@@ -68,6 +70,8 @@ class SoundJudge(Judge):
             self._state, self._steady = _Held(), None
             self.frame = self.frame if self._teachable_until else None
         elif clip.is_background:
+            if verdict == UNSURE and answer.scores.get(self._state.verdict.label or "", 1.0) < _RULED_OUT:
+                self._state = _Held()
             self._support(clip, verdict, now)
             self._show_background(number, clip, answer, now)
         else:
