@@ -1,6 +1,8 @@
 """Teaches what the reader gives as one import, to a learner here or on a server, and keeps count."""
 
 import os
+import queue
+import threading
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -26,6 +28,8 @@ OPTIONS = (
     *("separator", "decimal", "encoding", "header_line", "window", "stride"),
 )
 RUN_ITEMS = 2_000
+_RUN_SECONDS = 1.0
+_PAUSE_SECONDS = 0.1
 _LISTED_SKIPS = 1_000  # a pipe may never end
 _PREVIEW_SECONDS = 1.5
 
@@ -75,9 +79,15 @@ class Import:
     alarms: list[Alarm] = field(default_factory=list)
     advice: str | None = None
 
+    def teach_all(self, runs: Iterable[Iterable[Item]]) -> None:
+        self.group = self.group or import_group()
+        for run in runs:
+            self.teach(run)
+        if not self.lessons:
+            raise self.skips.failure("taught")
+
     def teach(self, run: Iterable[Item]) -> None:
         """Whatever ends this early, what was kept is counted."""
-        self.group = self.group or import_group()
         sent: list[tuple[str, Label | None]] = []
 
         def lessons() -> Iterator[tuple[Sample, ...]]:
@@ -132,8 +142,40 @@ def reading_for(parameters: Mapping[str, Any], status: Status | None, **chosen: 
     return Reading(**options)
 
 
-def in_runs(items: Iterator[Item]) -> Iterator[Iterator[Item]]:
-    return (chain([first], islice(items, RUN_ITEMS - 1)) for first in items)
+def in_runs(items: Iterator[Item], live: bool) -> Iterator[Iterator[Item]]:
+    """Cut a stream into runs of bounded length. If it is `live`, a pause ends a run, so nothing waits unlearned."""
+    if not live:
+        yield from (chain([first], islice(items, RUN_ITEMS - 1)) for first in items)
+        return
+
+    arrivals: queue.Queue[Item | Exception | None] = queue.Queue(RUN_ITEMS)
+
+    def read() -> None:
+        try:
+            for item in items:
+                arrivals.put(item)
+            arrivals.put(None)
+        except Exception as error:
+            arrivals.put(error)
+
+    threading.Thread(target=read, daemon=True).start()
+    while True:
+        run, arrival = [], arrivals.get()
+        deadline = time.monotonic() + _RUN_SECONDS
+        while arrival is not None and not isinstance(arrival, Exception):
+            run.append(arrival)
+            if len(run) == RUN_ITEMS or time.monotonic() > deadline:
+                break
+            try:
+                arrival = arrivals.get(timeout=_PAUSE_SECONDS)
+            except queue.Empty:
+                break
+        if run:
+            yield iter(run)
+        if isinstance(arrival, Exception):
+            raise arrival
+        if arrival is None:
+            return
 
 
 def learn_files(
@@ -145,10 +187,7 @@ def learn_files(
 ) -> FilesTaught:
     data = read_data(_paths(paths), reading_for(checked(options), learner.status()))
     taught = Import(learner, Skips(), check_group(group), region)
-    for run in in_runs(taught.skips.usable(data)):
-        taught.teach(run)
-    if not taught.lessons:
-        raise taught.skips.failure("taught")
+    taught.teach_all(in_runs(taught.skips.usable(data), data.live))
     return taught.result(taught.lessons + taught.skips.total)
 
 

@@ -2,12 +2,11 @@
 
 import logging
 import shlex
-from collections.abc import Callable, Iterator
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from typing import Any
 
 from edge_cl import importing
-from edge_cl.arguments import import_group
 from edge_cl.cli.learners import AnyLearner
 from edge_cl.cli.output import count, note
 from edge_cl.cli.wording import describe_alarm
@@ -30,10 +29,11 @@ class Skips(importing.Skips):
 
 @dataclass
 class Import(importing.Import):
-    """Items without a label are taught as unknown."""
+    """If the items are `unknown`, they have no label, and are taught one by one as none of the learner's."""
 
     learner: AnyLearner
     name: str = ""
+    unknown: bool = False
 
     def teach_one(self, item: Item, lesson_id: str | None = None) -> Lesson:
         options: dict[str, Any] = {
@@ -48,12 +48,10 @@ class Import(importing.Import):
         self.count([] if lesson.repeated else [item.label], [lesson.alarm] if lesson.alarm else [], lesson.advice)
         return lesson
 
-    def teach_all(self, runs: Iterator[Iterator[Item]], unknown: bool, advance: Callable[[], None]) -> None:
+    def teach_all(self, runs: Iterable[Iterable[Item]]) -> None:
         """Whatever ends this early, the user is told how much was kept."""
-        self.group = self.group or import_group()
         try:
-            for run in runs:
-                (self._teach_singly if unknown else self.teach)(_counted(run, advance))
+            super().teach_all(runs)
         except BaseException as error:
             kept = f"{count(self.lessons, 'lesson')} {'is' if self.lessons == 1 else 'are'} kept. {self.way_back}"
             stopped = f"Stopped: {kept}" if self.lessons else "Stopped before the first lesson."
@@ -77,15 +75,12 @@ class Import(importing.Import):
             note(f"Warning: {advice}")
         super().count(labels, alarms, advice)
 
-    def _teach_singly(self, run: Iterator[Item]) -> None:
+    def teach(self, run: Iterable[Item]) -> None:
+        if not self.unknown:
+            super().teach(run)
+            return
         for item in run:
             try:
                 self.teach_one(item)
             except InputError as error:
                 self.skips.add(item.origin, str(error))
-
-
-def _counted(items: Iterator[Item], advance: Callable[[], None]) -> Iterator[Item]:
-    for item in items:
-        yield item
-        advance()

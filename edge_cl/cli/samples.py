@@ -1,20 +1,17 @@
 """From a command's parameters to the items that it works on."""
 
-import queue
 import sys
 import threading
-import time
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from edge_cl import importing
 from edge_cl.cli.output import note
 from edge_cl.datasets.items import Data, Item, Reading
 from edge_cl.datasets.paths import STANDARD_INPUT, read_data
 from edge_cl.errors import InputError, quote
-from edge_cl.importing import RUN_ITEMS, reading_for
+from edge_cl.importing import reading_for
 from edge_cl.kinds import KIND_NAMES, kind_named
 from edge_cl.naming import flatten, match
 
@@ -22,8 +19,6 @@ if TYPE_CHECKING:
     from edge_cl.results import Status
     from edge_cl.types import Kind, Label
 
-_RUN_SECONDS = 1.0
-_PAUSE_SECONDS = 0.1
 _SILENT_SECONDS = 3.0
 
 
@@ -98,39 +93,3 @@ def all_usable(data: Data, most: int) -> list[Item]:
         if item.problem:
             raise InputError(f"{item.origin}: {item.problem}")
     return items
-
-
-def in_runs(items: Iterator[Item], live: bool) -> Iterator[Iterator[Item]]:
-    """Cut a stream into runs of bounded length. If it is `live`, a pause ends a run, so nothing waits unlearned."""
-    if not live:
-        yield from importing.in_runs(items)
-        return
-
-    arrivals: queue.Queue[Item | Exception | None] = queue.Queue(RUN_ITEMS)
-
-    def read() -> None:
-        try:
-            for item in items:
-                arrivals.put(item)
-            arrivals.put(None)
-        except Exception as error:
-            arrivals.put(error)
-
-    threading.Thread(target=read, daemon=True).start()
-    while True:
-        run, arrival = [], arrivals.get()
-        deadline = time.monotonic() + _RUN_SECONDS
-        while arrival is not None and not isinstance(arrival, Exception):
-            run.append(arrival)
-            if len(run) == RUN_ITEMS or time.monotonic() > deadline:
-                break
-            try:
-                arrival = arrivals.get(timeout=_PAUSE_SECONDS)
-            except queue.Empty:
-                break
-        if run:
-            yield iter(run)
-        if isinstance(arrival, Exception):
-            raise arrival
-        if arrival is None:
-            return

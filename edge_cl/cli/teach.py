@@ -14,12 +14,12 @@ from edge_cl.cli import options as o
 from edge_cl.cli.importing import SKIPPED_STATUS, Import, Skips
 from edge_cl.cli.learners import AnyLearner, Place, given_settings
 from edge_cl.cli.output import count, counting, downloading, note, show
-from edge_cl.cli.samples import gather, in_runs, read_label, typed_kinds, with_notes
+from edge_cl.cli.samples import gather, read_label, typed_kinds, with_notes
 from edge_cl.cli.stopping import orderly_stop
 from edge_cl.cli.wording import describe_alarm
 from edge_cl.datasets.items import Data, Item
 from edge_cl.errors import InputError, quote
-from edge_cl.importing import preview, reading_for
+from edge_cl.importing import in_runs, preview, reading_for
 from edge_cl.results import Lesson, Understood
 from edge_cl.types import Kind, Label
 
@@ -80,11 +80,12 @@ def learn(
             learner = place.create(_with_backbone(settings, data.kind, first))
             cleanup.callback(_close_or_discard, place, learner)
 
-        taught = Import(learner, skips, given["group"], given["region"], not typed_kinds(given), name=place.name)
+        origins = not typed_kinds(given)
+        taught = Import(learner, skips, given["group"], given["region"], origins, name=place.name, unknown=unknown)
         if data.single:
             result, lines = _learn_one(taught, first[0], lesson_id)
         else:
-            result, lines = _learn_all(taught, runs, unknown, data.total)
+            result, lines = _learn_all(taught, runs, data.total)
         check = learner.check() if taught.labels else None
         show(taught.as_json() | result | {"warning": check and check.warning}, as_json, *lines)
         if check and check.warning:
@@ -147,7 +148,6 @@ def _with_backbone(settings: dict[str, Any], kind: Kind, first: list[Item]) -> d
 
 def _first_items(data: Data, skips: Skips) -> tuple[list[Item], Iterator[Iterator[Item]]]:
     """Look at the first good item, or at enough texts to tell their language. Then come all good items, in runs."""
-
     runs = in_runs(skips.usable(with_notes(data, schema=True)), data.live)
     if (run := next(runs, None)) is None:
         raise skips.failure("taught")
@@ -171,15 +171,17 @@ def _learn_one(taught: Import, item: Item, lesson_id: str | None) -> tuple[dict[
     return {"id": lesson.id, "repeated": lesson.repeated}, [_describe(lesson, taught.name, item.label)]
 
 
-def _learn_all(
-    taught: Import, runs: Iterator[Iterator[Item]], unknown: bool, total: int | None
-) -> tuple[dict[str, Any], list[str]]:
+def _learn_all(taught: Import, runs: Iterator[Iterator[Item]], total: int | None) -> tuple[dict[str, Any], list[str]]:
+    def counted(run: Iterator[Item]) -> Iterator[Item]:
+        for item in run:
+            yield item
+            advance()
+
     with counting("Learning", total) as advance:
-        taught.teach_all(runs, unknown, advance)
-    if not taught.lessons:
-        raise taught.skips.failure("taught")
+        taught.teach_all(map(counted, runs))
     skipped = f", and skipped {count(taught.skips.total, 'item')}" if taught.skips.total else ""
-    line = f"Taught {taught.name} {count(taught.lessons, 'lesson')}{' of none of its labels' * unknown}{skipped}."
+    of_none = " of none of its labels" if taught.unknown else ""
+    line = f"Taught {taught.name} {count(taught.lessons, 'lesson')}{of_none}{skipped}."
     if not taught.labels:
         return {}, [line, taught.way_back]
     known = f"It knows {count(len(taught.learner.labels), 'label')}."

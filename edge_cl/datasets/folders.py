@@ -111,15 +111,20 @@ class _Layout:
         self._depths = {len(own) - 1 for own in self._places.values()} or {0}
 
     def labels(self, is_label: bool, has_lines: bool) -> dict[Place, str]:
-        self._reading.findings.choices += self._choices()
         is_split = {"train", "test"} <= {name.lower() for name in self._at(1).values()}
         if self._reading.label and is_split and len(set(self._at(2).values())) > 1:
             self._refuse_other_folders()  # or the faulty parts of a test set would be taught as "good"
-        if not self._reading.needs_labels:
-            return {}
-        source, labels = self._found(is_label or bool(self._top), has_lines)
-        self._reading.findings.tell(f"Labels: {source}")
+        labels: dict[Place, str] = {}
+        if self._reading.needs_labels:
+            source, labels = self._found(is_label or self._is_one_label(), has_lines)
+            self._reading.findings.tell(f"Labels: {source}")
+        self._reading.findings.choices += self._choices(but=set(labels.values()))
         return labels
+
+    def _is_one_label(self) -> bool:
+        """Whether the folder that a bundle was made of is a label, rather than labels' folders and a stray file."""
+        inside = self._at(1)
+        return bool(self._top) and (len(set(inside.values())) < 2 or len(inside) < len(self._places) / 2)
 
     def _found(self, is_label: bool, has_lines: bool) -> tuple[str, dict[Place, str]]:
         name = (self._folder.absolute() if isinstance(self._folder, Path) else self._folder).name
@@ -142,12 +147,13 @@ class _Layout:
         stems = {place: PurePath(place[-1]).stem for place in self._places}
         return exported if len(exported) == len(stems) else stems
 
-    def _choices(self) -> list[Choice]:
+    def _choices(self, but: Collection[str] = ()) -> list[Choice]:
         levels = {level: sorted(set(self._at(level).values())) for level in range(1, max(self._depths) + 1) or [0]}
         return [
             Choice(f"The labels are {quote(names)}", {"label": None, "label_level": level})
             for level, names in levels.items()
-            if 1 < len(names) <= limits.LABELS and (level or not re.search(r"\d", "".join(names)))
+            if 1 < len(names) <= limits.LABELS and names != sorted(but)
+            if level or not re.search(r"\d", "".join(names))
         ]
 
     def _listed(self) -> dict[Place, str]:

@@ -53,7 +53,7 @@ class Speller:
         else:
             value, needed = read_number(written, self._reading.decimal or "."), "a number"
         if value is None:
-            raise InputError(f"The label is {quote(written)}, but a {self._reading.task} learner needs {needed}.")
+            raise InputError(f"The label is {quote(written)}, but this learner needs {needed}.")
         return value
 
     def _spell(self, text: str) -> str:

@@ -10,6 +10,7 @@ from edge_cl.errors import InputError, StateError, quote
 from edge_cl.heads.columns import Column, Columns
 from edge_cl.heads.joining import Pool
 from edge_cl.merging.knowledge import SharedColumn
+from edge_cl.naming import match
 from edge_cl.types import Features, Matrix
 
 
@@ -88,10 +89,10 @@ def credit(columns: Columns, known: int, pool: Pool) -> None:
 
 
 def _pair_names(ours: dict[str, Any], shared: list[SharedColumn]) -> list[str]:
-    """Our name for each of their columns. As in a row, "Heat " stands for a "heat" that they lack."""
+    """Our name for each of their columns. They match as a row's do."""
     theirs = [column.name for column in shared]
-    lacking = {name.strip().casefold(): name for name in ours if name not in theirs}
-    names = [name if name in ours else lacking.pop(name.strip().casefold(), name) for name in theirs]
+    own = match(theirs, ours)
+    names = [own.get(name, name) for name in theirs]
     if ours and ours.keys().isdisjoint(names):
         raise StateError(
             f"The learners have no column in common: this one has {quote(list(ours))}, and the other {quote(theirs)}."

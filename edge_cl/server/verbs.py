@@ -7,7 +7,7 @@ from typing import Any
 
 from fastapi import APIRouter, Request
 
-from edge_cl.client.importing import added, with_unread
+from edge_cl.batches import continued
 from edge_cl.client.verbs import VERBS, Verb
 from edge_cl.errors import EdgeCLError, InputError, interrupted
 from edge_cl.kinds import kind_named
@@ -98,7 +98,7 @@ def _import(
 
     def told(imported: Imported) -> Imported:
         service.changed(name, "learn_many", imported)
-        progress.imported = added(earlier, with_unread(imported, places, unread))
+        progress.imported = continued(earlier, imported, places, unread)
         return progress.imported
 
     try:

@@ -56,6 +56,11 @@ def test_a_teachable_machine_project_has_its_labels_in_its_names(tmp_path):
     assert [item.label for item in read_data(classes, Reading())] == ["cat", "dog"]
 
 
+def test_a_stray_picture_beside_the_labels_folders_does_not_make_them_one_label(tmp_path):
+    archive = packed(tmp_path / "a.zip", dict.fromkeys(["pets/cat/0.png", "pets/dog/0.png", "pets/cover.png"], PHOTO))
+    assert labels(archive) == {"cat": 1, "dog": 1, "This file is in no label's sub-folder.": 1}
+
+
 def test_edge_impulses_list_of_labels_counts_more_than_its_names(write, tmp_path):
     payload = {"interval_ms": 16, "sensors": [{"name": "b"}, {"name": "a"}], "values": [[1, 5], [3, 2], [2, 4]]}
     for name in "wave.1.json", "wave.2.json":

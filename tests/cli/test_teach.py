@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from edge_cl import InputError, Learner
-from edge_cl.cli.samples import in_runs
+from edge_cl.importing import in_runs
 from tests.servers import COMMAND
 
 
