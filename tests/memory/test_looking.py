@@ -120,8 +120,8 @@ def test_one_held_press_is_enough_to_find_a_fault_in_the_same_light():
 
     def shown(fault=0.0):
         changed = cells + 0.05 * rng.normal(size=cells.shape)
-        changed[1:3, 2] += fault * DOORS[:2]
-        vector = unit(x[None] + 0.05 * fault * DOORS[0, 0] + 0.005 * rng.normal(size=40))[0].astype(np.float32)
+        changed[1:3, 2] += fault * np.array([NIGHT, -NIGHT])
+        vector = unit(x[None] + 0.005 * rng.normal(size=40))[0].astype(np.float32)
         return vector, picture_views(vector, changed)
 
     for vector, views in (shown() for _ in range(8)):

@@ -150,7 +150,7 @@ class Radii(Part):
             adjusted[rows] = some = self._tamed(adjusted[rows])
             if sizes[label] > 2:  # Its radius grows with the cube root of its distances, and takes in most of them.
                 scales[label], least[label] = math.cbrt(np.median(some) + 1e-3), some.mean() + some.std()
-        unmeasured = stale & (sizes < 3) & (lessons >= 3)  # With very many labels, few of each are left out.
+        unmeasured = (sizes < 3) & (lessons >= 3)  # With very many labels, few of each are left out.
         self.own[unmeasured] = ceilings[unmeasured]
         if not len(labels):
             self.shared[:] = self.radius = constants.first_radius

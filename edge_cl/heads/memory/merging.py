@@ -36,10 +36,11 @@ def cheapest_merges(slots: Slots, wanted: int, protected: Indices, constants: Co
     order = cost.argsort(kind="stable")[: 2 * wanted]
     into: dict[int, int] = {}
     kept: set[int] = set()
+    close = constants.least_radius / 2  # Slots go in pairs, but any number this near to one another may be merged.
     for slot, partner in zip(order.tolist(), partners[order].tolist(), strict=True):
-        if slot not in kept and partner not in into:
-            into[slot] = partner
-            kept.add(partner)
+        if slot not in kept and (not (partner in kept or partner in into) or gaps[slot] < close):
+            into[slot] = into.get(partner, partner)
+            kept.add(into[slot])
             if len(into) == wanted:
                 break
     return np.array(list(into)), np.array(list(into.values()))

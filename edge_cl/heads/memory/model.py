@@ -174,6 +174,7 @@ class Model(Part):
         differences = self.scaling.scale(slots.keys[freed]) - self.scaling.scale(slots.keys[into])
         self.metric.absorb(differences * weights[:, None])
         self.merged = 1
+        self.radii.growth[:] = self.constants.growth  # Distances to averages are others.
         kept = average(slots, freed, into, self.constants.max_count)
         slots.points[kept] = self.point(slots.keys[kept])
         slots.count(kept, 1)
@@ -203,7 +204,14 @@ class Model(Part):
         validated = min(validated, len(distinct), int(constants.held_out * slots.size) if self.merged else slots.size)
         labelled = values[distinct[:validated]].sum(axis=1) > 0.5
         rows = distinct[:validated][labelled]
-        held = self._weigh(rows if len(rows) else distinct[:validated])
+        # A grid has enough weights to fit the lessons by luck, so its answers are calibrated by folds.
+        tested = self.relevance.grid_size > 0 and self.labels > 1
+        held = self._weigh(rows, folds=True) if tested and len(rows) else None
+        if self.labels > (most_labels := constants.validated // 4):
+            # It takes several lessons of a label to show what varies within it, so a few labels stand for all.
+            self._weigh(distinct[slots.origins[distinct] < most_labels][: constants.validated])
+        elif not held:
+            self._weigh(rows if len(rows) else distinct[:validated])
         cosines = self.metric.fit(self.scaling.scale(keys), slots, distinct[: constants.horizon], validated)
         self.survey()
         self.layer.tidy()
@@ -245,18 +253,17 @@ class Model(Part):
         dual = np.linalg.solve(system, values - say @ values).astype(np.float32)
         self.process, self.offsets = dual.T @ features, dual.sum(axis=0)
 
-    def _weigh(self, rows: Indices) -> HeldOut | None:
-        """Weigh the views by these slots. A grid has enough weights to fit them by luck, so those are tested too."""
+    def _weigh(self, rows: Indices, folds: bool = False) -> HeldOut | None:
+        """Weigh the views by these slots. With `folds`, also answer each by weights that have not seen it."""
         slots, relevance = self.slots, self.relevance
-        if relevance.is_plain:
+        if relevance.is_plain or not len(rows):
             return None
         values = slots.values[rows].astype(np.float64)
         say = _balanced(values)
         targets = values - say @ values
         scale = math.sqrt(say @ squares(targets) / max(np.count_nonzero(values.sum(axis=0) > 0.5) - 1, 1)) + 1e-3
-        tested = relevance.grid_size and self.labels > 1
-        folds = slots.origins[rows].argsort(kind="stable").argsort() % self.constants.folds if tested else None
-        held = relevance.fit(slots.keys[rows], slots.grids[rows], targets / scale, say, folds)
+        dealt = slots.origins[rows].argsort(kind="stable").argsort() % self.constants.folds if folds else None
+        held = relevance.fit(slots.keys[rows], slots.grids[rows], targets / scale, say, dealt)
         self.metric.weigh(relevance.shares[: len(relevance.spans)])
         return held._replace(means=held.means * scale) if held else None
 
