@@ -82,7 +82,7 @@ def _readings(payload: bytes) -> list[Reading]:
     if len(payload) > limits.FORM_BYTES:
         raise InputError(f"A message is larger than {limits.FORM_BYTES // 2**20} MiB. Send fewer readings at once.")
     try:
-        text = payload.decode().strip()
+        text = payload.decode("utf-8-sig").rstrip("\0").strip()  # firmware in C may send its string's end too
         value = json.loads(text, strict=False) if text.startswith(("{", "[", '"')) else text.split(",")
     except (ValueError, RecursionError):
         value = None
