@@ -16,9 +16,6 @@ from edge_cl.types import Kind
 
 REPLACING = {"create", "delete", "restore"}
 """The verbs after which it is another learner."""
-# A label that was alone for this many lessons stays the usual one when others come. So naming a fault does not take
-# away the sensor that reports faults, while a door, whose first label is alone for a few taps, does not keep it.
-_INSPECTION_LESSONS = 10
 
 
 class Binding:
@@ -129,16 +126,13 @@ class Binding:
         self.label_keys = {name: keys.get(id, id) for id, name in labels.items()}
 
     def _meaning(self, status: Status) -> Meaning:
-        configured, labels = self._config.usual, status.labels
+        """The usual label is the configured one, also after a rename, or else the only one."""
         if status.task == "regress":
             return Meaning("number", period=status.period)
-        if configured == "":
-            return Meaning()
-        renamed = (name for name, key in self.label_keys.items() if key == configured)
-        only = next(iter(labels)) if len(labels) == 1 else None
-        if usual := configured if configured in labels else next(renamed, only):
-            is_proven = configured is None and labels[usual] >= _INSPECTION_LESSONS
-            self._history.note("usual", status.label_ids[usual] if is_proven else None)
-            return Meaning("inspection", usual)
-        proven = (name for name, id in status.label_ids.items() if id == self._history.recall("usual"))
-        return Meaning("labels", next(proven, None))
+        configured = self._config.usual
+        if configured is None:
+            usual = next(iter(status.labels)) if len(status.labels) == 1 else None
+        else:
+            renamed = (name for name, key in self.label_keys.items() if key == configured)
+            usual = configured if configured in status.labels else next(renamed, None)
+        return Meaning() if usual is None else Meaning("inspection", usual)

@@ -1,7 +1,6 @@
-"""Telling cheaply where a picture has changed, and when a camera has frozen."""
+"""Telling cheaply where a picture has changed."""
 
 import math
-from collections import deque
 from typing import TypeAlias
 
 import numpy as np
@@ -27,10 +26,6 @@ _IGNORED_BELOW, _CROPPED_FROM = 0.2, 0.5
 _LARGEST_CROP = 0.4
 # A garage door may be no more than a hundredth of its picture.
 _ANOTHER_SCENE = 0.004
-
-_FROZEN_SECONDS = 300
-_FROZEN_INTERVALS = 4
-_DRAWN_COLOURS, _DRAWN_SHARE = 3, 0.4
 
 
 def thumbnails(
@@ -98,45 +93,3 @@ def suggest_crop(weights: Matrix | None) -> Box | None:
     bottom, right = np.clip((cells.max(axis=0) + 1.5) / weights.shape, 0, 1).round(3).tolist()
     is_small = (right - left) * (bottom - top) <= _LARGEST_CROP
     return {"left": left, "top": top, "right": right, "bottom": bottom} if is_small else None
-
-
-class FreezeCheck:
-    """Notices a camera that sends the very same file for long. Sensor noise makes each of a working one's differ.
-
-    Unless it is given its `seconds`, it spares a source that always renews its picture slowly, and a screen.
-    """
-
-    def __init__(self, seconds: float | None) -> None:
-        self._seconds = seconds
-        self._content: int | None = None
-        self._since = 0.0
-        self._intervals: deque[float] = deque(maxlen=8)
-        self._is_drawn: bool | None = None
-
-    def check(self, sample: Sample, now: float) -> None:
-        """Raise `SourceError` if the source has frozen."""
-        if self._seconds == 0 or not isinstance(sample, bytes):
-            return
-        if hash(sample) != self._content:
-            self._intervals.append(0.0 if self._content is None else now - self._since)
-            self._content, self._since, self._is_drawn = hash(sample), now, None
-        patience = self._seconds or max(_FROZEN_SECONDS, _FROZEN_INTERVALS * max(self._intervals))
-        if now - self._since <= patience:
-            return
-        if self._is_drawn is None:
-            self._is_drawn = self._seconds is None and _is_drawn(sample)
-        if not self._is_drawn:
-            raise SourceError(
-                "The camera keeps sending the very same picture. Restart it, or if that is its way, "
-                "set frozen_after = 0 for it."
-            )
-
-
-def _is_drawn(sample: bytes) -> bool:
-    """Whether it looks like a screen's: a PNG, or much of it in a few exact colours, which noise denies a photo."""
-    if sample.startswith(b"\x89PNG"):
-        return True
-    image = open_picture(sample, _FRAME_PIXELS)
-    pixels = image.width * image.height
-    counts = sorted(count for count, _ in image.getcolors(pixels) or ())
-    return sum(counts[-_DRAWN_COLOURS:]) > _DRAWN_SHARE * pixels

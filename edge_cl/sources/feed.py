@@ -145,7 +145,7 @@ class Feed:
             if isinstance(item, Lack) or (isinstance(item, Whole) and is_still):
                 self._standing[item.kind] = item
             elif isinstance(item, Message) and picture_in(item.payload):
-                self._standing["picture"] = item
+                self._standing["picture"] = Message(item.payload, is_retained=True)
             inboxes = self.inboxes
         for inbox in inboxes:
             inbox.put(item)

@@ -2,6 +2,7 @@
 
 import threading
 import time
+import zlib
 from collections import deque
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
@@ -33,7 +34,8 @@ class Outage(NamedTuple):
 class Inbox:
     """Holds a camera's newest frame, or the last few live sounds or readings. Files wait for their turn."""
 
-    def __init__(self, config: WatchConfig, kind: Kind) -> None:
+    def __init__(self, config: WatchConfig, kind: Kind, last_picture: int | None = None) -> None:
+        """`last_picture` is the checksum of a published one that an earlier run has dealt with."""
         self.config, self.kind = config, kind
         """The watch's kind, which its first sample may change."""
         self._changed = threading.Condition()
@@ -41,7 +43,7 @@ class Inbox:
         self._is_busy = self._is_alive = self._is_woken = self._is_closed = False
         self._has_own_kind = False
         self._due = 0.0
-        self._last_picture: int | None = None
+        self._last_picture = last_picture
         self._message_at = time.monotonic()
         self._message_problem: Outage | None = None
         self._topic = Topic(kind, config.window, config.columns, config.stale_after)
@@ -140,9 +142,10 @@ class Inbox:
         return self._cutter.add(block.samples) if len(block.samples) else self._cutter.finish()
 
     def _picture(self, picture: bytes, is_retained: bool) -> Iterator[Whole]:
-        """A retained picture is the latest there is, as in a folder. The broker repeats it at each connection."""
-        if not (is_retained and hash(picture) == self._last_picture):
-            self._message_at, self._message_problem, self._last_picture = time.monotonic(), None, hash(picture)
+        """The broker repeats a retained picture at each connection. It counts once, or yesterday's cat would return."""
+        checksum = zlib.crc32(picture)
+        if not (is_retained and checksum == self._last_picture):
+            self._message_at, self._message_problem, self._last_picture = time.monotonic(), None, checksum
             yield Whole("picture", picture)
 
     def _readings(self, payload: bytes) -> Iterator[Whole | Outage]:

@@ -5,9 +5,10 @@ from contextlib import AbstractContextManager
 
 from edge_cl.regions import Layout
 from edge_cl.results import Knock
-from edge_cl.sources.change import FreezeCheck, thumbnails
+from edge_cl.sources.change import thumbnails
 from edge_cl.sources.config import WatchConfig
 from edge_cl.sources.frames import Frame
+from edge_cl.sources.frozen import FreezeCheck
 from edge_cl.sources.kept import KeptFrames
 from edge_cl.sources.learners import WatchedLearner
 from edge_cl.sources.parts import UNSURE, Debouncer, Meaning, Part, Verdict
@@ -35,10 +36,10 @@ class Judge:
         self.knock: Knock | None = None
         self.embedded = 0
         self.is_camera = kind == "picture" and config.type not in ("folder", "topic")
+        self.freeze = FreezeCheck(config.frozen_after if self.is_camera else config.frozen_after or 0)
         self._config, self._borrow = config, borrow
         self._frame_at = self._refreshed_at = 0.0
         self._event_seconds = _event_seconds(config, kind)
-        self._freeze = FreezeCheck(config.frozen_after if self.is_camera else config.frozen_after or 0)
         self.drop()
 
     def is_quiet(self, now: float) -> bool:
@@ -57,9 +58,11 @@ class Judge:
                 frame.thumbnails = before.thumbnails
             else:
                 frame.thumbnails = thumbnails(sample, self.layout, self._config.black, self.knock)
-            self._freeze.check(sample, now)
+            self.freeze.check(sample, now)
         self.frame = frame
-        changed = [part for part in self.parts.values() if part.change(frame) >= self._config.change]
+        # A camera's next frames give a small fault more chances. A part that comes as one file has no other.
+        least_change = 0 if self.meaning.mode == "inspection" and not self.is_camera else self._config.change
+        changed = [part for part in self.parts.values() if part.change(frame) >= least_change]
         self.look(frame, changed or self._stalest(frame, now), now)
         for part in self.parts.values():
             part.is_moving = part in changed

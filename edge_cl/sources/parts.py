@@ -29,10 +29,7 @@ UNSURE, UNUSUAL, NUMBER, BLOCKED = Verdict("unsure"), Verdict("unusual"), Verdic
 
 @dataclass(frozen=True, slots=True)
 class Meaning:
-    """What a learner's answers stand for: labels, a number, or whether something is the label `usual`.
-
-    Labels may have a usual one too. Then doubt is still "not sure", but counts as unusual.
-    """
+    """What a learner's answers stand for: labels, a number, or in an inspection whether something is `usual`."""
 
     mode: Mode = "labels"
     usual: str | None = None
@@ -49,8 +46,8 @@ class Meaning:
         return UNUSUAL if self.mode == "inspection" and answer.doubt in ("unfamiliar", "ambiguous") else UNSURE
 
     def is_unusual(self, state: Condition, label: str | None) -> bool | None:
-        """None if there is no usual label, or nothing to compare with it."""
-        if self.usual is None or state == "unavailable" or (state == "unsure" and self.mode == "inspection"):
+        """None if this is no inspection, or if it cannot tell."""
+        if self.mode != "inspection" or state in ("unavailable", "unsure"):
             return None
         return state != "quiet" and label != self.usual
 
@@ -125,16 +122,13 @@ class Part:
         self.may_ask = False
         """Whether it shows something new, which has not yet been considered for the waiting samples."""
         self.asked_at = -math.inf
-        self._finds_faults = False
         self._obstacle: str | None = None
         self._number: tuple[float | None, ...] = ()
         self._thumbnail: Thumbnail | None = None
 
     def change(self, frame: Frame, everywhere: bool = False) -> float:
         """How much of it differs from when it was last judged, by default counting only where the learner looks."""
-        before, now = self._thumbnail, frame.thumbnails.get(self.name)
-        share = changed_share(before, now, None if everywhere else self.weights)
-        return max(share, changed_share(before, now)) if self._finds_faults else share  # A fault may lie anywhere.
+        return changed_share(self._thumbnail, frame.thumbnails.get(self.name), None if everywhere else self.weights)
 
     def show(self, frame: Frame, prepared: Sample, now: float) -> None:
         self.prepared, self.frame, self.judged_at = prepared, frame.number, now
@@ -142,8 +136,7 @@ class Part:
 
     def judge(self, answer: Answer, meaning: Meaning) -> None:
         self.answer, self.verdict = answer, meaning.verdict(answer)
-        self.weights = change_weights(answer) if meaning.mode != "inspection" else None
-        self._finds_faults = meaning.usual is not None and self.weights is not None
+        self.weights = None if meaning.mode == "inspection" else change_weights(answer)  # A fault may lie anywhere.
         if self.verdict == NUMBER:
             self._number = meaning.rounded(answer)
         elif self.verdict == BLOCKED:
@@ -153,7 +146,6 @@ class Part:
         verdict = self.debouncer.verdict
         state = "quiet" if is_quiet and verdict == UNSURE else verdict.state
         value, low, high = self._number if verdict == NUMBER else (None, None, None)
-        is_inspected = meaning.usual is not None and state in ("label", "unusual", "unsure")
         return PartState(
             state=state,
             label=verdict.label,
@@ -163,7 +155,7 @@ class Part:
             low=low,
             high=high,
             unusual=meaning.is_unusual(state, verdict.label),
-            unusualness=meaning.unusualness(self.answer) if is_inspected else None,
+            unusualness=meaning.unusualness(self.answer) if state in ("label", "unusual") else None,
             blocked=verdict == BLOCKED,
             problem=self._obstacle if verdict == BLOCKED else None,
         )

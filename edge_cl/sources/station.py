@@ -151,7 +151,8 @@ class Station:
         with self._joining:
             if post.stop.is_set():
                 return
-            inbox, feed = Inbox(config, post.watch.judge.kind), self._feeds.get(key := config.source_key)
+            inbox = Inbox(config, post.watch.judge.kind, post.watch.history.recall("past picture"))
+            feed = self._feeds.get(key := config.source_key)
             if feed and not feed.stop.is_set() and feed.thread.is_alive():
                 feed.join(inbox)
             else:

@@ -2,6 +2,7 @@
 
 import threading
 import time
+import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import fields, replace
@@ -117,6 +118,7 @@ class Watch:
             self.catch_up()
             self.judge.tick(now)
             self.kept.expire()
+            self._note_source(now)
 
     def close(self) -> None:
         """Wait for work that has begun, and touch the learner no more."""
@@ -184,6 +186,8 @@ class Watch:
         status = self.binding.refresh(verbs)
         if is_first:
             self.judge = new_judge(self.config, status.kind, self.borrow)
+            if interval := self.history.recall("interval"):
+                self.judge.freeze.intervals.append(interval)
         if is_replaced or verbs & _ERASING:
             self.kept.clear()
         with self.borrow() as learner:
@@ -191,6 +195,14 @@ class Watch:
             if is_first or is_replaced or verbs & {"configure", *_ERASING}:
                 self.kept.load(learner, status.kind, status.keep_samples)
         self.judge.follow(layout_of(status), self.binding.meaning, is_replaced, self.clock())
+
+    def _note_source(self, now: float) -> None:
+        """What the next run must know: that it is a camera, which may be frozen then, and which picture is old news."""
+        judge = self.judge
+        if judge.freeze.interval:
+            self.history.note("interval", judge.freeze.interval)
+        if judge.frame and judge.kind == "picture" and judge.is_quiet(now):
+            self.history.note("past picture", zlib.crc32(judge.frame.sample))
 
     def _has_new_label(self) -> bool:
         """An answer may show a change before it has been heard of, as in the midst of an import."""

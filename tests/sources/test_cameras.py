@@ -3,6 +3,7 @@
 import base64
 import os
 import time
+from functools import partial
 from io import BytesIO
 from itertools import islice
 
@@ -71,10 +72,18 @@ def test_a_login_that_has_worked_is_soon_tried_twice_more_and_then_when_asked(ri
         assert post.state.retry_at is None
 
 
-def screen(kind):
-    image = Image.new("RGB", (320, 240), (30, 60, 90))
-    ImageDraw.Draw(image).text((20, 20), "Ready")
+def screen(kind, text="Ready", background=None):
+    image = Image.open(BytesIO(background)) if background else Image.new("RGB", (320, 240), (30, 60, 90))
+    ImageDraw.Draw(image).text((20, 20), text)
     image.save(file := BytesIO(), kind)
+    return file.getvalue()
+
+
+def by_night(noise):
+    """All is black but for one lamp."""
+    image = Image.new("RGB", (192, 144))
+    image.paste(Image.open(BytesIO(scene(OPEN, noise))).crop((0, 0, 64, 64)))
+    image.save(file := BytesIO(), "JPEG")
     return file.getvalue()
 
 
@@ -84,24 +93,34 @@ def after(door, frame, seconds):
     return door.show(frame, frame)
 
 
-def test_a_camera_that_repeats_one_file_becomes_unavailable_and_comes_back(rig):
+@pytest.mark.parametrize("picture", [partial(scene, OPEN), by_night])
+def test_a_camera_that_repeats_one_file_becomes_unavailable_also_after_a_restart(rig, picture):
     door = rig()
-    assert after(door, scene(OPEN), 280).available
-    assert "very same picture" in after(door, scene(OPEN), 30).problem
+    door.show(picture(1))
+    assert after(door, picture(2), 280).available
+    assert "very same picture" in after(door, picture(2), 30).problem
+    assert not after(rig(), picture(2), 310).available
     assert door.show(OPEN).label == "open"
-    assert after(rig(frozen_after=0), scene(OPEN), 9_000).available
+    assert after(rig(frozen_after=0), picture(2), 9_000).available
 
 
+@pytest.mark.parametrize("background", [None, scene(OPEN)], ids=["plain", "photo"])
 @pytest.mark.parametrize("kind", ["PNG", "JPEG"])
-def test_a_still_screen_and_a_watched_file_never_count_as_frozen(rig, tmp_path, kind):
-    assert after(rig(), screen(kind), 90_000).available
-    assert after(rig(str(tmp_path)), scene(OPEN), 90_000).available
-    assert not after(rig(frozen_after=60), screen(kind), 90).available
+def test_a_still_screen_is_not_frozen_whatever_it_shows(rig, kind, background):
+    washer = rig()
+    washer.show(*(screen(kind, f"{seconds} s", background) for seconds in range(9)), screen(kind, background=scene(3)))
+    assert after(washer, screen(kind, background=background), 90_000).available
+    assert not after(rig(frozen_after=60), screen(kind, background=background), 90).available
+
+
+def test_a_watched_file_is_not_frozen(rig, tmp_path):
+    rig(str(tmp_path)).show(OPEN, OPEN)
+    assert after(rig, scene(OPEN), 90_000).available
 
 
 def test_a_camera_that_always_renews_its_picture_slowly_is_given_more_time(rig):
     door = rig()
-    assert [after(door, scene(OPEN, noise), 600).available for noise in range(3)] == [False, True, True]
+    assert all(after(door, scene(OPEN, noise), 600).available for noise in range(3))
     assert not after(door, scene(CLOSED), 3_000).available
 
 
@@ -159,6 +178,22 @@ def test_a_published_pictures_label_counts_at_once_and_ends_after_hold(rig):
     state = cats.show(*[None] * 8)
     assert (state.available, state.state, state.label) == (True, "quiet", None)
     assert cats.show(CLOSED).label == "closed"
+
+
+@pytest.mark.slow
+def test_a_retained_picture_whose_label_has_ended_does_not_return_at_a_restart(rig, broker):
+    def labels():
+        return [span.label for span in rig.spans() if span.label]
+
+    cats = {"source": f"{broker.url}/frigate/yard/cat/snapshot", "hold": 0.5}
+    broker.send("frigate/yard/cat/snapshot", scene(OPEN), retain=True)
+    with running(Lender(door=rig.learner), rig.folder, door=cats) as station:
+        wait_for(lambda: labels() and station.posts["door"].state.state == "quiet", "the visit to end")
+    with running(Lender(door=rig.learner), rig.folder, door=cats) as station:
+        wait_for(lambda: station.posts["door"].state.available, "the broker")
+        broker.send("frigate/yard/cat/snapshot", scene(CLOSED), retain=True)
+        wait_for(lambda: "closed" in labels(), "the next visit")
+    assert labels() == ["open", "closed"]
 
 
 def test_a_configuration_that_was_pasted_from_a_web_page_is_read(tmp_path):

@@ -106,13 +106,22 @@ def test_beside_the_usual_label_all_others_and_all_strangers_are_unusual(rig):
     assert "no such label" in rig(usual="fine").show(OPEN).notice
 
 
-@pytest.mark.parametrize(("lessons", "unusual"), [(3, [None] * 3), (10, [False, True, True])])
-def test_naming_a_fault_does_not_end_an_inspection_that_was_well_taught(inspector, lessons, unusual):
-    inspector.learner.learn_many((scene(OPEN, noise), "open") for noise in range(1, lessons))
-    inspector().change("learn", scene(CLOSED), "crack")
-    states = [inspector(debounce=0).show(seed) for seed in (OPEN, CLOSED, STRANGE)]
-    assert [(one.mode, one.label) for one in states] == [("labels", "open"), ("labels", "crack"), ("labels", None)]
-    assert [one.unusual for one in states] == unusual
+def test_a_second_label_ends_an_inspection_however_often_the_first_was_taught(inspector):
+    inspector.learner.learn_many((scene(OPEN, noise), "open") for noise in range(1, 12))
+    state = inspector().change("learn", scene(CLOSED), "closed")
+    assert (state.mode, state.usual, state.unusual) == ("labels", None, None)
+    assert inspector.change("undo").mode == "inspection"
+
+
+def test_a_fault_that_is_taught_first_does_not_take_the_place_of_the_usual_label(inspector):
+    state = inspector(usual="good").show(OPEN)
+    assert (state.label, state.usual, state.unusual) == ("open", None, None)
+
+
+def test_each_file_is_inspected_however_like_the_last_it_is(inspector, tmp_path):
+    line = inspector(str(tmp_path))
+    line.show(OPEN, OPEN, OPEN)
+    assert line.watch.judge.embedded == 3
 
 
 def test_a_blocked_view_is_unavailable_and_waits_for_no_label_but_can_be_taught(rig, monkeypatch):
