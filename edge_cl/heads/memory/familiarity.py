@@ -2,7 +2,7 @@
 
 import math
 from statistics import NormalDist
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -107,7 +107,7 @@ class Radii(Part):
         self.usual, self.deviation = math.sqrt(constants.first_radius), 0.0
         """For `radius_for`, of the lessons' `radius` times their `strangeness`."""
 
-    def strangeness(self, distance: float, misfit: float, label: int, light: float | None) -> float:
+    def strangeness(self, distance: float, misfit: float, label: "int | np.integer[Any]", light: float | None) -> float:
         """The distance in units of the label's radius, by the stricter test. `light` is that of `Apart`."""
         own, floor, near = take(self.own, label), take(self.floors, label), self.floor
         if light is None:
@@ -184,7 +184,7 @@ class Radii(Part):
         mean, deviation = _moments(distances, say)
         return mean + self.constants.margin * deviation
 
-    def _adjusted(self, distance: Vector, misfit: Vector) -> Vector:
+    def _adjusted(self, distance: Any, misfit: Any) -> Any:
         return distance * (misfit / self.misfit) ** 2 if self.misfit else distance
 
     def _tamed(self, distances: Vector) -> Vector:

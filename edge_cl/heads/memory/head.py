@@ -189,7 +189,7 @@ class FadeMemory(Head, Part):
 
     def held_grids(self) -> list[tuple[Grid, int, str]]:
         slots, shape = self.slots, self.model.relevance.shape
-        rows = slots.serials[: slots.used].argsort(kind="stable") if slots.grids.size else []
+        rows: list[int] = slots.serials[: slots.used].argsort(kind="stable").tolist() if slots.grids.size else []
         return [(slots.grids[row].reshape(shape), slots.origins.item(row), slots.ids[row] or "") for row in rows]
 
     def has_averaged(self) -> bool:

@@ -96,7 +96,7 @@ class Model(Part):
         near = slots.nearest(point, self.constants.neighbours)
         to_means = (slots.sums @ point) / slots.norms
         terms = self.scorer.score(near, to_means, slots.mass)
-        logits = terms.by_means + terms.by_vote + self.layer.weights @ point
+        logits: Vector = terms.by_means + terms.by_vote + self.layer.weights @ point
         features = None if key is None or grid is None else self.relevance.features(key, grid)
         if features is not None:
             logits = self._mixed(logits, self.process @ features + self.offsets, self.relevance.grid_share)

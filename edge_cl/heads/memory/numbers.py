@@ -190,7 +190,7 @@ class NumberMemory(Head, Part):
     def _featured(self, keys: Matrix, grids: Grid | None) -> Matrix:
         return self.weights.features(self.scaling.scale(keys), grids if self.weights.grid_size else None)
 
-    def _infer(self, key: Vector, grid: Grid | None) -> tuple[Vector, float, Vector]:
+    def _infer(self, key: Vector, grid: Grid | None) -> tuple[Vector, Vector, Vector]:
         """The mean of each output, their variance in units of the targets', and each slot's part in the mean."""
         features = self._featured(key, grid)
         near = (self._features @ features).astype(np.float64) + 1

@@ -159,7 +159,7 @@ def weigh(
     flat = kernels.reshape(len(kernels), count * count)
 
     def by_view(values: Vector) -> Vector:
-        return np.bincount(view, values)[view]
+        return np.bincount(view, values)[view].astype(np.float64)
 
     for _ in range(constants.steps if outputs else 0):
         kernel = (weights.astype(np.float32) @ flat).reshape(count, count)

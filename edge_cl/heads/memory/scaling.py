@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -34,7 +34,7 @@ class Unscaled(Part):
         """To each key's lessons, on average. Not centred: that would blow up the noise between frames of one scene."""
         return abs(1 - (keys @ x if len(self.spans) == 1 else keys @ x / len(self.spans)))
 
-    def by_view(self, x: Vector, key: Vector) -> list[float]:
+    def by_view(self, x: Vector, key: Vector) -> list[Any]:
         """Each view's distance to the key itself."""
         pairs = [(x, key)] if len(self.spans) == 1 else [(x[span], key[span]) for span in self.spans]
         return [abs(1 - (own @ other) / (other @ other + 1e-20) ** 0.5) for own, other in pairs]
@@ -104,7 +104,7 @@ class Standardised(Unscaled):
         summed = squares(np.minimum(abs(keys - x) / self.unit, 1e9))
         return summed / (summed + 4)
 
-    def by_view(self, x: Vector, key: Vector) -> list[float]:
+    def by_view(self, x: Vector, key: Vector) -> list[Any]:
         return [self.distances(x, key.reshape(1, -1)).sum()]
 
     def overlooks(self, x: Vector) -> bool:
