@@ -83,6 +83,10 @@ def test_a_long_table_of_motion_is_shown_as_understood_and_taught_window_by_wind
     app.confirm("Teach")
     expect(app.news).to_contain_text("lessons of “high” and “off”.")
     assert [fan.predict(paths[20]).label for paths in states.values()] == ["off", "high"]
+    readings = (line.split(", ") for line in states["high"][20].read_text().splitlines())
+    (tmp_path / "turned.csv").write_text("z,x,y\n" + "".join(f"{z},{x},{y}\n" for x, y, z in readings))
+    app.choose_files("Try a recording", tmp_path / "turned.csv")
+    expect(app.verdict).to_have_text("high")
 
 
 def test_lines_a_browsers_recording_and_movements_are_taught_from_files(app, data, inputs, learner, tmp_path):

@@ -54,6 +54,7 @@ def test_regions_are_drawn_moved_resized_turned_and_taught(watching, visit):
     app.button("Regions").click()
     drag(app, (0.1, 0.5), (0.3, 0.7))
     app.page.get_by_label("Region name").fill(ODD_LABEL)
+    app.page.locator(".editing .chosen").click()
     drag(app, (0.2, 0.6), (0.25, 0.5))
     drag(app, app.page.locator(".chosen [data-corner='2']"), (0.4, 0.8))
     # At the very top, so that its knob lies outside the frame.
@@ -72,6 +73,15 @@ def test_regions_are_drawn_moved_resized_turned_and_taught(watching, visit):
         expect(app.news).to_have_text(f"Taught 1 lesson of “{label}”.")
     expect(app.page.locator(".part")).to_have_text([f"{ODD_LABEL} free", "Region 2 taken"])
     assert [lesson.region for lesson in Client(watching.url, "lot").lessons()] == ["Region 2", ODD_LABEL]
+
+    app.button("Regions").click()
+    app.page.locator(".editing .box").first.click()
+    app.page.get_by_label("Region name").fill("By the gate")
+    app.button("Save the regions").click()
+    app.confirm("Save")
+    expect(app.undo_button).to_have_text(f"Undo renaming of the region “{ODD_LABEL}”")
+    app.button("By the gate free").click()
+    expect(app.page.locator(".key-line", has_text="Not sure")).to_be_visible()
 
     app.button("Regions").click()
     app.page.locator(".editing .box").last.click()
@@ -125,13 +135,14 @@ def test_forty_regions_are_read_chosen_and_drawn_on_a_phone(watching, visit, dat
     app.touch([(x - 10, y), (x - 20, y), (x - 30, y)], [(x + 10, y), (x + 20, y), (x + 30, y)])
     assert frame.bounding_box()["width"] == pytest.approx(3 * whole["width"], rel=0.05)
     expect(app.page.locator(".editing .box")).to_have_count(40)
-    # The second starts at the first's corner, where a handle would be.
+    # The second starts beside the first's corner, where a handle would be, and the third within the second.
     app.touch([(x, y - 30), (x + 20, y - 10), (x + 30, y)])
     app.touch([(x + 36, y - 30), (x + 50, y - 10), (x + 66, y)])
+    app.touch([(x + 46, y - 20), (x + 60, y - 10), (x + 76, y + 10)])
     app.button("Save the regions").tap()
     app.confirm("Save")
     drawn = list(forty.status().regions.values())[40:]
-    assert [each["right"] - each["left"] for each in drawn] == pytest.approx([10 / whole["width"]] * 2, rel=0.1)
+    assert [each["right"] - each["left"] for each in drawn] == pytest.approx([10 / whole["width"]] * 3, rel=0.1)
 
 
 def test_two_editors_keep_each_others_regions_and_unsaved_ones_wait(watching, visit):

@@ -26,8 +26,9 @@ export function quoted(label) {
   return typeof label === "number" ? number(label, 10) : `“${label}”`;
 }
 
-/** A sentence of the server's, with the page's quotation marks. */
-export const requote = (text) => text?.replace(/(^|[\s(])'(.+?)'(?=$|[\s.,:;?)])/g, "$1“$2”");
+/** A sentence of the server's, with its lists and quotation marks as the page has them. */
+export const requote = (text) =>
+  text?.replace(/\[('.+?')\]/g, "$1").replace(/(^|[\s(])'(.+?)'(?=$|[\s.,:;?)])/g, "$1“$2”");
 
 /** A label that stands by itself. */
 export function labelTitle(label) {

@@ -1,7 +1,7 @@
 // Boxes that are drawn, moved, resized and turned on a frame: by pointer, or by keyboard.
 
 import { arrange, h, write } from "../dom.js";
-import { beside, changed, clamp, place, resized, spanned, turned } from "./geometry.js";
+import { beside, boxUnder, changed, clamp, place, resized, spanned, turned } from "./geometry.js";
 
 const STEP = 0.01;
 // Fewer pixels than this are a tap, not a drag.
@@ -102,9 +102,9 @@ export class Editor {
     const target = document.elementFromPoint(event.clientX, event.clientY) ?? this.element;
     const { classList, dataset } = target;
     const before = this.items;
-    let item = this.items.find((each) => this.#elements.get(each).contains(target));
+    // Only a box that has its handles is dragged. Regions may overlap, so a drag from within any other draws a new one.
+    let item = target.closest(".handled") && this.chosen;
     const start = item?.box;
-    if (item) this.choose(item);
 
     function boxAt(to) {
       if (!start) return spanned(from, to, size);
@@ -138,7 +138,13 @@ export class Editor {
     };
     this.element.setPointerCapture(event.pointerId);
     this.element.addEventListener("pointermove", move, { signal });
-    this.element.addEventListener("pointerup", end, { signal });
+    const lift = () => {
+      end();
+      if (isDragging || !this.nextName || target.matches(".handle")) return;
+      const box = boxUnder(event, this.element);
+      this.choose(this.items.find((each) => this.#elements.get(each) === box) ?? null);
+    };
+    this.element.addEventListener("pointerup", lift, { signal });
     this.element.addEventListener("pointercancel", this.#cancelDrag, { signal });
   }
 

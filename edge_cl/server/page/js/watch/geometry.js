@@ -66,6 +66,16 @@ export function turned(box, to, size) {
   return boxOf({ ...shape, angle: Math.abs(angle) < SNAP ? 0 : angle });
 }
 
+/** Of the boxes within `parent` that lie under a pointer, the one whose middle is nearest. */
+export function boxUnder({ clientX: x, clientY: y }, parent) {
+  const distance = (box) => {
+    const { left, top, width, height } = box.getBoundingClientRect();
+    return Math.hypot(left + width / 2 - x, top + height / 2 - y);
+  };
+  const boxes = document.elementsFromPoint(x, y).filter((each) => each.parentElement === parent);
+  return boxes.sort((a, b) => distance(a) - distance(b))[0];
+}
+
 /** Lay an element over that part of its parent. */
 export function place(element, { left, top, right, bottom, angle = 0 }) {
   element.style.inset = [top, 1 - right, 1 - bottom, left].map((share) => `${100 * share}%`).join(" ");

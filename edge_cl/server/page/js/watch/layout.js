@@ -129,7 +129,7 @@ export class LayoutTools {
     onChoose();
     return [
       [
-        "Drag around each thing to read. Tap a box to resize or turn it.",
+        "Drag around each thing to read. Tap a box to move, resize or turn it.",
         h("span.by-touch", " Two fingers zoom and move."),
       ],
       [

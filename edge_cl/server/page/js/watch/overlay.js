@@ -2,7 +2,7 @@
 
 import { arrange, fill, h, write } from "../dom.js";
 import { heatOf } from "../heat.js";
-import { place } from "./geometry.js";
+import { boxUnder, place } from "./geometry.js";
 
 const WHOLE = { left: 0, top: 0, right: 1, bottom: 1 };
 
@@ -47,14 +47,9 @@ export class Overlay {
   }
 
   /** Where regions overlap, a tap means the one whose words it hits, or else whose middle is nearest. */
-  #tap({ clientX: x, clientY: y }) {
-    const under = document.elementsFromPoint(x, y);
-    const distance = (box) => {
-      const { left, top, width, height } = box.getBoundingClientRect();
-      return Math.hypot(left + width / 2 - x, top + height / 2 - y);
-    };
-    const boxes = under.filter((each) => each.matches(".region")).sort((a, b) => distance(a) - distance(b));
-    const box = under.find((each) => each.matches(".box-words > bdi"))?.closest(".region") ?? boxes[0];
+  #tap(event) {
+    const words = document.elementFromPoint(event.clientX, event.clientY)?.closest(".box-words");
+    const box = words?.parentElement ?? boxUnder(event, this.element);
     for (const [id, each] of this.#regions) if (each === box) return this.choose(id);
   }
 

@@ -95,7 +95,9 @@ export class Queue {
   async #add(item) {
     const { id, time, region, seconds } = item;
     const path = `${this.path}/unsure/${id}`;
-    const about = [when(time), region, seconds && `${number(seconds, 2)} s`].filter(Boolean).join(" · ");
+    const about = [region, when(time).replace(/\s/g, "\u00a0"), seconds && `${number(seconds, 2)} s`]
+      .filter(Boolean)
+      .join(" · ");
     const media = new Media(this.kind, `The ${NOUNS[this.kind]} of ${about}`, this.signal);
     try {
       await media.show((await getFile(path, { signal: this.signal })).blob);
