@@ -90,8 +90,10 @@ def test_a_lesson_whose_reply_is_lost_counts_once(app, notes):
 def test_undo_and_redo_take_only_the_step_that_they_named(app, notes):
     app.hear_no_events()
     teach_two(app)
+    place = app.undo_button.bounding_box()
     app.double_tap(app.undo_button)
     expect(app.news).to_have_text("Took back 1 lesson of “urgent”.")
+    assert app.undo_button.bounding_box() == place
     app.page.reload()
     app.redo("1 lesson of “urgent”")
     assert notes.labels == {"later": 1, "urgent": 1}

@@ -169,11 +169,18 @@ def test_a_dial_is_taught_and_drawn_and_a_second_source_waits_out_a_refused_logi
         app.open()
         app.page.get_by_label("The right number, in bar").fill(str(readings[0][1]))
         expect(app.page.locator(".frame")).to_be_visible()
+        held = app.hold_back("**/learn")
         app.button("Teach this frame").click()
-        expect(app.news).to_have_text(f"Taught 1 lesson of {readings[0][1]}.")
+        held()
+        # The camera moves on while the lesson is on its way. A second press is still about the same frame.
         frame = next(frame for frame, value in readings[40:] if 4.5 < value < 5.5)
         watching.show("meter", frame)
         expect(app.verdict).to_have_text(re.compile(r"^[4-6][.\d]* bar$"))
+        with app.page.expect_request("**/learn"):
+            app.button("Teach this frame").click()
+        app.page.unroute_all()
+        expect(app.undo_button).to_have_text(f"Undo 1 lesson of {readings[0][1]}")
+        expect(app.page.locator(".pad")).to_contain_text("40 lessons")
         expect(app.page.locator(".gauge")).to_be_visible()
         expect(app.page.get_by_role("img", name=re.compile("^Readings from .* bar$"))).to_be_visible()
 
@@ -188,6 +195,7 @@ def test_a_dial_is_taught_and_drawn_and_a_second_source_waits_out_a_refused_logi
             expect(app.page.locator(".frame")).to_be_visible()
         finally:
             camera.stop()
+        assert Client(server.url, "meter").status().lessons == 40
         app.page.close()
 
 

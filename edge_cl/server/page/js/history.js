@@ -84,5 +84,5 @@ export const iconOf = ({ kind }) => KINDS[kind][0];
 /** "the removal of 2 lessons of “cat”". */
 export const describe = (learner, step) => KINDS[step.kind]?.[1](step, learner) ?? "a change";
 
-/** The same where it stands by itself. */
+/** The same without its article. */
 export const describeBriefly = (learner, step) => describe(learner, step).replace(/^(the|an) /, "");
