@@ -8,18 +8,19 @@ from operator import itemgetter
 
 from edge_cl.datasets.bundles import File
 from edge_cl.datasets.files import holds_readings, named_file, read_files, text_lines
-from edge_cl.datasets.items import Data, Item, Reading
+from edge_cl.datasets.items import Data, Findings, Item, Reading
 from edge_cl.datasets.schema import Schema, flag, shared_start
 from edge_cl.datasets.windows import Windows, holds_windows
 from edge_cl.errors import InputError, quote
 from edge_cl.kinds.row import LEFT_OUT, as_category
+from edge_cl.results import Choice
 from edge_cl.tables.cells import as_text, is_gap, mostly, split_unit
 from edge_cl.tables.columns import holding, names_of
 from edge_cl.tables.delimited import has_header
 from edge_cl.tables.json_lines import looks_like_json
 from edge_cl.tables.lines import Lines
 from edge_cl.tables.logs import hide_readings, is_framed, is_log
-from edge_cl.tables.reader import assumed_encoding, encoding_choices, read_table, refuse_other_formats
+from edge_cl.tables.reader import read_table, refuse_other_formats
 from edge_cl.tables.records import TABLE_SUFFIXES, Record, UnclearError
 from edge_cl.types import Label, Sample
 
@@ -32,7 +33,8 @@ def read_text_file(lines: Lines, file: File, reading: Reading) -> Data:
         return Windows(reading).of_table(table, lines.live and not lines.ended)
     schema = Schema(table, reading, file.parent)
     reading.findings.tell(*schema.summary())
-    reading.findings.choices += schema.choices + encoding_choices(lines, table.head)
+    reading.findings.choices += schema.choices
+    _show_encoding(lines, table.head, reading.findings)
     items = map(_RowReader(schema, reading).item, schema.table.records())
     head = list(islice(items, len(table.head)))
     first = [item for item in head if not item.problem] if reading.needs_labels else []
@@ -56,14 +58,23 @@ def _is_table(lines: Lines, suffix: str, reading: Reading) -> bool:
 def _texts(lines: Lines, reading: Reading) -> Data:
     if reading.labelled:
         refuse_other_formats(lines)
-        reading.findings.tell("Read as one text a line" + assumed_encoding(lines, lines.first()))
-        reading.findings.choices += encoding_choices(lines, lines.first())
+        reading.findings.tell("Read as one text a line")
+        _show_encoding(lines, lines.first(), reading.findings)
     if reading.kind is None and hide_readings(first := lines.texts()):
         raise InputError(
             f"{lines.name} has readings inside text, as in {quote(first[-1])}. Print them as CSV, or as in "
             "temp:20.5,hum:44. To learn them as sentences, give --backbone minilm."
         )
     return Data("text", text_lines(lines))
+
+
+def _show_encoding(lines: Lines, sample: object, findings: Findings) -> None:
+    """Nearly any bytes pass for Windows-1252. Only someone who knows the language can tell whether that is right."""
+    if lines.encoding == "cp1252" and (word := re.search(r"\w{0,20}[^\0-\x7f][^\s'\",]{0,20}", str(sample))):
+        findings.tell(f"Encoding: Windows-1252, as in {quote(word[0])}")
+        for other in "cp1250", "cp1251":
+            if (text := word[0].encode("cp1252", "replace").decode(other, "replace")) != word[0]:
+                findings.choices.append(Choice(f"It should read {quote(text)}", {"encoding": other}))
 
 
 def _refuse_contradictions(schema: Schema, first: list[Item]) -> None:
@@ -156,23 +167,23 @@ class _RowReader:
 
 
 class _Footers:
-    """Tells a spreadsheet's row of totals, whatever it is called, by its numbers. So "total" may be a label."""
+    """Tells a spreadsheet's row of totals without knowing the word for it, so that "total" may be a label."""
 
     def __init__(self, schema: Schema) -> None:
-        self._first, self._formats = schema.columns[0], dict(islice(schema.formats.items(), 3))
+        self._first, self._formats = schema.columns[0], dict(islice(schema.formats.items(), 2))
         self._sums, self._largest = dict.fromkeys(self._formats, 0.0), 0.0
         is_numbered = self._first.content == "ids" and mostly(map(str.isdigit, self._first.texts), 0.7)
         self._is_wordless = is_numbered or self._first.content == "clock"
 
     def sums_up(self, cells: dict[str, object]) -> bool:
         """It has a word in place of its time or number; or a word of its own, and the sums of the rows above."""
+        first = cells.get(self._first.name)
+        if self._first.content != "categories":
+            return self._is_wordless and _is_word(first)
         numbers = {name: number for name, form in self._formats.items() if (number := form.read(cells.get(name)))}
-        largest, first = max(map(abs, numbers.values()), default=0.0), cells.get(self._first.name)
-        are_sums = largest > 2 * self._largest and all(
-            isclose(numbers[n], self._sums[n], rel_tol=1e-3) for n in numbers
-        )
-        is_new = are_sums and self._first.content == "categories" and self._first.cells.count(first) <= 1
-        if (is_new or self._is_wordless) and _is_word(first):
+        largest = max(map(abs, numbers.values()), default=0.0)
+        matches = (isclose(number, self._sums[name], rel_tol=1e-3) for name, number in numbers.items())
+        if largest > 2 * self._largest and all(matches) and self._first.cells.count(first) <= 1:
             return True
         self._largest = max(self._largest, largest)
         for name, number in numbers.items():

@@ -60,6 +60,10 @@ class Column:
         return list(map(as_text, self.cells))
 
     @cached_property
+    def numbers(self) -> list[float]:
+        return numbers_in(self.cells)
+
+    @cached_property
     def distinct(self) -> int:
         return len(set(self.texts))
 
@@ -94,7 +98,7 @@ def _judge(columns: list[Column], table: Table, options: TableOptions, kept: set
 def without_clock(columns: list[Column], options: TableOptions) -> list[Column]:
     """Where names do not tell, a first column that rises evenly is a clock. A learner of as many columns keeps all."""
     is_judged = len(columns) > max(1, len(options.known_columns)) and not (options.keep_columns or columns[0].taught)
-    if is_judged and counts_steadily(numbers_in(columns[0].cells)):
+    if is_judged and counts_steadily(columns[0].numbers):
         columns[0].content = "clock"
     return [column for column in columns if column.content != "clock"]
 
@@ -158,7 +162,7 @@ def _rates(columns: list[Column]) -> Iterator[list[float]]:
     """What a meter may be counting: a reading, or the time in one of a few states."""
     for column in holding(columns, "numbers", "categories")[:50]:
         if column.content == "numbers":
-            yield numbers_in(column.cells)
+            yield column.numbers
         elif column.distinct <= 10:
             yield from ([float(text == state) for text in column.texts] for state in set(column.texts))
 

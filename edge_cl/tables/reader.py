@@ -1,10 +1,8 @@
 """Tells which form a table has, and reads it."""
 
 import re
-from dataclasses import replace
 
-from edge_cl.errors import InputError, quote
-from edge_cl.results import Choice
+from edge_cl.errors import InputError
 from edge_cl.tables.delimited import has_header, read_delimited
 from edge_cl.tables.json_lines import looks_like_json, read_json
 from edge_cl.tables.lines import Lines
@@ -31,10 +29,8 @@ def read_table(lines: Lines, options: TableOptions, suffix: str = "") -> Table:
         lines.rewrite(unframed)
         texts = lines.first() or [""]
     if _is_json(texts, suffix):
-        table = read_json(lines)
-    else:
-        table = read_log(lines) if _is_log(lines, options) else read_delimited(lines, options)
-    return replace(table, form=table.form + assumed_encoding(lines, table))
+        return read_json(lines)
+    return read_log(lines) if _is_log(lines, options) else read_delimited(lines, options)
 
 
 def _is_log(lines: Lines, options: TableOptions) -> bool:
@@ -48,24 +44,6 @@ def _is_json(texts: list[str], suffix: str) -> bool:
     """A board's messages may come before its JSON."""
     later = suffix not in TABLE_SUFFIXES and sum(text.startswith('{"') for text in texts) > len(texts) / 2
     return suffix in JSON_SUFFIXES or later or (suffix not in TABLE_SUFFIXES and looks_like_json(texts))
-
-
-def assumed_encoding(lines: Lines, sample: object) -> str:
-    """Nearly any bytes pass for Windows-1252, so the user is shown a word that depends on it."""
-    word = _telling_word(lines, sample)
-    return f", in Windows-1252, as in {quote(word)}" if word else ""
-
-
-def encoding_choices(lines: Lines, sample: object) -> list[Choice]:
-    """That word in the other usual code pages. Only someone who knows the language can tell which is right."""
-    written = (word := _telling_word(lines, sample)).encode("cp1252", "replace")
-    spelled = {written.decode(other, "ignore"): other for other in ("cp1250", "cp1251")}
-    return [Choice(f"It should read {quote(text)}", {"encoding": spelled[text]}) for text in spelled if text != word]
-
-
-def _telling_word(lines: Lines, sample: object) -> str:
-    found = lines.encoding == "cp1252" and re.search(r"\w{0,20}[^\0-\x7f][^\s'\",]{0,20}", str(sample))
-    return found[0] if found else ""
 
 
 def refuse_other_formats(lines: Lines) -> None:

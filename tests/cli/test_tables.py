@@ -113,7 +113,7 @@ def test_a_usual_column_name_in_a_title_or_a_sample_does_not_make_a_header(read)
 
 def test_an_assumed_encoding_is_shown_with_a_word_that_depends_on_it(run, write):
     table = write("t.csv", "room,x,label\nпривет,1,a\nhall,2,b\n".encode("cp1251"))
-    assert "in Windows-1252, as in 'ïðèâåò'" in run("learn", "t", table, "--dry-run").out
+    assert "Encoding: Windows-1252, as in 'ïðèâåò'" in run("learn", "t", table, "--dry-run").out
     choices = run("learn", "t", table, "--dry-run", "--json").json["choices"]
     assert {"title": "It should read 'привет'", "options": {"encoding": "cp1251"}} in choices
     assert "1252" not in run("learn", "t", table, "--dry-run", "--encoding", "cp1251").out
