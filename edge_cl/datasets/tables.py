@@ -183,7 +183,7 @@ class _Footers:
         numbers = {name: number for name, form in self._formats.items() if (number := form.read(cells.get(name)))}
         largest = max(map(abs, numbers.values()), default=0.0)
         matches = (isclose(number, self._sums[name], rel_tol=1e-3) for name, number in numbers.items())
-        if largest > 2 * self._largest and all(matches) and self._first.cells.count(first) <= 1:
+        if largest > 3 * self._largest and all(matches) and self._first.cells.count(first) <= 1:
             return True
         self._largest = max(self._largest, largest)
         for name, number in numbers.items():

@@ -47,6 +47,10 @@ class SampleKind(ABC):
         """The part of a sample that a learner with these columns reads, if that must be known to embed it."""
         return sample
 
+    def named(self, sample: Sample, columns: Sequence[str]) -> Sample:
+        """A small copy's sample with the names that its learner has for its parts, if the copy lacks them."""
+        return sample
+
     def from_wire(self, field: str, value: object) -> Sample:
         """The sample that a request has in a `field`: "file", "sample" or a kind's name. It is never a path."""
         if isinstance(value, bytes):

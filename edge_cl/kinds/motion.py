@@ -70,13 +70,11 @@ def read_window(sample: Sample, taught: Sequence[str] = ()) -> Window:
 
 def window_of(readings: list[Any], taught: Sequence[str]) -> Sample:
     """The window in JSON records or lists, one a sample, which are read as a file of them would be."""
-
     return _whole(table_of("The window", readings), taught)
 
 
 def stream(source: Sample, taught: Sequence[str] = ()) -> Iterator[tuple[float | None, list[float] | None]]:
     """Each row of a recording of any length: its seconds since the first, and its values. Either may be lacking."""
-
     with ExitStack() as held:
         if isinstance(source, str | os.PathLike):
             source = held.enter_context(Path(source).open("rb"))
@@ -171,7 +169,6 @@ def _from_file(content: bytes, taught: Sequence[str]) -> Sample:
 
 
 def _table(file: BinaryIO, taught: Sequence[str]) -> Table:
-
     try:
         return read_table(Lines(file, "The recording"), TableOptions(known_columns=taught))
     except UnclearError as error:  # whose remedies are the command line's options
@@ -179,7 +176,6 @@ def _table(file: BinaryIO, taught: Sequence[str]) -> Table:
 
 
 def _whole(table: Table, taught: Sequence[str]) -> Sample:
-
     recording = Recording(table, TableOptions(known_columns=taught))
     most = limits.MOTION_NUMBERS // len(recording.channels) + 3
     return recording.window(list(islice(recording.table.records(), most)))
@@ -198,6 +194,9 @@ class Motion(SampleKind):
 
     def fit(self, sample: Sample, columns: Sequence[str]) -> Sample:
         return read_window(sample, columns).as_sample()
+
+    def named(self, sample: Sample, columns: Sequence[str]) -> Sample:
+        return Window(read_motion(sample), tuple(columns)).as_sample()
 
     def to_wire(self, sample: Sample) -> Wire:
         values, channels = read_window(sample)

@@ -25,12 +25,13 @@ from edge_cl.arguments import (
 )
 from edge_cl.backbones import CATALOGUE
 from edge_cl.backbones.base import Backbone
+from edge_cl.batches import attempts
 from edge_cl.errors import BlankSampleError, InputError, NotFoundError, StateError, quote
 from edge_cl.kinds import kind_named
 from edge_cl.learner import reteaching
 from edge_cl.learner.advising import Adviser, TextAdvice
 from edge_cl.learner.ahead import Ready, embedded_ahead
-from edge_cl.learner.importing import offers, teach_all
+from edge_cl.learner.importing import Commits
 from edge_cl.learner.preparing import Prepared, Preparer, is_as_taught
 from edge_cl.learner.turn import Turn
 from edge_cl.learner.waiting import Waiting
@@ -290,7 +291,8 @@ class Learner:
         texts = TextAdvice(self._adviser)
         cores = 1 if region or self._preparer.layout else self._timeline.cores
         with closing(embedded_ahead(texts.noting(items), self._backbone, cores)) as ahead:
-            imported = teach_all(self._turn, self._store, offers(ahead, offer), bool(snapshot), group)
+            offers = attempts(ahead, lambda pair: offer(*pair))
+            imported = Commits(self._turn, self._store, bool(snapshot), group).run(offers)
         return replace(imported, advice=texts.advice())
 
     def learn_files(
@@ -551,7 +553,7 @@ class Learner:
             if new.kind != self.kind:
                 raise InputError(f"The samples are of the kind {self.kind}, and that backbone takes {new.kind}.")
             kept = reteaching.kept_offers(self._turn, lessons, new._preparer)
-            imported = teach_all(new._turn, new._store, kept, False, None)
+            imported = Commits(new._turn, new._store, False, None).run(kept)
             reteaching.settle_in(new, protected, chosen["on_drift"])
         return replace(imported, alarms=[], advice=reteaching.advice(lessons, total, imported))
 

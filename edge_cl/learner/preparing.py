@@ -66,10 +66,10 @@ class Preparer:
         """The same, as a file."""
         return self._kind.small_copy(self.as_taught(copy)) if copy.crop else (copy.content, copy.media_type)
 
-    def anew(self, copy: Copy, region: str | None) -> Example:
-        """Another learner's kept sample. A whole frame is read through this one's crop."""
-        sample, crop = self._kind.from_file(copy.content), None if region else self.layout.crop
-        if crop:
+    def anew(self, copy: Copy, region: str | None, columns: Sequence[str]) -> Example:
+        """The kept sample of another learner, which has those `columns`. A whole frame is read through our crop."""
+        sample = self._kind.named(self._kind.from_file(copy.content), columns)
+        if crop := None if region else self.layout.crop:
             frame = opened(sample, Layout(crop).side)
             [(embedding, sighting)] = read_parts(self._backbone, Scene(), frame, [crop], teaching=True)
         else:

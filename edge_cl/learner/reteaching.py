@@ -50,10 +50,11 @@ def kept_offers(turn: Turn, lessons: list[Taught], preparer: Preparer) -> Iterat
             continue
         with turn as timeline:
             copy = next((timeline.samples.get(event.sample) for event in timeline.events.at([lesson.number])), None)
+            columns = timeline.state.columns.names
         try:
             if copy is None:
                 raise InputError("Its sample has just been deleted.")
-            example = preparer.anew(copy, lesson.region)
+            example = preparer.anew(copy, lesson.region, columns)
         except InputError as error:
             yield error
         else:

@@ -132,7 +132,7 @@ def test_a_window_is_the_same_from_a_file_a_request_and_a_topic(tmp_path):
     values = np.random.default_rng(0).normal(size=(20, 3)).round(3)
     (tmp_path / "a.csv").write_text("roll,pitch,yaw\n" + "".join(f"{a},{b},{c}\n" for a, b, c in values))
     records = [{"battery": 90, "yaw": c, "Pitch": b, "roll": a} for a, b, c in values.tolist()]
-    with Learner(tmp_path / "m.db", backbone="motion") as learner:
+    with Learner(tmp_path / "m.db", backbone="motion", keep_samples=True) as learner:
         shuffled = dict(zip(("yaw", "pitch", "roll"), values.T[::-1], strict=True))
         assert learner.learn_many([(tmp_path / "a.csv", "a"), (shuffled, "a")]).lessons == 2
     with Learner(tmp_path / "m.db") as learner:
@@ -143,6 +143,9 @@ def test_a_window_is_the_same_from_a_file_a_request_and_a_topic(tmp_path):
             assert np.array_equal(learner.embed(sample), learner.embed(values))
         with pytest.raises(InputError, match="those taught are"):
             learner.predict(b"x,y,z\n1,2,3\n4,5,7\n")
+        learner.reteach(tmp_path / "anew.db")
+    with Learner(tmp_path / "anew.db") as anew:
+        assert anew.status().columns == ["roll", "pitch", "yaw"]
 
 
 def test_the_learner_keeps_its_units_and_what_was_left_out(tmp_path):
