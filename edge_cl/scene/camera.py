@@ -27,7 +27,7 @@ BLOCKED = (
 )
 OUT_OF_VIEW = "The camera has moved so far that this is out of its view. Turn it back."
 
-_FRAME_PIXELS = 360  # about twice what a backbone reads
+_FRAME_PIXELS = 320  # more than a backbone reads, and few enough to be turned quickly
 _FRAME_NUMBERS = 64  # a frame has many more cells than a lesson's grid, so each can do with fewer numbers
 # Of the cells, to believe a knock. A false one could hide a fault at a whole picture's edge; a missed one hurts parts.
 _WHOLE_SHARE, _PARTS_SHARE = 1 / 2, 1 / 3
@@ -61,7 +61,7 @@ def read_whole(backbone: Backbone, scene: Scene, sample: Sample) -> tuple[Embedd
     embedding, known = backbone.embed(sample), scene.whole
     if not known.is_fixed or (grid := _grid_of(embedding)) is None or not seems_moved(known, grid):
         return embedding, Sighting()
-    frame = opened(sample, _FRAME_PIXELS)
+    frame = _shrunk(sample)
     restored = cache(partial(moved_back, frame))
     embed = cache(lambda knock: backbone.embed(restored(knock)))
     knock = follow(
@@ -82,7 +82,7 @@ def read_parts(
         return Look(cut(frame, boxes[0], knock), _grid(embed(0, knock)))
 
     if scene and first is not None and (teaching or not is_in_place(scene.parts, first)):
-        look = cache(partial(_look_at_frame, backbone, opened(frame, _FRAME_PIXELS)))
+        look = cache(partial(_look_at_frame, backbone, _shrunk(frame)))
         if scene.has_fixed_frames:
             if seems_moved(scene.frames, look(None).grid):
                 knock = follow(scene.frames, look(None).grid, look, aspect, _PARTS_SHARE)
@@ -133,6 +133,12 @@ def opened(sample: Sample, side: int) -> "Image":
     from edge_cl.kinds.picture.decoding import open_picture
 
     return open_picture(sample, side)
+
+
+def _shrunk(sample: Sample) -> "Image":
+    picture = opened(sample, _FRAME_PIXELS)
+    scale = min(1.0, _FRAME_PIXELS / min(picture.size))
+    return picture.resize((round(scale * picture.width), round(scale * picture.height)))
 
 
 def _filled_in(embedding: Embedding, known: References, knock: Knock, frame: "Image") -> Embedding:

@@ -80,7 +80,7 @@ def _has_all_moved(gains: Matrix, has_detail: Mask, visible: Mask, least_share: 
     if has_moved.sum() <= least_share * has_detail.sum():
         return False
     edges = has_moved[0], has_moved[-1], has_moved[:, 0], has_moved[:, -1]
-    return sum(edge.any() for edge in edges) >= 3
+    return sum(bool(edge.any()) for edge in edges) >= 3
 
 
 def _has_stood_still(scene: Matrix, known: Matrix) -> bool:

@@ -88,11 +88,14 @@ def _motion_clips(
 def _timed(
     readings: Iterable[tuple[float | None, Sequence[float] | None]], rate: float | None
 ) -> Iterator[tuple[float, Sequence[float] | None]]:
-    """With neither a rate nor a clock, a reading counts as one second."""
-    latest = 0.0
+    """With neither a rate nor a clock, a reading counts as one second. One that lacks its time has the last one's."""
+    latest, has_clock = 0.0, False
     for number, (time, values) in enumerate(readings):
-        if rate or time is None:
-            time = number / (rate or 1) if rate or values else latest
+        has_clock |= time is not None
+        if rate:
+            time = number / rate
+        elif time is None:
+            time = latest if has_clock or values is None else number
         if time < latest - 1:
             raise InputError(f"The recording's clock goes back at reading {number + 1:,}. Give its rate instead.")
         latest = max(latest, time)

@@ -182,6 +182,7 @@ def test_motion_is_timed_by_its_clock_or_a_rate_or_else_counted(fans):
     readings = np.vstack([shaking(0.3, 1000), shaking(1.5, 500)])
     rows = [f"{1_700_000_000_000 + 20 * n},{x:.4f},{y:.4f},{z:.4f}" for n, (x, y, z) in enumerate(readings)]
     rows[300] = rows[300].rpartition(",")[0] + ","
+    rows[400] = "," + rows[400].partition(",")[2]
     log = "\n".join(["timestamp,x,y,z", *rows]).encode()
     for fan in fans:
         for recording, rate, step in (log, None, 0.02), (log, 100, 0.01), (readings, 50, 0.02), (readings, None, 1):
