@@ -31,6 +31,9 @@ _FRAME_PIXELS = 320  # more than a backbone reads, and few enough to be turned q
 _FRAME_NUMBERS = 64  # a frame has many more cells than a lesson's grid, so each can do with fewer numbers
 # Of the cells, to believe a knock. A false one could hide a fault at a whole picture's edge; a missed one hurts parts.
 _WHOLE_SHARE, _PARTS_SHARE = 1 / 2, 1 / 3
+_CLEAR_MATCH = 0.5
+_HAZE_PIXELS = 56
+_LEAST_SHARPNESS = 2.5  # in grey levels of second differences: a garage by night has 15, and a grey sea 3 to 7
 _LEAST_IN_VIEW = 0.7
 _OTHER_CONTENT = 0.25  # about the distance between two pictures of a place that share no content
 
@@ -42,6 +45,7 @@ class Sighting(NamedTuple):
     cut: bool = False
     frame: Grid | None = None
     is_outside: bool = False
+    is_hazy: bool = False
 
     @property
     def allowance(self) -> float:
@@ -59,15 +63,18 @@ class Sighting(NamedTuple):
 def read_whole(backbone: Backbone, scene: Scene, sample: Sample) -> tuple[Embedding, Sighting]:
     """Embed a whole picture. The model runs again only if the picture seems to have moved."""
     embedding, known = backbone.embed(sample), scene.whole
-    if not known.is_fixed or (grid := _grid_of(embedding)) is None or not seems_moved(known, grid):
+    if not known.is_fixed or (grid := _grid_of(embedding)) is None:
         return embedding, Sighting()
+    sighting = Sighting(is_hazy=_is_hazy(known, grid, sample))
+    if not seems_moved(known, grid):
+        return embedding, sighting
     frame = _shrunk(sample)
     restored = cache(partial(moved_back, frame))
     embed = cache(lambda knock: backbone.embed(restored(knock)))
     knock = follow(
         known, grid, lambda knock: Look(restored(knock), _grid(embed(knock))), frame.width / frame.height, _WHOLE_SHARE
     )
-    return _filled_in(embed(knock), known, knock, frame) if knock else embedding, Sighting(knock)
+    return (_filled_in(embed(knock), known, knock, frame), Sighting(knock)) if knock else (embedding, sighting)
 
 
 def read_parts(
@@ -89,8 +96,9 @@ def read_parts(
         elif not scene.frames and len(boxes) == 1 and scene.parts.is_fixed and seems_moved(scene.parts, first):
             knock = _follow_part(scene, boxes[0], aspect, look_at_part)
         whole = look(knock).grid
+    is_hazy = bool(scene and whole is not None and scene.has_fixed_frames and _is_hazy(scene.frames, whole, frame))
     return [
-        (embed(index, knock), Sighting(knock, True, whole, bool(knock and _is_outside(box, knock, aspect))))
+        (embed(index, knock), Sighting(knock, True, whole, bool(knock and _is_outside(box, knock, aspect)), is_hazy))
         for index, box in enumerate(boxes)
     ]
 
@@ -99,7 +107,7 @@ def judged(answer: Answer, scene: Scene, embedding: Embedding, sighting: Sightin
     """The head's answer, with what the scene has to say about the picture."""
     if (grid := _grid_of(embedding)) is None:
         return answer
-    if _is_blocked(scene, grid, sighting, is_region):
+    if _is_blocked(scene, grid, sighting, is_region) or (sighting.is_hazy and answer.doubt == "unfamiliar"):
         return replace(answer, label=None, doubt="blocked", reason=BLOCKED, knock=sighting.knock)
     if sighting.knock is None:
         return answer
@@ -158,6 +166,17 @@ def _filled_in(embedding: Embedding, known: References, knock: Knock, frame: "Im
     is_touched = (share < 0.98) | edged[:-2, 1:-1] | edged[2:, 1:-1] | edged[1:-1, :-2] | edged[1:-1, 2:]
     is_filled = is_touched & ~(known.telling_cells() & (share >= 0.5))
     return embedding._replace(grid=np.where(is_filled[:, :, None], known.usual(grid), grid))
+
+
+def _is_hazy(known: References, grid: Grid, sample: Sample) -> bool:
+    """Whether a picture that shows its scene only faintly has no sharp edges either. A van or an intruder has some."""
+    from PIL import Image
+
+    if not known.lacks(grid, _CLEAR_MATCH):
+        return False
+    small = opened(sample, _HAZE_PIXELS).convert("L").resize((_HAZE_PIXELS, _HAZE_PIXELS), Image.Resampling.BOX)
+    grey = np.asarray(small, np.float32)
+    return bool(sum(np.abs(np.diff(grey, 2, axis)).mean() for axis in (0, 1)) < _LEAST_SHARPNESS)
 
 
 def _is_blocked(scene: Scene, grid: Grid, sighting: Sighting, is_region: bool) -> bool:

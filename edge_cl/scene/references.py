@@ -64,9 +64,9 @@ class References:
         lessons = np.array([reference.lessons for reference in self])
         return bool(lessons[is_shared].sum() >= _FIXED_SHARE * lessons.sum())
 
-    def lacks(self, grid: Grid) -> bool:
+    def lacks(self, grid: Grid, least: float = LEAST_MATCH) -> bool:
         """Whether a picture shows none of them."""
-        return not self or bool(matches(as_map(grid), self.maps).max() < LEAST_MATCH)
+        return not self or bool(matches(as_map(grid), self.maps).max() < least)
 
     def usual(self, grid: Grid) -> Grid:
         """The mean of the grids that are most like this one."""

@@ -4,7 +4,7 @@ from io import BytesIO
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageFilter
 
 from benchmarks.knocks import view
 from edge_cl import Learner
@@ -60,6 +60,7 @@ def test_a_camera_that_stands_still_runs_the_model_once(runs, settings):
     assert (answer.label, answer.knock, len(calls)) == ("open", None, 1)
 
 
+@pytest.mark.slow
 def test_a_knock_is_no_fault_for_a_learner_that_knows_its_scene_closely(data):
     closed, opened = (sorted((data / "garage" / state).iterdir()) for state in ("closed", "open"))
     learner, knock = Learner(backbone=BACKBONE), Knock(-0.06, 0.05, 1)
@@ -73,6 +74,17 @@ def test_what_does_not_show_the_scene_is_blocked(door):
     for picture in fog(), snow, Image.new("RGB", (320, 240), "white"), yard("open", seed=1).rotate(180):
         answer = door.predict(picture)
         assert (answer.label, answer.doubt) == (None, "blocked")
+
+
+@pytest.mark.parametrize("crop", [None, [0.28, 0.07, 0.56, 0.5]])
+@pytest.mark.slow
+def test_haze_is_blocked_and_a_large_thing_is_unusual(data, crop):
+    closed, learner = sorted((data / "garage/closed").iterdir()), Learner(backbone=BACKBONE, crop=crop)
+    learner.learn_many((view(path), "closed") for path in closed[::2])
+    frame = view(closed[1])
+    hazy = Image.blend(frame.filter(ImageFilter.GaussianBlur(20)), Image.new("RGB", frame.size, "silver"), 0.7)
+    frame.paste(yard("open").resize((frame.width // 2, frame.height)), (frame.width // 8, 0))
+    assert [learner.predict(picture).doubt for picture in (hazy, frame)] == ["blocked", "unfamiliar"]
 
 
 def test_a_number_is_not_trusted_through_fog():

@@ -88,6 +88,7 @@ def test_a_span_of_a_review_can_be_taught_by_its_id():
     assert [(span.label, span.id) for span in learner.scan(recording)] == [("bird", None)]
 
 
+@pytest.mark.slow
 def test_memory_does_not_grow_with_the_recording(kitchen, tmp_path):
     def peak(minutes):
         with soundfile.SoundFile(path := tmp_path / "long.wav", "w", RATE, 1) as file:
@@ -112,6 +113,7 @@ def test_memory_does_not_grow_with_the_recording(kitchen, tmp_path):
         ((SOUND, RATE), {"rate": 50}, "Leave `rate` out"),
     ],
 )
+@pytest.mark.slow
 def test_what_is_no_recording_is_refused(kitchen, served, recording, options, message):
     for learner in kitchen, served[1]:
         with pytest.raises(InputError, match=message):
@@ -125,6 +127,7 @@ def test_a_learner_that_cannot_scan_says_why(night):
         Learner(backbone="motion").scan(night)
 
 
+@pytest.mark.slow
 def test_a_server_takes_the_file_itself_and_keeps_nothing_of_it(served, night):
     server, client = served
     before = sorted(server.home.iterdir())
@@ -138,6 +141,7 @@ def test_a_server_takes_the_file_itself_and_keeps_nothing_of_it(served, night):
     assert sorted(server.home.iterdir()) == before
 
 
+@pytest.mark.slow
 def test_the_command_prints_csv_json_or_a_label_track(served, night, capsys):
     def run(*options):
         with pytest.raises(SystemExit) as stop:
@@ -178,6 +182,7 @@ def fans(served):
     return fans
 
 
+@pytest.mark.slow
 def test_motion_is_timed_by_its_clock_or_a_rate_or_else_counted(fans):
     readings = np.vstack([shaking(0.3, 1000), shaking(1.5, 500)])
     rows = [f"{1_700_000_000_000 + 20 * n},{x:.4f},{y:.4f},{z:.4f}" for n, (x, y, z) in enumerate(readings)]
@@ -192,6 +197,7 @@ def test_motion_is_timed_by_its_clock_or_a_rate_or_else_counted(fans):
             assert np.allclose(times, [(0, 1000), (1000, 1500)], atol=60)
 
 
+@pytest.mark.slow
 def test_no_span_of_motion_crosses_a_pause_of_the_logger(fans):
     times = np.append(np.arange(500), 5000 + np.arange(500)) / 50
     log = "time,x,y,z\n" + "".join(f"{t},{x},{y},{z}\n" for t, (x, y, z) in zip(times, shaking(0.3, 1000), strict=True))
@@ -202,6 +208,7 @@ def test_no_span_of_motion_crosses_a_pause_of_the_logger(fans):
     ("recording", "rate", "message"),
     [(np.ones((300, 3)), 0, "above 0"), (np.ones((300, 2)), 1, "channels"), ([[1, 2], [3]], 1, "array of")],
 )
+@pytest.mark.slow
 def test_what_is_no_recording_of_motion_is_refused(fans, recording, rate, message):
     for fan in fans:
         with pytest.raises(InputError, match=message):

@@ -56,6 +56,7 @@ def test_a_steady_sound_keeps_its_label_under_a_beep_and_for_next_to_nothing(lis
     assert changes(room.play(motor(1), beep(), motor(8), hiss(8))) == ["pump", "oven", "pump", None]
 
 
+@pytest.mark.slow
 def test_the_owner_teaches_the_rooms_quiet_and_a_machine_from_the_watch(listen):
     room = listen()
     for label, sound in ("quiet", hiss), ("pump", motor), ("quiet", hiss):
