@@ -1,63 +1,82 @@
 """Notices a camera that has frozen, and sends the very same file for long.
 
-A still screen does that too, and no single picture tells the two apart. Their past does: a camera's sensor has noise,
-so that its picture differs a little all over from one file to the next, whereas a screen changes only where something
-is drawn. So only a source that has shown such noise can freeze.
+A still screen does that too. What tells them apart is noise: a sensor's picture differs faintly all over, from one file
+to the next and from one pixel to the next, whereas a screen is flat and changes only where something is drawn.
 """
 
 from collections import deque
 
 import numpy as np
+from numpy.typing import NDArray
 
 from edge_cl.kinds.picture.decoding import open_picture
 from edge_cl.sources.readers.base import SourceError
-from edge_cl.types import Sample
+from edge_cl.types import Mask, Sample
 
 # A camera is frozen after this many intervals: five minutes, or longer for a webcam that renews its picture slowly.
 _INTERVALS, _USUAL_INTERVAL = 4, 75
 _COMPARED_PIXELS = 120
 _FAINT_LEVELS = 3
-# Even a picture that is mostly black or white, as by night, has noise in a tenth of its pixels.
-_NOISY_SHARE = 0.05
+# Even a picture that is mostly black or white, as by night, has noise in a little more than this.
+_NOISY_SHARE = 0.1
 
 
 class FreezeCheck:
-    """With `seconds`, any source freezes after that long, and with 0 none does."""
+    """With `seconds`, any source freezes after that long, and with 0 none does. By default only a camera does.
+
+    Noise between two files proves a camera for good. Without that proof, a source counts as one for as long as what
+    it last drew is a grainy JPEG: it may have been frozen from the start.
+    """
 
     def __init__(self, seconds: float | None) -> None:
+        self.intervals: deque[float] = deque(maxlen=8)
+        """The seconds between the last files of a proven camera."""
         self._seconds = seconds
         self._file: bytes | None = None
         self._since = 0.0
-        self.intervals: deque[float] = deque(maxlen=8)
-        """The seconds between a camera's last files. It is empty until the source has shown that it is one."""
+        self._is_grainy = False
 
     @property
     def interval(self) -> float:
-        """The time within which a camera renews its picture, or 0 if the source is not known to be one."""
-        return max(_USUAL_INTERVAL, *self.intervals) if self.intervals else 0
+        """The time within which a camera renews its picture."""
+        return max([_USUAL_INTERVAL, *self.intervals])
 
     def check(self, sample: Sample, now: float) -> None:
         """Raise `SourceError` if the source has frozen."""
         if self._seconds == 0 or not isinstance(sample, bytes):
             return
         if sample != self._file:
-            if self._file and (self.intervals or _differ_by_noise(self._file, sample)):
-                self.intervals.append(now - self._since)
-            self._file, self._since = sample, now
-        limit = self._seconds or _INTERVALS * self.interval
-        if limit and now - self._since > limit:
+            self._renew(sample, now)
+        may_freeze = self._seconds or self.intervals or self._is_grainy
+        if may_freeze and now - self._since > (self._seconds or _INTERVALS * self.interval):
             raise SourceError(
                 "The camera keeps sending the very same picture. Restart it, or if that is its way, "
                 "set frozen_after = 0 for it."
             )
 
+    def _renew(self, file: bytes, now: float) -> None:
+        is_proven = bool(self.intervals)
+        if not (is_proven or self._seconds):
+            is_proven, self._is_grainy = _noise(self._file, file)
+        if is_proven and self._file:
+            self.intervals.append(now - self._since)
+        self._file, self._since = file, now
 
-def _differ_by_noise(one: bytes, other: bytes) -> bool:
-    """Whether many pixels differ faintly, and more than differ clearly."""
-    before, now = (np.asarray(open_picture(file, _COMPARED_PIXELS).convert("L"), np.int16) for file in (one, other))
-    if before.shape != now.shape:
-        return False
-    difference = np.abs(now - before)
-    clear = np.mean(difference > _FAINT_LEVELS)
-    faint = np.mean(difference > 0) - clear
-    return bool(faint > max(clear, _NOISY_SHARE))
+
+def _noise(before: bytes | None, file: bytes) -> tuple[bool, bool]:
+    """Whether it differs from the file before mostly by noise, and whether what is new in it is a JPEG's grain."""
+    pixels = _grey(file)
+    earlier = _grey(before) if before else None
+    # With nothing to compare, all is new.
+    change = np.full(pixels.shape, 255) if earlier is None or earlier.shape != pixels.shape else pixels - earlier
+    faint, clear = _is_faint(change).mean(), (np.abs(change) > _FAINT_LEVELS).mean()
+    grain = _is_faint(pixels - np.roll(pixels, 1, axis=1)) & (change != 0)
+    return faint > max(clear, _NOISY_SHARE), file.startswith(b"\xff\xd8") and grain.mean() > _NOISY_SHARE
+
+
+def _grey(file: bytes) -> NDArray[np.int16]:
+    return np.asarray(open_picture(file, _COMPARED_PIXELS).convert("L"), np.int16)
+
+
+def _is_faint(difference: NDArray[np.int16]) -> Mask:
+    return (difference != 0) & (np.abs(difference) <= _FAINT_LEVELS)

@@ -199,7 +199,7 @@ class Watch:
     def _note_source(self, now: float) -> None:
         """What the next run must know: that it is a camera, which may be frozen then, and which picture is old news."""
         judge = self.judge
-        if judge.freeze.interval:
+        if judge.freeze.intervals:
             self.history.note("interval", judge.freeze.interval)
         if judge.frame and judge.kind == "picture" and judge.is_quiet(now):
             self.history.note("past picture", zlib.crc32(judge.frame.sample))

@@ -108,9 +108,15 @@ def test_a_camera_that_repeats_one_file_becomes_unavailable_also_after_a_restart
 @pytest.mark.parametrize("kind", ["PNG", "JPEG"])
 def test_a_still_screen_is_not_frozen_whatever_it_shows(rig, kind, background):
     washer = rig()
-    washer.show(*(screen(kind, f"{seconds} s", background) for seconds in range(9)), screen(kind, background=scene(3)))
+    washer.show(screen(kind, background=scene(3)), *(screen(kind, f"{seconds} s", background) for seconds in range(9)))
     assert after(washer, screen(kind, background=background), 90_000).available
     assert not after(rig(frozen_after=60), screen(kind, background=background), 90).available
+
+
+def test_of_files_that_have_never_changed_only_a_jpeg_photo_is_a_frozen_camera(rig):
+    assert not after(rig(), scene(OPEN), 310).available
+    for still in screen("JPEG"), screen("PNG", background=scene(OPEN)):
+        assert after(rig(), still, 90_000).available
 
 
 def test_a_watched_file_is_not_frozen(rig, tmp_path):
@@ -120,7 +126,7 @@ def test_a_watched_file_is_not_frozen(rig, tmp_path):
 
 def test_a_camera_that_always_renews_its_picture_slowly_is_given_more_time(rig):
     door = rig()
-    assert all(after(door, scene(OPEN, noise), 600).available for noise in range(3))
+    assert [after(door, scene(OPEN, noise), 600).available for noise in range(3)] == [False, True, True]
     assert not after(door, scene(CLOSED), 3_000).available
 
 
