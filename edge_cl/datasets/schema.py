@@ -68,11 +68,8 @@ class Schema:
         rivals = self.left_out + [column for column in self.used if suggests_labels(column.name)]
         is_known = suggests_labels(label.name) or set(label.texts) <= set(self._reading.known_labels)
         if label.distinct == 1 and not is_known and (rivals := varied(holding(rivals, "categories", "lists"))):
-            raise UnclearError(
-                f"Every row of {self.table.name} would get the label {quote(label.texts[0])}, of {quote(label.name)}.",
-                f"Name the labels' column, even if it is this one, as in --label-column {quote(rivals[0].name)}.",
-                self.choices,
-            )
+            cause = f"{quote(label.name)} in {self.table.name} would give every row the label {quote(label.texts[0])}."
+            raise _other_labels(cause, label, rivals)
 
     def _named(self, option: str | None) -> list[Column]:
         name = option and self.table.find(option)
@@ -280,17 +277,16 @@ class _Labels:
         least = 2 if any(are_amounts or suggests_labels(name) for name in rivals) else 10
         least = min(least, 4) if are_amounts and are_rare else least
         if len(new) >= least and any([are_rare, are_amounts, rivals]):
-            raise self._too_many(label, len(new))
+            cause = f"{quote(label.name)} in {self._table.name} would give {len(new):,} labels"
+            cause += f" in {len(label.cells):,} rows."
+            raise _other_labels(cause, label, self._among, "For amounts, give --task regress. Or give one --label. ")
 
-    def _too_many(self, label: Column, count: int) -> InputError:
-        choices = _label_choices([column for column in self._among if column is not label]) + _label_choices([label])
-        likeliest = choices[0].options["label_column"] if choices else label.name
-        return UnclearError(
-            f"{quote(label.name)} in {self._table.name} would give {count:,} labels in {len(label.cells):,} rows.",
-            "For amounts, give --task regress. Else name the labels' column, even if it is this one, as in "
-            f"--label-column {quote(likeliest)}; or give one --label.",
-            choices,
-        )
+
+def _other_labels(cause: str, label: Column, among: list[Column], remedy: str = "") -> InputError:
+    choices = _label_choices([column for column in among if column is not label]) + _label_choices([label])
+    likeliest = choices[0].options["label_column"] if choices else label.name
+    remedy += f"Name the labels' column, even if it is this one, as in --label-column {quote(likeliest)}."
+    return UnclearError(cause, remedy, choices)
 
 
 def _label_choices(columns: list[Column]) -> list[Choice]:

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import islice, zip_longest
+from statistics import multimode
 
 from edge_cl.errors import InputError, quote
 from edge_cl.naming import folded
@@ -240,5 +241,4 @@ def _trimmed(cells: Cells) -> Cells:
 
 def _usual(numbers: Iterable[int]) -> int:
     """The most common of them, and of several such the largest."""
-    counts = Counter(numbers)
-    return max(counts, key=lambda number: (counts[number], number))
+    return max(multimode(numbers))

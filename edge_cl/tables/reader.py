@@ -14,7 +14,6 @@ _OTHER_FORMATS = {
     "fastText's format, with __label__ in each line": r"\A(.* )?__label__\S",
     "YAML or Markdown, as Rasa writes it": r"^(nlu:$|intents:$|- intent: |%YAML|## intent:)",
     "Weka's ARFF": r"^(?i:@relation) ",
-    "LIBSVM's format": r"\A[-+]?[\d.]+( \d+:[-+.\de]+){2,}$",
     "InfluxDB's line protocol": r"\A\w+(,\w+=[^ ,]+)* \w+=\S+ \d{10,19}$",
     "XML or HTML": r"\A(?i:<\?xml|<!doctype|<html)",
 }

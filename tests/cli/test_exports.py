@@ -280,7 +280,7 @@ def test_objects_beside_a_text_are_remarks(read):
         (table("id,breed", lambda n: f"a{n}f,{'ab'[n % 2]}"), "need their endings"),
         ('{"text": "hi", "_task_hash": 1, "label": "a", "answer": "reject"}', "Prodigy"),
         ("@relation iris\n@attribute x numeric\n@data\n1,a\n2,b\n", "ARFF"),
-        ("1 1:0.5 2:3\n-1 1:2 2:4\n", "LIBSVM"),
+        ("1 1:0.5 2:3\n-1 1:2 2:4\n", "no column of labels"),
         ("air,room=hall temp=20.5 1740816000000000000\n", "line protocol"),
         ('{"data": [{"text": "a", "label": "b"}, {"text": "c", "label": "d"}]}', "inside 'data'"),
         (("text,label\n" + "café,a\n" * 20).encode()[:-4], "cut off"),
