@@ -97,7 +97,7 @@ class State:
     def vet(self, change: Change) -> None:
         """Refuse a new change that harms a protected label, or names none. A logged one is not vetted again."""
         if change.kind == "withdraw" and change.label is not None:
-            self._unprotected(change, "take a lesson from it")
+            self._unprotected(self._under_present_name(change), "take a lesson from it")
         elif change.kind == "merge_labels":
             self._unprotected(change, "merge it into another")
             self.labels.number(cast(str, change.new))

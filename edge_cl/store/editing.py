@@ -70,12 +70,11 @@ class Editing:
         recent, older = self._split(lessons, depth)
         changes = [self._require_change(lesson) for lesson in older]
         for lesson in recent:
-            label = present_label(lesson, timeline.state.labels)
-            timeline.record(_about(lesson, "retract", group, call)._replace(label=label))
+            timeline.record(_about(lesson, "retract", group, call))
         self.leave_out(recent)
         timeline.withdraw(
             [
-                (self._withdrawal(lesson, change, call), _about(lesson, "withdraw", group, call))
+                (_withdrawal(lesson, change, call), _about(lesson, "withdraw", group, call))
                 for lesson, change in zip(older, changes, strict=True)
             ]
         )
@@ -96,7 +95,7 @@ class Editing:
         if isinstance(label, str):
             heir = labels[labels.number(label)].id if label in labels else ""
         for lesson in older:
-            change = self._withdrawal(lesson, changes[lesson.number], call)
+            change = _withdrawal(lesson, changes[lesson.number], call)
             record = _about(lesson, "withdraw", group, call)._replace(detail={"relabelled": True})
             withdrawals.append((change._replace(edits=True, new=heir), record))
         timeline.withdraw(withdrawals)
@@ -152,9 +151,9 @@ class Editing:
             raise self._too_old(older[0])
         return recent, older
 
-    def _withdrawal(self, lesson: Record, change: Change, call: int) -> Change:
-        label = present_label(lesson, self._timeline.state.labels)
-        return change._replace(kind="withdraw", label=label, label_id=lesson.label_id, call=call, frame=None)
+
+def _withdrawal(lesson: Record, change: Change, call: int) -> Change:
+    return change._replace(kind="withdraw", label_id=lesson.label_id, call=call, frame=None)
 
 
 def _about(lesson: Record, kind: str, group: str | None, call: int) -> Record:

@@ -186,7 +186,9 @@ class _Erasure:
         withdrawn = {event.replaces for event in within if event.kind == "withdraw"}
         lessons = [event for event in within if event.kind in LESSONS and event.number not in withdrawn]
         if state.can_withdraw:
-            withdrawals = (self._withdrawal(state, lesson) for lesson in lessons if lesson.label_id not in self.ids)
+            # In this state, a label that is to go may have been joined to one that stays.
+            held = (lesson for lesson in lessons if not lesson.label_id or state.labels.with_id(lesson.label_id))
+            withdrawals = (self._withdrawal(state, lesson) for lesson in held)
             state.withdraw(list(filter(None, withdrawals)))
         return state if state.lessons or state.unknowns else State(state.settings)
 

@@ -8,7 +8,8 @@ import logging
 import random
 import time
 from bisect import bisect_left
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import partial
 from itertools import count, islice
 from typing import Any, Self
@@ -292,11 +293,11 @@ class Timeline:
     def checkpoint(self) -> None:
         """Save the state unless that is done. With no room it can wait, since the log has every change."""
         try:
-            with self.database.transaction():
+            with self._housekeeping():
                 self.save_whole()
         except StorageError as error:
             logger.warning("No checkpoint could be written; every lesson is safe in the log. %s", error)
-            self._unsaved, self._lacks_spare, self._digest = self.spacing - RETRY_CHANGES, False, None
+            self._unsaved, self._lacks_spare = self.spacing - RETRY_CHANGES, False
 
     def save_whole(self) -> None:
         """Within a transaction: see that the present needs no log."""
@@ -354,11 +355,20 @@ class Timeline:
         )
         if self._sweep_due or self.events.last // every > self._start // every:
             try:
-                with self.database.transaction():
+                with self._housekeeping():
                     self.sweep()
             except StorageError as error:
-                self._digest = None
                 logger.warning("What is no longer needed could not be deleted yet. %s", error)
+
+    @contextmanager
+    def _housekeeping(self) -> Iterator[None]:
+        """A transaction that leaves the state as it is, but may trim the events."""
+        try:
+            with self.database.transaction():
+                yield
+        except BaseException:
+            self._digest = None
+            raise
 
     def _checkout(self, version: Version, first_difference: int) -> State:
         """Build a version's state, and on the way leave what makes the next step back quick."""

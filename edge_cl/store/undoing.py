@@ -3,6 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from dataclasses import asdict
 from itertools import islice
 from typing import Any
 
@@ -10,6 +11,7 @@ from edge_cl.errors import NotFoundError, StateError, quote
 from edge_cl.results import Event, Step
 from edge_cl.store.database import listed
 from edge_cl.store.events import FOLDED, LESSONS, Link, Record, is_shown, present_label
+from edge_cl.store.layouts import layout_of
 from edge_cl.store.steps import Rewind
 from edge_cl.store.timeline import OutOfReachError, Timeline
 from edge_cl.store.versions import Delta, Version
@@ -109,7 +111,10 @@ class Undoing:
             numbers += [link.number for link in taken]
         timeline.database.set("redo", stack)
         unprotects = any(link.kind in ("protect", "unprotect", "rollback") for step in steps for link in step)
-        timeline.move(rewind.version) if unprotects else move_keeping_protections(timeline, rewind.version)
+        if unprotects:
+            timeline.move(rewind.version)
+        else:
+            move_keeping_protections(timeline, rewind.version)
         timeline.record(Record("undo", detail=detail))
         return self._shown(numbers)
 
@@ -117,6 +122,8 @@ class Undoing:
         """Set the values of the `meta` table as they were before these events, or `after` them."""
         for link in links:
             if link.effect and (meta := json.loads(link.effect).get("meta")):
+                if "layout" in meta and meta["layout"][not after] != asdict(layout_of(self._timeline)):
+                    raise StateError("The crop or regions have changed again since. Undo that change first.")
                 self._timeline.put({key: values[after] for key, values in meta.items()})
 
     def _shown(self, numbers: list[int]) -> list[Event]:

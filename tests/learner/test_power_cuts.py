@@ -16,28 +16,42 @@ from tests.learner.streams import NAMES, X, Y, scores, scores_after, teach
 START = list(range(20))
 
 
-def after(steps, action):
-    """The lessons that stand once an action is done."""
+VERBS = {"learn": 16, "undo": 3, "redo": 3, "retract": 1, "rollback": 1}
+
+
+def follow(versions, undone, action):
+    """Keep the lessons of each version that undo and redo can reach."""
     verb, number = action
-    return {"learn": [*steps, number % len(X)], "undo": steps[:-1], "rollback": START}[verb]
+    if verb == "undo":
+        undone.append(versions.pop())
+    elif verb == "redo":
+        versions.append(undone.pop())
+    else:
+        present = versions[-1]
+        versions.append({"learn": [*present, number], "retract": present[:-1], "rollback": START}[verb])
+        undone.clear()
 
 
 def act(learner, action):
     verb, number = action
     if verb == "learn":
         learner.learn(X[number % len(X)], NAMES[Y[number % len(X)]], id=number)
-    elif verb == "undo":
-        learner.undo()
-    else:
+    elif verb == "retract":
+        learner.retract(learner.lessons(limit=1)[0].id)
+    elif verb == "rollback":
         learner.rollback("start")
+    else:
+        getattr(learner, verb)()
 
 
 def work_until_killed(path, turn, pipe):
     """Announce each action before it starts, so that all but the last announced were acknowledged."""
     rng, learner = random.Random(turn), Learner(path)
-    for number in range(turn * 100_000, (turn + 1) * 100_000):
-        verb = rng.choices(["learn", "undo", "rollback"], [20, 2 * bool(learner.status().undoable), 1])[0]
-        os.write(pipe, json.dumps([verb, number]).encode() + b"\n")
+    for number in range((turn + 1) * 100_000, (turn + 2) * 100_000):
+        status = learner.status()
+        possible = {"undo": status.next_undo, "redo": status.next_redo, "retract": status.lessons > len(START)}
+        [verb] = rng.choices(list(VERBS), [weight * bool(possible.get(verb, True)) for verb, weight in VERBS.items()])
+        os.write(pipe, json.dumps([verb, number, learner.history(1)[0].number]).encode() + b"\n")
         act(learner, (verb, number))
 
 
@@ -47,7 +61,7 @@ def test_a_killed_process_loses_no_acknowledged_change(path, often, kills):
     with Learner(path, backbone="embedding", device=often) as learner:
         teach(learner, START)
         learner.snapshot("start")
-    steps, rng, killed_in = START, random.Random(0), Counter()
+    versions, undone, rng, killed_in = [START[:count] for count in range(21)], [], random.Random(0), Counter()
     for turn in range(kills):
         reading, writing = os.pipe()
         child = multiprocessing.get_context("fork").Process(target=work_until_killed, args=(path, turn, writing))
@@ -62,18 +76,16 @@ def test_a_killed_process_loses_no_acknowledged_change(path, often, kills):
         assert child.exitcode == -9
         killed_in[unsure[0]] += 1
 
-        for action in acknowledged:
-            steps = after(steps, action)
+        for verb, number, _ in acknowledged:
+            follow(versions, undone, (verb, number))
+        verb, number, last_event = unsure
         with Learner(path) as learner:
-            if unsure[0] == "learn":
-                act(learner, unsure)  # The retry must count once, whether or not the first try got through.
-            if unsure[0] == "learn" or learner.status().lessons != len(steps):
-                steps = after(steps, unsure)
-            elif unsure[0] == "rollback":
-                act(learner, unsure)
-                steps = START
-            assert scores(learner) == scores_after(steps, device=often)
-    assert kills < 200 or set(killed_in) == {"learn", "undo", "rollback"}
+            # A lesson's retry must count once, whether or not the first try got through.
+            if verb == "learn" or learner.history(1)[0].number == last_event:
+                act(learner, (verb, number))
+            follow(versions, undone, (verb, number))
+            assert scores(learner) == scores_after([number % len(X) for number in versions[-1]], device=often)
+    assert kills < 200 or set(killed_in) > {"learn", "undo"}
 
 
 @pytest.fixture
