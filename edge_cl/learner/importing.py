@@ -8,6 +8,7 @@ from edge_cl.guard.drift import REACH
 from edge_cl.learner.turn import Turn
 from edge_cl.store.lessons import Offer
 from edge_cl.store.store import Store
+from edge_cl.types import Features
 
 _BATCH = 64
 
@@ -20,7 +21,9 @@ class Commits(Batches[Offer]):
         self._turn, self._store, self._snapshot = turn, store, snapshot
 
     def share(self, item: Offer | InputError) -> float:
-        return 1 / _BATCH
+        """A first window goes alone: it may fix the order of the channels, in which later ones are read and kept."""
+        is_window = isinstance(item, Offer) and isinstance(item.example.embedding, Features)
+        return 1 if is_window and not self.imported.lessons else 1 / _BATCH
 
     def teach(self, batch: list[tuple[int, Offer | InputError]]) -> None:
         with self._turn as timeline:

@@ -146,6 +146,7 @@ def test_a_window_is_the_same_from_a_file_a_request_and_a_topic(tmp_path):
         learner.reteach(tmp_path / "anew.db")
     with Learner(tmp_path / "anew.db") as anew:
         assert anew.status().columns == ["roll", "pitch", "yaw"]
+        assert [json.loads(anew.sample(one.id).content) for one in anew.lessons()] == [values.tolist()] * 2
 
 
 def test_the_learner_keeps_its_units_and_what_was_left_out(tmp_path):
