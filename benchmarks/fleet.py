@@ -33,7 +33,8 @@ class Simulation:
     def __init__(self) -> None:
         x, y, test_x, test_y = data.embeddings("banking77-minilm")
         self.x, self.y, self.test = x[y < LABELS], y[y < LABELS], (test_x[test_y < LABELS], test_y[test_y < LABELS])
-        self.common = self.teach(State(Settings("embedding", "classify", "fade-memory", 0.9)), COMMON, 0)
+        settings = Settings("embedding", "classify", "fade-memory", 0.9, {"slots": 512})
+        self.common = self.teach(State(settings), COMMON, 0)
 
     def teach(self, state: State, lessons: int, seed: int) -> State:
         random = np.random.default_rng(seed)
