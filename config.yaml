@@ -28,12 +28,17 @@ environment:
 options:
   device: auto
   topics: []
+  inspections: []
 schema:
   device: list(auto|pi-3|pi-4|pi-5|desktop)
   topics:
     - learner: match(^[A-Za-z0-9][A-Za-z0-9_.-]*$)
       topic: match(^[^+#]+$)
       kind: list(picture|row|motion)
+      hold: int(0,86400)?
+  inspections:
+    - learner: match(^[A-Za-z0-9][A-Za-z0-9_.-]*$)
+      usual: str
   frozen_after: int(0,86400)?
   broker: str?
   broker_username: str?

@@ -94,12 +94,17 @@ def test_only_the_supervisor_is_answered_and_only_a_cameras_entity_is_taken(supe
 def test_a_broker_that_comes_later_is_found_and_brings_the_topics_of_the_options(supervisor, broker, door):
     http, topic = supervisor.http, "frigate/Hof 1/cat/snapshot"
     broker.send(topic, door["open"][0], retain=True)
-    with supervisor.running_app(frozen_after=0, topics=[{"learner": "cats", "topic": topic, "kind": "picture"}]):
+    cats = {"learner": "cats", "topic": topic, "kind": "picture", "hold": 1}
+    with supervisor.running_app(frozen_after=0, topics=[cats], inspections=[{"learner": "cats", "usual": "Tom"}]):
         ok(http.put(f"v1/cameras/{GARAGE}/watches/door"))
         assert "Mosquitto" in ok(http.get("v1/cameras"))["broker_problem"]
         supervisor.broker = broker
         wait_for(lambda: any("door" in topic for topic in broker.entities), "the door's entities")
         wait_for(lambda: http.get("v1/watches/cats/frame").is_success, "the topic's picture")
+        wait_for(lambda: ok(http.get("v1/watches/cats"))["state"] == "quiet", "the visit to end")
+        for label in ("stray", "Tom"):
+            ok(http.post("v1/watches/cats/learn", json={"label": label}))
+        assert ok(http.get("v1/watches/cats"))["usual"] == "Tom"
         assert ok(http.get("v1/cameras"))["broker_problem"] is None
 
         ok(http.put("v1/learners/tank", json={"backbone": load_profile().picture_backbone, "task": "regress"}))

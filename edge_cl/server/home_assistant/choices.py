@@ -30,6 +30,7 @@ class Choices:
     ) -> None:
         self._path = folder / ".cameras.json"
         self._topics = {check_name(topic["learner"]): topic for topic in options.get("topics", [])}
+        self._usual = {check_name(one["learner"]): one["usual"] for one in options.get("inspections", [])}
         self._every_camera = {"frozen_after": options.get("frozen_after")}
         self._supervisor, self._provide = supervisor, provide
         self._changing = threading.Lock()
@@ -63,10 +64,11 @@ class Choices:
         if self.broker:
             for name, topic in self._topics.items():
                 source = f"{self.broker['url']}/{percent_encode(topic['topic'])}"
-                watches[name] = {"source": source, "kind": topic["kind"]}
+                watches[name] = {"source": source, "kind": topic["kind"], "hold": topic.get("hold")}
         for name, choice in cameras.items():
             keys = {key: value for key, value in choice.items() if key != "camera"}
             watches[name] = self._supervisor.source(choice["camera"]) | self._every_camera | keys
+        watches = {name: keys | {"usual": self._usual.get(name)} for name, keys in watches.items()}
         return parse_config({"watch": watches, "mqtt": self.broker}, "the app's settings")
 
     def _read(self) -> Chosen:
