@@ -4,5 +4,3 @@ from edge_cl.learner.learner import Learner
 from edge_cl.learner.preparing import Prepared
 
 __all__ = ["Learner", "Prepared"]
-
-prepare = Learner.prepare
