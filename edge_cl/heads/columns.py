@@ -191,7 +191,7 @@ class Columns:
 
     def withdraw(self, rows: Iterable[Row], head: Head) -> None:
         """Drop the columns, categories and origins that came from these rows alone, once the head has lost them."""
-        in_use, has_changed = head.held_inputs().any(axis=0), False
+        in_use, has_changed = np.count_nonzero(head.held_inputs(), axis=0), False
         for name, cell in (pair for row in rows for pair in self._still_taught(row)):
             column = self._columns[name]
             if isinstance(cell, str):

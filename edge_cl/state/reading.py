@@ -109,11 +109,6 @@ def lesson_ids(state: State) -> set[str]:
     return state.head.lesson_ids() if state.head else set()
 
 
-def has_averaged(state: State) -> bool:
-    """Whether the head's memory has been full, so that some slots stand for several lessons."""
-    return state.head is not None and state.head.has_averaged()
-
-
 def size(state: State) -> int:
     """The bytes that the head holds, its free slots included."""
     return sum(array.nbytes for array in state.head.save().values()) if state.head else 0

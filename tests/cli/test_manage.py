@@ -143,6 +143,16 @@ def test_a_learner_is_merged_by_its_name(run, reached):
     assert run("merge", "compass", "compass").out == "Nothing was new.\n"
 
 
+def test_a_retraction_is_undone_and_redone_unless_it_was_erased(run, reached):
+    first, second, *_ = (lesson["id"] for lesson in run("lessons", "compass", "--json").json)
+    run("retract", "compass", first)
+    assert [event["kind"] for event in run("undo", "compass", "--json").json] == ["retract"]
+    assert "Brought back 1 change" in run("redo", "compass").out
+    assert "cannot be undone" in run("retract", "compass", second, "--erase").err
+    status = run("status", "compass", "--json").json
+    assert (status["lessons"], status["final"]) == (4, "erase")
+
+
 def test_going_back_says_first_how_many_lessons_go(run, reached):
     run("snapshot", "compass", "six")
     run("learn", "compass", "--vector", "0,0,1", "--label", "up")
