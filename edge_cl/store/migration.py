@@ -405,9 +405,9 @@ def _embedding(description: dict[str, Any], numbers: bytes) -> Embedding:
 def _gain(settings: Settings, identity: dict[str, Any]) -> str | None:
     """What a new learner would do better, for `status`."""
     gains = {
-        "dinov2-small": "with the backbone mobilenet-v3, answers in about half the time and sees finer differences",
-        "resnet18": "with the backbone mobilenet-v3, needs fewer lessons and sees finer differences",
-        "whisper-tiny": "with the backbone sound, also tells beeps and hums apart by their pitch",
+        "dinov2-small": "with the backbone mobilenet-v3 answers in about half the time and sees finer differences",
+        "resnet18": "with the backbone mobilenet-v3 needs fewer lessons and sees finer differences",
+        "whisper-tiny": "with the backbone sound also tells beeps and hums apart by their pitch",
         "minilm": "also reads spelling, which helps with codes, names and typing errors",
         "minilm-multilingual": "also reads spelling, which helps with codes, names and typing errors",
     }
