@@ -1,5 +1,6 @@
 """The pieces that a stream is judged in."""
 
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from edge_cl.types import Sample, Vector
@@ -11,7 +12,7 @@ class Clip(NamedTuple):
     It joins a span of its label that has ended at most `gap` seconds before it.
     A clip of the background, as against one that stands out from it, has its `spectrum`: the decibels in some bands.
     One that `goes_on` is a further piece of a long sound. It shares readings with those that begin less than
-    `overlap` seconds from it. `closer` are parts of it, to be tried if it has no label as a whole. A sound that
+    `overlap` seconds from it. `closer` gives other ways to hear it, for when it has no label as it is. A sound that
     lasts has its `swing`.
     """
 
@@ -23,7 +24,7 @@ class Clip(NamedTuple):
     goes_on: bool = False
     overlap: float = 0.0
     swing: float | None = None
-    closer: tuple[Sample, ...] = ()
+    closer: Callable[[], Iterable[Sample]] = tuple
 
     @property
     def is_background(self) -> bool:

@@ -1,7 +1,9 @@
 """Answers clips, and spares the model a background that it has just heard."""
 
+from collections import deque
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from statistics import mode
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +18,7 @@ SILENT = Answer(reason="The sound is silence.", doubt="blank")
 _CHANGE_DECIBELS = 4
 _STEADY_DECIBELS = 4  # A label whose lessons swing by less is one of a steady sound, whatever the estimate's error.
 _LONGEST_WAIT_SECONDS = 60
+_ROOM_CLIPS = 30
 _CLOSER_CONFIDENCE = 0.9  # The best of several tries is more often wrong than one is.
 
 
@@ -39,31 +42,39 @@ class Listener:
         """`swings` are the learner's."""
         self._ask, self._swings = ask, swings
         self._last: _Judged | None = None
+        self._room: deque[object] = deque(maxlen=_ROOM_CLIPS)
+        """The background's latest labels. The commonest is the room's: the last may be that of a sound's faint end."""
 
     def answer(self, clip: Clip) -> Answer:
         if clip.sample is None:
             return SILENT
         if clip.spectrum is None:
             return self._answer_sound(clip)
+        answer = self._answer_background(clip, clip.spectrum)
+        if answer.label is not None:
+            self._room.append(answer.label)
+        return answer
+
+    def _answer_background(self, clip: Clip, spectrum: Vector) -> Answer:
         last = self._last
-        if last and np.abs(clip.spectrum - last.spectrum).max() >= _CHANGE_DECIBELS:
+        if last and np.abs(spectrum - last.spectrum).max() >= _CHANGE_DECIBELS:
             last = None
         if last and clip.start < last.until:
             return last.answer
         answer, wait = self._vetted(self._ask(clip.sample), clip), 0.0
         if last and answer.label == last.answer.label:
             wait = min(2 * last.wait + 1, _LONGEST_WAIT_SECONDS)
-        self._last = _Judged(clip.spectrum, answer, wait, clip.end + wait - (clip.end - clip.start) / 2)
+        self._last = _Judged(spectrum, answer, wait, clip.end + wait - (clip.end - clip.start) / 2)
         return answer
 
     def _answer_sound(self, clip: Clip) -> Answer:
-        """In a busy room a clip holds more than the sound that was taught, which one of its parts may show alone."""
-        whole, background = self._vetted(self._ask(clip.sample), clip), self._last.answer.label if self._last else None
-        if whole.label not in (None, background):
+        """A sound that has no label, or only that of the room in which it is heard, gets a closer look."""
+        whole, room = self._vetted(self._ask(clip.sample), clip), mode(self._room or [None])
+        if whole.label not in (None, room):
             return whole
-        parts = (self._vetted(self._ask(part), clip) for part in clip.closer)
-        sure = (answer for answer in parts if answer.confidence >= _CLOSER_CONFIDENCE)
-        others = [answer for answer in sure if answer.label not in (None, background)]
+        closer = (self._vetted(self._ask(sample), clip) for sample in clip.closer())
+        sure = (answer for answer in closer if answer.confidence >= _CLOSER_CONFIDENCE)
+        others = [answer for answer in sure if answer.label not in (None, room)]
         return max(others, key=lambda answer: answer.confidence, default=whole)
 
     def _vetted(self, answer: Answer, clip: Clip) -> Answer:

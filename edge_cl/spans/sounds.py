@@ -3,6 +3,7 @@
 import math
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from itertools import islice
 
 import numpy as np
@@ -10,7 +11,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from edge_cl.kinds.sound.decoding import SILENCE
 from edge_cl.spans.clips import Clip
-from edge_cl.types import Sample, Vector
+from edge_cl.spans.closer import closer_looks
+from edge_cl.types import Vector
 
 DECIBELS = 12.0
 """How far above the background a sound stands out, unless a watch says otherwise."""
@@ -103,19 +105,13 @@ class SoundCutter:
         # The short rest of a sound that was cut is dropped: alone, it sounds like something else.
         if len(self._blocks) - quiet > (longest // 2 - _MARGIN if self._goes_on else 0):
             blocks = self._blocks[:length]
-            lasting = swing(np.concatenate(blocks), self.rate) if self._goes_on else None
-            yield self._clip(blocks)._replace(goes_on=self._goes_on, swing=lasting, closer=self._seconds_of(blocks))
+            clip, samples = self._clip(blocks), np.concatenate(blocks)
+            if self._goes_on:
+                clip = clip._replace(goes_on=True, swing=swing(samples, self.rate))
+            yield clip if self.lengths else clip._replace(closer=partial(closer_looks, samples, self.rate))
         self._blocks, self._goes_on = [], quiet < _PAUSE
         if not self._goes_on:
             self._quiet = None
-
-    def _seconds_of(self, blocks: list[Vector]) -> tuple[Sample, ...]:
-        """Windows over a sound that is clearly longer than one, which overlap by about half."""
-        spare = len(blocks) - _WINDOW
-        if self.lengths or spare <= _MARGIN:
-            return ()
-        starts = np.linspace(0, spare, 1 + math.ceil(2 * spare / _WINDOW)).astype(int)
-        return tuple((np.concatenate(blocks[start : start + _WINDOW]), self.rate) for start in starts)
 
     def _background(self) -> Clip:
         clip, samples = self._clip(self._blocks), np.concatenate(self._blocks)

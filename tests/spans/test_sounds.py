@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from edge_cl import Answer
+from edge_cl.spans.closer import without_noise
 from edge_cl.spans.joining import join
 from edge_cl.spans.listening import Listener
 from edge_cl.spans.sounds import SoundCutter
@@ -119,3 +120,18 @@ def test_a_steady_sound_does_not_get_the_label_of_a_sudden_one():
 
 def test_a_sound_that_has_no_label_as_a_whole_is_tried_in_parts():
     assert [label for label, *_ in spans(hiss(3), tone("talk", 0.8, 0.6), tone("beep", 1), hiss(2))] == ["beep"]
+
+
+def test_a_sound_is_tried_without_the_noise_of_the_room():
+    hum = tone("talk", 7, 0.02)
+    hum[3 * RATE : 3 * RATE + 2000] += tone("beep", 0.125, 0.3)
+    [clip] = [clip for clip in cut(hum) if not clip.is_background]
+    before, after = (np.abs(np.fft.rfft(samples)) for samples, _ in (clip.sample, *clip.closer()))
+    assert after[[700, 1500]] / before[[700, 1500]] == pytest.approx([0.1**0.5, 1], abs=0.03)
+    assert not without_noise(np.zeros(999), RATE).any()
+
+
+def test_the_faint_end_of_a_sound_is_not_taken_for_the_room():
+    room, faint = tone("hum", 8, 0.02), tone("beep", 1, 0.02)
+    again = tone("beep", 1, 0.6), tone("hum", 0.8, 0.2)
+    assert [answer.label for clip, answer in answered(room, faint, *again) if not clip.is_background] == ["beep"]
