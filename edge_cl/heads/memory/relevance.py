@@ -76,8 +76,14 @@ class Relevance(Part):
 
     def features(self, keys: Matrix, grids: Grid | None) -> Matrix:
         """Of one sample, or of each row."""
-        flat = keys if grids is None else np.concatenate([keys, grids.astype(np.float32)], axis=len(keys.shape) - 1)
-        return (flat - self.centre) * self.gain
+        if len(keys.shape) == 1:
+            flat = keys if grids is None else np.concatenate([keys, grids.astype(np.float32)])
+            return (flat - self.centre) * self.gain
+        # Many rows are megabytes, so they are copied only once.
+        rows = np.concatenate([keys] if grids is None else [keys, grids], axis=1, dtype=np.float32)
+        rows -= self.centre
+        rows *= self.gain
+        return rows
 
     def where(self) -> Matrix:
         """How much each cell counts, up to 1. The plain views see all of them."""
@@ -122,7 +128,7 @@ class Relevance(Part):
         held = HeldOut(np.zeros_like(targets), np.ones(len(say)), np.zeros(len(say)))
         for fold in np.unique(folds):
             asked, kept = folds == fold, (folds != fold).nonzero()[0]
-            some = stacked[:, kept[:, None], kept]
+            some = stacked.take(kept, 1).take(kept, 2)
             weights, noise = weigh(some, view, first, targets[kept], noisiness[kept], self.constants)
             kernel = np.tensordot(weights.astype(np.float32), stacked, 1)
             inverse = np.linalg.inv(covariance(kernel, noise * noisiness, self.constants))
