@@ -244,10 +244,6 @@ class Head(ABC):
         """The grids that it holds, oldest first, each with its label's number and its lesson's id or ""."""
         return []
 
-    def has_averaged(self) -> bool:
-        """Whether its memory has been full, so that it no longer holds every lesson singly."""
-        return False
-
     def moment(self) -> int:
         """A number that grows with every lesson, for `vote_as_of`."""
         return 0

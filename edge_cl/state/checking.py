@@ -18,7 +18,7 @@ CONFUSED = 0.1  # The least share of a label's lessons that is reported as a con
 SUSPECT_ODDS = 3.0  # A lesson looks mislabelled if another label is this much likelier than its own.
 OVERRULED = 0.15  # The share of lessons that later ones may overrule before it is more than a few slips.
 VAGUE = 0.25  # An accuracy whose range is wider than this says little.
-SUSPECT_ERRORS = 6.0  # A number looks mistyped if it is off by this many median errors.
+SUSPECT_ERRORS = 6.0  # A number looks mistyped if it is off by this many median errors, and by more than a guess.
 DEVIATIONS = NormalDist().inv_cdf((1 + COVERAGE) / 2)
 LISTED, SUSPECTS, NAMED = 10, 50, 3
 WHICH_SIDE = (
@@ -76,10 +76,10 @@ def _of_numbers(trial: Trial, period: float | None) -> Check:
         return Check(advice=[*_advise_on_few(True)])
     errors = np.abs(difference(trial.answers[:, 0], trial.taught, period))
     error, order = float(errors.mean()), (-errors).argsort(kind="stable")
-    far = order[errors[order] > SUSPECT_ERRORS * np.median(errors) + 1e-9 * np.abs(trial.taught).max()]
-    suspects = [trial.ids[row] for row in far.tolist() if trial.ids[row]][:SUSPECTS]
     # What always answering one number would be off by, at best.
     constant = min(float(np.abs(difference(trial.taught, one, period)).mean()) for one in trial.taught)
+    far = order[errors[order] > max(SUSPECT_ERRORS * np.median(errors), constant, 1e-9 * np.abs(trial.taught).max())]
+    suspects = [trial.ids[row] for row in far.tolist() if trial.ids[row]][:SUSPECTS]
     warning = None
     if not constant:
         warning = "All its lessons have the same number, so it can answer no other."

@@ -192,9 +192,6 @@ class FadeMemory(Head, Part):
         rows: list[int] = slots.serials[: slots.used].argsort(kind="stable").tolist() if slots.grids.size else []
         return [(slots.grids[row].reshape(shape), slots.origins.item(row), slots.ids[row] or "") for row in rows]
 
-    def has_averaged(self) -> bool:
-        return bool(self.model.merged)
-
     def is_sound(self) -> bool:
         """A lesson's point ends up in the norms, and its error in the gate. All else is bounded by construction."""
         return math.isfinite(float(self.slots.norms.sum()) + self.model.temperature + self.gate.logit.log)

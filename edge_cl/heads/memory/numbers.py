@@ -5,7 +5,7 @@ import json
 import math
 from collections.abc import Mapping
 from statistics import NormalDist
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -46,7 +46,7 @@ class NumberMemory(Head, Part):
     SLOTS = ("keys", "grids", "targets", "masses", "traces")
     state = (
         *SLOTS, "scaling", "weights", "kernel", "log_decay", "bias", "widening", "usual", "deviation", "lessons",
-        "growth", "averaged", "loss", "peak",
+        "growth", "loss", "peak",
     )  # fmt: skip
 
     def __init__(self, shape: Shape) -> None:
@@ -71,7 +71,7 @@ class NumberMemory(Head, Part):
         """How much wider than the process says the range must be, to hold the lessons that were left out."""
         self.usual = self.deviation = 0.0
         """For `radius_for`, of the distance from a lesson to the others."""
-        self.lessons = self.averaged = 0
+        self.lessons = 0
         self.growth = self.loss = self.peak = 0.0
 
     @classmethod
@@ -148,9 +148,6 @@ class NumberMemory(Head, Part):
     def held_inputs(self) -> Matrix:
         return self.keys
 
-    def has_averaged(self) -> bool:
-        return bool(self.averaged)
-
     def is_sound(self) -> bool:
         return not self.lessons or math.isfinite(float(self._dual.sum()) + self._scale + self.log_decay.log)
 
@@ -190,7 +187,7 @@ class NumberMemory(Head, Part):
     def _featured(self, keys: Matrix, grids: Grid | None) -> Matrix:
         return self.weights.features(self.scaling.scale(keys), grids if self.weights.grid_size else None)
 
-    def _infer(self, key: Vector, grid: Grid | None) -> tuple[Vector, Vector, Vector]:
+    def _infer(self, key: Vector, grid: Grid | None) -> tuple[Vector, Any, Vector]:
         """The mean of each output, their variance in units of the targets', and each slot's part in the mean."""
         features = self._featured(key, grid)
         near = (self._features @ features).astype(np.float64) + 1
@@ -256,7 +253,6 @@ class NumberMemory(Head, Part):
             self._average(last + 1, last)
         elif len(self.keys) > self.size:
             self._average(*self._closest())
-            self.averaged = 1
 
     def _closest(self) -> tuple[int, int]:
         """The two slots that cost least to average, by Ward's criterion on features and targets. The newest stays."""
