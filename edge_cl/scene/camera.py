@@ -27,7 +27,7 @@ BLOCKED = (
 )
 OUT_OF_VIEW = "The camera has moved so far that this is out of its view. Turn it back."
 
-_FRAME_PIXELS = 320  # more than a backbone reads, and few enough to be turned quickly
+_FRAME_PIXELS = 240  # more than a backbone reads, and few enough to be turned quickly
 _FRAME_NUMBERS = 64  # a frame has many more cells than a lesson's grid, so each can do with fewer numbers
 # Of the cells, to believe a knock. A false one could hide a fault at a whole picture's edge; a missed one hurts parts.
 _WHOLE_SHARE, _PARTS_SHARE = 1 / 2, 1 / 3
@@ -65,16 +65,17 @@ def read_whole(backbone: Backbone, scene: Scene, sample: Sample) -> tuple[Embedd
     embedding, known = backbone.embed(sample), scene.whole
     if not known.is_fixed or (grid := _grid_of(embedding)) is None:
         return embedding, Sighting()
-    sighting = Sighting(is_hazy=_is_hazy(known, grid, sample))
-    if not seems_moved(known, grid):
-        return embedding, sighting
-    frame = _shrunk(sample)
-    restored = cache(partial(moved_back, frame))
-    embed = cache(lambda knock: backbone.embed(restored(knock)))
-    knock = follow(
-        known, grid, lambda knock: Look(restored(knock), _grid(embed(knock))), frame.width / frame.height, _WHOLE_SHARE
-    )
-    return (_filled_in(embed(knock), known, knock, frame), Sighting(knock)) if knock else (embedding, sighting)
+    if seems_moved(known, grid):
+        frame = _shrunk(sample)
+        restored = cache(partial(moved_back, frame))
+        embed = cache(lambda knock: backbone.embed(restored(knock)))
+
+        def look(knock: Knock) -> Look:
+            return Look(restored(knock), _grid(embed(knock)))
+
+        if knock := follow(known, grid, look, frame.width / frame.height, _WHOLE_SHARE):
+            return _filled_in(embed(knock), known, knock, frame), Sighting(knock)
+    return embedding, Sighting(is_hazy=_is_hazy(known, grid, sample))
 
 
 def read_parts(

@@ -7,10 +7,13 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from edge_cl.results import Knock
-from edge_cl.types import Grid, Mask, Matrix, Vector
+from edge_cl.types import CELL_LENGTH, Grid, Mask, Matrix, Vector
 
 _REACH = 0.27
 """How far to each side a scene is looked for, as a share of the view."""
+_PLAIN = 2 / 3
+"""The length of the inner cells' mean: 0.7 to 0.9 for a bare wall or the dark, and 0.3 to 0.5 for a scene."""
+_LEAST_INNER_CELLS = 16  # Fewer are all neighbours, and alike in any picture.
 
 
 def as_map(grids: Grid) -> Matrix:
@@ -25,6 +28,12 @@ def as_map(grids: Grid) -> Matrix:
     cells -= cells.mean(axis=-2, keepdims=True)
     cells -= cells.mean(axis=-3, keepdims=True)
     return _unit(cells)
+
+
+def is_plain(grid: Grid) -> bool:
+    """Whether a picture shows nothing, so that only the network's padding sets its outer cells apart from the rest."""
+    inner = grid[1:-1, 1:-1].reshape(-1, grid.shape[-1])
+    return len(inner) >= _LEAST_INNER_CELLS and bool(np.linalg.norm(inner.mean(axis=0)) > _PLAIN * CELL_LENGTH)
 
 
 def matches(maps: Matrix, others: Matrix) -> Matrix:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edge_cl.scene.maps import as_map, blend, matches
+from edge_cl.scene.maps import as_map, blend, is_plain, matches
 from edge_cl.types import CELL_LENGTH, Grid, Mask, Matrix
 
 MOST_REFERENCES = 24
@@ -55,14 +55,15 @@ class References:
         """Whether most lessons show the same place as one of another label, or as any other if all have one label.
 
         Bursts of one object each do not make a fixed camera: the next picture of it may well be taken elsewhere.
+        Nor do plain pictures, which all match: a thing before a bare wall is unusual, and not in the camera's way.
         """
         if len(self) < 2:
             return False
         same_label = self._same_label()
         counted = ~np.eye(len(self), dtype=bool) if same_label.all() else ~same_label
         is_shared = ((matches(self.maps, self.maps) >= _FIXED_MATCH) & counted).any(axis=1)
-        lessons = np.array([reference.lessons for reference in self])
-        return bool(lessons[is_shared].sum() >= _FIXED_SHARE * lessons.sum())
+        lessons = np.array([0 if is_plain(reference.grid) else reference.lessons for reference in self])
+        return bool(lessons[is_shared].sum() >= _FIXED_SHARE * lessons.sum() > 0)
 
     def lacks(self, grid: Grid, least: float = LEAST_MATCH) -> bool:
         """Whether a picture shows none of them."""

@@ -183,6 +183,14 @@ def test_a_thing_that_slides_before_a_plain_wall_is_no_knock():
     assert learner.predict(slid(135)).knock is None
 
 
+def test_a_thing_before_a_bare_wall_is_unusual_and_not_in_the_way():
+    learner = Learner(backbone=BACKBONE)
+    for shade in 190, 200, 210:
+        learner.learn(wall := Image.new("RGB", (320, 240), (shade,) * 3), "clear")
+    wall.paste(yard("open").resize((150, 150)), (90, 50))
+    assert learner.predict(wall).doubt == "unfamiliar"
+
+
 def test_the_scene_is_undone_and_forgotten_with_its_lessons(tmp_path):
     def grids(learner):
         return [reference.grid.tobytes() for reference in scene_of(learner).whole]
