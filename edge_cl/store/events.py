@@ -192,8 +192,7 @@ def _event(record: Record, undone: bool, labels: Labels, was: dict[int, Label | 
     elif record.kind == "alarm":
         detail["labels"] = labels.names_of(detail["labels"])
     kind = cast(EventKind, "retract" if record.kind == "withdraw" else record.kind)
-    label = present_label(record, labels) if kind == "retract" else record.label
-    return Event(record.number, record.time, kind, record.id, label, detail, undone, record.group, record.origin)
+    return Event(record.number, record.time, kind, record.id, record.label, detail, undone, record.group, record.origin)
 
 
 def _joined(run: list[Event]) -> Event:
