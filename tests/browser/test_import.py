@@ -110,8 +110,14 @@ def test_lines_a_browsers_recording_and_movements_are_taught_from_files(app, dat
 
     app.create("Motion", "wand")
     gestures = {name: sorted((data / "imu_gestures" / name).iterdir()) for name in ("Z", "Triangle")}
-    app.drop(app.page.locator(".hint"), *(copy(paths[:6], tmp_path / name) for name, paths in gestures.items()))
+    for name, paths in gestures.items():
+        copy(paths[:6], tmp_path / "moves" / name)
+    for stray in ("index.csv", "Triangle/0-index.csv"):
+        (tmp_path / "moves" / stray).write_text("file,size\na.csv,3\nb.csv,4\n")
+    app.drop(app.page.locator(".hint"), tmp_path / "moves")
     expect(app.news).to_have_text("Taught 12 lessons of “Triangle” and “Z”.")
+    expect(app.dialog).to_contain_text("0-index.csv")
+    app.confirm("Close")
     app.choose_files("Try a recording", gestures["Z"][6])
     expect(app.row("Z").locator(".score")).to_have_text(re.compile(r"^([6-9]\d|100)%$"))
 

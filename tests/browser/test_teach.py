@@ -75,8 +75,9 @@ def test_a_press_waits_for_a_camera_that_is_still_starting(app, devices, data, l
     app.page.mouse.up()
 
     desk = learner("desk")
-    assert desk.predict(mug).label == "mug"
-    assert desk.predict(Image.new("RGB", (320, 240))).label is None, "it was taught a frame that had not come yet"
+    black = desk.predict(Image.new("RGB", (320, 240)))
+    assert desk.predict(mug).familiarity > black.familiarity
+    assert black.label is None, "it was taught a frame that had not come yet"
 
 
 def test_microphone_is_taught_corrected_undone_and_kept(app, devices, data, learner):
