@@ -3,6 +3,8 @@
 import asyncio
 import ctypes
 import sys
+import threading
+import time
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 
@@ -12,6 +14,7 @@ TakeRoom = Callable[[int], Awaitable[None]]
 TAKE_ROOM = "edge_cl.take_room"
 """Where a request's scope holds its `TakeRoom`."""
 
+_TRIM_SECONDS = 2
 _SMALL_BYTES = 2**18
 # From glibc's malloc.h.
 _TRIM_THRESHOLD, _MMAP_THRESHOLD, _ARENA_MAX = -1, -3, -8
@@ -25,6 +28,15 @@ def tune_allocator(runtime: str) -> None:
         mallopt(_ARENA_MAX, 1)
         mallopt(_MMAP_THRESHOLD, kept)
         mallopt(_TRIM_THRESHOLD, 2 * kept)
+        if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+            threading.Thread(target=_keep_trimming, args=[trim], name="trim", daemon=True).start()
+
+
+def _keep_trimming(trim: Callable[[int], int]) -> None:
+    """Give back the holes within the heap too. Each answer that waits for feedback pins one of four times its size."""
+    while True:
+        time.sleep(_TRIM_SECONDS)
+        trim(0)
 
 
 class Uploads:

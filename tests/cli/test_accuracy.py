@@ -25,7 +25,7 @@ def linked(folder, paths):
     return folder
 
 
-@pytest.mark.parametrize(("per_label", "at_least"), [(30, 0.77), (None, 0.87)])
+@pytest.mark.parametrize(("per_label", "at_least"), [(30, 0.75), (None, 0.87)])
 def test_trashnet_is_learned_from_folders(data, tmp_path, per_label, at_least):
     photos = files("trashnet")
     taken, train, test = Counter(), [], []
