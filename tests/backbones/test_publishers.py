@@ -17,7 +17,6 @@ from edge_cl.backbones.runtimes import open_model
 from edge_cl.devices import load_profile
 from edge_cl.kinds.picture.decoding import read_picture
 from edge_cl.kinds.sound.decoding import RATE, read_sound
-from edge_cl.views import picture_views
 from export.builtin.build import build
 from export.builtin.models import DINOV2_GRID_BLOCKS, WHISPER_BLOCKS
 from export.builtin.preparing import SENTENCE
@@ -99,12 +98,13 @@ def test_a_picture_model_matches_its_publishers(torch, data, tmp_path, name, siz
         expected, side = output.pooler_output, size // 14
         tokens = model.layernorm(output.hidden_states[DINOV2_GRID_BLOCKS])[:, 1:]
     pooling = GridPooling(side, side, tokens.shape[-1])
-    grids = [picture_views(None, pooling(each)).grid.astype(float) for each in tokens.numpy()]
+    grids = list(map(pooling, tokens.numpy()))
 
     for runtime, int8 in BUILDS:
-        embeddings = list(map(open_backbone(built(tmp_path, name, runtime, int8, size), PROFILE).embed, photos))
-        check(f"{name} at {size} on {runtime}", [each.vector for each in embeddings], expected.numpy(), int8)
-        check("  its grid", [each.grid.astype(float) for each in embeddings], grids, int8)
+        encoder = open_backbone(built(tmp_path, name, runtime, int8, size), PROFILE).encoder()
+        vectors, places = zip(*(encoder.run(encoder.preprocessing.read(photo)) for photo in photos), strict=True)
+        check(f"{name} at {size} on {runtime}", vectors, expected.numpy(), int8)
+        check("  its cells", list(map(encoder.grid, places)), grids, int8)
 
 
 def mobilenet(name):
