@@ -65,7 +65,8 @@ def cosines(result, publisher, pictures):
         backbone = open_backbone(result["folder"], profile)
         embeddings = list(map(backbone.embed, pixels))
         found[backbone.runtime] = min(x.vector @ y for x, y in zip(embeddings, expected, strict=True))
-        grids.append(np.array([x.grid for x in embeddings]) / CELL_LENGTH)
+        encoder = backbone.encoder()
+        grids.append(np.array([encoder.grid(encoder.run(picture)[1]) for picture in pixels]) / CELL_LENGTH)
     assert (grids[0] * grids[1]).sum(axis=-1).mean() > 0.97
     return found
 
