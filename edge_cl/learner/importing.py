@@ -6,6 +6,7 @@ from edge_cl.batches import Batches
 from edge_cl.errors import InputError
 from edge_cl.guard.drift import REACH
 from edge_cl.learner.turn import Turn
+from edge_cl.state.state import grid_of
 from edge_cl.store.lessons import Offer
 from edge_cl.store.store import Store
 from edge_cl.types import Features
@@ -21,9 +22,15 @@ class Commits(Batches[Offer]):
         self._turn, self._store, self._snapshot = turn, store, snapshot
 
     def share(self, item: Offer | InputError) -> float:
-        """A first window goes alone: it may fix the order of the channels, in which later ones are read and kept."""
-        is_window = isinstance(item, Offer) and isinstance(item.example.embedding, Features)
-        return 1 if is_window and not self.imported.lessons else 1 / _BATCH
+        """A lesson goes alone if it bears on how the next is read, so that an import equals teaching one by one.
+
+        A picture adds to the scene in which a knock is looked for. A first window may fix the order of the channels.
+        """
+        if isinstance(item, InputError):
+            return 1 / _BATCH
+        embedding = item.example.embedding
+        is_first_window = isinstance(embedding, Features) and not self.imported.lessons
+        return 1 if is_first_window or grid_of(embedding) is not None else 1 / _BATCH
 
     def teach(self, batch: list[tuple[int, Offer | InputError]]) -> None:
         with self._turn as timeline:

@@ -127,6 +127,17 @@ def test_a_lesson_after_a_knock_is_taught_in_its_old_place_and_once():
     assert learner.predict(learner.sample("a").content).knock is None
 
 
+@pytest.mark.parametrize("crop", [None, DOOR])
+def test_an_import_follows_a_knock_as_single_lessons_do(crop):
+    lessons = [(yard(state, light=light), state) for light in (0.8, 1.0) for state in ("closed", "open")]
+    lessons.append((yard("closed", *KNOCK), "closed"))
+    singly, at_once = (Learner(backbone=BACKBONE, crop=crop) for _ in range(2))
+    for lesson in lessons:
+        singly.learn(*lesson)
+    at_once.learn_many(lessons)
+    assert at_once.predict(yard("open")).scores == singly.predict(yard("open")).scores
+
+
 def test_a_crop_and_regions_follow_and_one_that_has_left_the_view_is_blocked(tmp_path):
     with Learner(tmp_path / "a.db", BACKBONE, crop=DOOR, regions={"door": DOOR, "gate": GATE}) as learner:
         teach(learner, [None, "gate"])
