@@ -97,11 +97,11 @@ class Answers:
         self._database.run("DELETE FROM answers")
         self.drop_unsaved()
 
-    def remove(self, digests: Collection[int | None]) -> None:
-        """Those about the samples with these digests."""
+    def remove(self, ids: Collection[str], digests: Collection[int | None]) -> None:
+        """Those with these ids, and those about the samples with these digests."""
         for answer_id in [*self._unsaved, *self._database.column("SELECT id FROM answers")]:
             _, asked = self._unsaved.get(answer_id) or self._read(answer_id)
-            if asked and digest(asked.example.embedding) in digests:
+            if answer_id in ids or (asked and digest(asked.example.embedding) in digests):
                 self._database.run("DELETE FROM answers WHERE id = ?", answer_id)
                 self._unsaved.pop(answer_id, None)
         self.drop_copies()

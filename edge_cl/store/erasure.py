@@ -8,12 +8,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from edge_cl import watchfile
-from edge_cl.errors import NotFoundError, StorageError, quote
+from edge_cl.errors import NotFoundError, StateError, StorageError, quote
 from edge_cl.state import Change, State, reading
 from edge_cl.store.database import Database, listed
 from edge_cl.store.editing import Editing
 from edge_cl.store.events import CHANGES, LESSONS, Record
 from edge_cl.store.files import remove_leftovers
+from edge_cl.store.samples import digest
 from edge_cl.store.states import Route
 from edge_cl.store.timeline import Timeline
 from edge_cl.store.versions import Version, marks, new_root
@@ -72,8 +73,16 @@ def erase_lessons(timeline: Timeline, editing: Editing, lessons: Sequence[Record
         timeline.end_undo(Record("erase", detail={"lessons": len(lessons)}), "erase")
         timeline.sweep()
         struck = timeline.events.select(f"ifnull(first, number) IN {lineages}")
-        _Erasure(timeline, set(), struck, changes).carry_out()
-        timeline.answers.remove({lesson.digest for lesson in lessons})
+        erasure = _Erasure(timeline, set(), struck, changes)
+        if not timeline.state.can_withdraw and (holding := erasure.snapshots_holding()):
+            raise StateError(
+                "Nothing was erased: this head cannot take an old lesson out of a snapshot. "
+                f"Delete {', '.join(map(quote, holding))} first."
+            )
+        erasure.carry_out()
+        answer_ids = {str(lesson.id).partition("-")[0] for lesson in lessons}  # Of those that came as feedback.
+        digests = {digest(change.embeddings[0]) for change in changes.values()}
+        timeline.answers.remove(answer_ids, digests | {lesson.digest for lesson in lessons})
         timeline.database.set("unscrubbed", True)
     finish_erasing(timeline.database)
 
@@ -115,6 +124,15 @@ class _Erasure:
     changes: dict[int, Change]
     _is_clean: dict[int, bool] = field(default_factory=dict)
     _rewritten: dict[int, tuple[int, int, int]] = field(default_factory=dict)  # Serial, digest, lessons taken.
+
+    def snapshots_holding(self) -> list[str]:
+        """Those that cannot be rebuilt without the struck events."""
+        router = self.timeline.states.router()
+        return [
+            name
+            for name, version in self.timeline.snapshots.versions().items()
+            if all(self._within(route, version) for route in router.routes(version))
+        ]
 
     def carry_out(self) -> None:
         timeline, numbers = self.timeline, {event.number for event in self.struck}
@@ -185,6 +203,7 @@ class _Erasure:
         within = self._within(route, version)
         withdrawn = {event.replaces for event in within if event.kind == "withdraw"}
         lessons = [event for event in within if event.kind in LESSONS and event.number not in withdrawn]
+        state.scene = state.scene.without_lessons(lesson.id for lesson in lessons)
         if state.can_withdraw:
             # In this state, a label that is to go may have been joined to one that stays.
             held = (lesson for lesson in lessons if not lesson.label_id or state.labels.with_id(lesson.label_id))

@@ -201,3 +201,32 @@ def test_a_label_leaves_snapshots_that_share_the_log_and_they_keep_the_rest(path
         assert (traces(path, embeddings, ("first-name", SECRET)), learner.snapshots[name].lessons) == (0, 9)
         learner.rollback(name)
         assert scores(learner) == scores_after(range(9))
+
+
+@pytest.mark.parametrize("task", ["regress", "rank"])
+def test_a_lesson_is_not_called_erased_while_a_snapshot_holds_it(path, often, task):
+    label = 1.0 if task == "regress" else True
+    with Learner(path, "embedding", task=task, head="fade-memory", device=often, undo_depth=5) as learner:
+        lesson, secret = learner.learn(SECRET_SAMPLES[0], label), [learner.embed(SECRET_SAMPLES[0])]
+        learner.snapshot("with it")
+        learner.retract(lesson.id)
+        learner.learn_many(((X[step % len(X)], label) for step in range(400)), snapshot=False)
+        with pytest.raises(StateError, match="Delete 'with it' first"):
+            learner.retract(lesson.id, erase=True)
+        assert learner.status().undoable
+        learner.delete_snapshot("with it")
+        learner.retract(lesson.id, erase=True)
+        assert not traces(path, secret)
+
+
+def test_an_erased_lesson_takes_its_answer_along_even_if_it_has_no_digest(path):
+    """A picture's lesson of an earlier format has none."""
+    with Learner(path, "embedding") as learner:
+        teach(learner, range(6))
+        secret = [learner.embed(SECRET_SAMPLES[0])]
+        lesson = learner.feedback(learner.predict(SECRET_SAMPLES[0]).id, SECRET)
+        learner.predict(SECRET_SAMPLES[0])
+        learner._timeline.database.run("UPDATE events SET digest = NULL")
+    with Learner(path) as learner:
+        learner.retract(lesson.id, erase=True)
+        assert not traces(path, secret)
