@@ -5,6 +5,7 @@ row, and `forget` knows which spans are the label's. The learner calls in here i
 is a file of its own because the learner's is locked by one process, while a watch may run in another.
 """
 
+import json
 import logging
 import sqlite3
 from collections.abc import Iterable, Mapping
@@ -99,6 +100,16 @@ def write_names(
         if name in ids:
             database.execute("UPDATE spans SET label = ? WHERE label = ?", (ids[name], old_id))
             database.execute("DELETE FROM labels WHERE id = ?", (old_id,))
+
+
+def add_note(learner: Path, key: str, value: object) -> None:
+    """Leave a note for the watch's next start, unless it has one of its own under that key."""
+    try:
+        path_of(learner).touch(0o600)
+        with closing(connect(path_of(learner))) as database, database:
+            database.execute("INSERT OR IGNORE INTO notes VALUES (?, ?)", (key, json.dumps(value)))
+    except (OSError, sqlite3.Error) as error:
+        _log.warning("The watch's history in %s cannot be written (%s).", path_of(learner).name, error)
 
 
 def has_label(learner: Path, name: str) -> bool:

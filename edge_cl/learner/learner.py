@@ -621,6 +621,11 @@ class Learner:
         with self._turn as timeline:
             return layouts.taught_layout(timeline)
 
+    def assume_taught_layout(self, layout: Layout) -> None:
+        """Internal: if that is not on record, because a watch cut their pictures itself, it was this."""
+        with self._turn as timeline, timeline.transaction():
+            layouts.assume_taught_layout(timeline, layout)
+
     def _follow_settings(self) -> None:
         self._preparer = Preparer(self._backbone, self._timeline.settings)
 

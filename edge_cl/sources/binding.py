@@ -109,7 +109,8 @@ class Binding:
         else:
             wanted = Layout(**configured)
         if wanted != current:
-            learner.set_layout(wanted)
+            set_layout = learner.set_layout if before or current else learner.set_first_layout
+            set_layout(wanted)
             self._learners.changed(self._name, "configure")
             status = learner.verbs.status()
         self._history.note("configured", (before or asdict(Layout())) | configured)

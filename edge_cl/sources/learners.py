@@ -38,6 +38,10 @@ class WatchedLearner:
     def set_layout(self, layout: Layout, group: str | None = None) -> None:
         self.verbs.configure(crop=layout.crop or {}, regions=layout.regions, group=group)
 
+    def set_first_layout(self, layout: Layout) -> None:
+        """The one that is configured when the watch first meets a learner that has none."""
+        self.set_layout(layout)
+
     def effect_of(self, status: Status, after: Layout) -> Effect:
         """What it means for the lessons if it reads `after`, compared with what they were taught through."""
         taught = self._taught_layout(status)
@@ -66,6 +70,10 @@ class LocalLearner(WatchedLearner):
 
     def for_lesson(self, prepared: Sample, sample: Sample) -> Sample:
         return prepared._replace(sample=sample) if isinstance(prepared, Prepared) else sample
+
+    def set_first_layout(self, layout: Layout) -> None:
+        self._learner.assume_taught_layout(layout)
+        self.set_layout(layout)
 
     def _taught_layout(self, status: Status) -> Layout:
         return self._learner.taught_layout()

@@ -32,6 +32,13 @@ def taught_layout(timeline: Timeline) -> Layout:
     return layout_of(timeline)
 
 
+def assume_taught_layout(timeline: Timeline, layout: Layout) -> None:
+    """Within a transaction: if it is not on record what the lessons were taught through, it was this."""
+    if timeline.database.get("layout_unknown"):
+        noted = {"taught": asdict(layout), "lessons": timeline.state.lessons}
+        timeline.put({"layout_unknown": False, "stale_layout": noted})
+
+
 def change_layout(timeline: Timeline, after: Layout, keeps_samples: bool, group: str | None) -> None:
     """Within a transaction: set another layout, and say what that means for the lessons."""
     before, taught, lessons = layout_of(timeline), taught_layout(timeline), timeline.state.lessons

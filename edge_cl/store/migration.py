@@ -361,19 +361,23 @@ class _Migration:
         )
 
     def _adopt_crop(self, events: Events) -> None:
-        """In format 1, a crop that was drawn for a watch lay in a file beside the learner. Its lessons fit it."""
-        path, settings = self._database.path, self._settings
+        """In format 1, a watch cut the pictures itself, so the lessons fit its crop. One that was drawn lay in a file
+        beside the learner, and held until the configured one was edited. That one is known only to the watch."""
+        database, path, settings = self._database, self._database.path, self._settings
         if not path or settings.crop or settings.regions or any(each.kind == "crop" for each in self._events.values()):
             return
         file = path.with_name(f".{path.stem}.crop")
         try:
-            crop = check_crop("It", json.loads(file.read_bytes())["drawn"] or {})
+            kept = json.loads(file.read_bytes())
+            crop, configured = (check_crop("It", kept[key] or {}) for key in ("drawn", "configured"))
         except FileNotFoundError:
+            database.set("layout_unknown", database.format == 1 or bool(database.get("from_format_1")))
             return
         except (OSError, ValueError, KeyError, TypeError, InputError):
             # Going on with the whole frame would give wrong labels without a word.
             raise StorageError(f"The crop in {file} cannot be read. Delete it, and draw it again.") from None
-        self._database.set("settings", self._database.get("settings") | {"crop": crop})
+        database.set("settings", database.get("settings") | {"crop": crop})
+        watchfile.add_note(path, "configured", {"crop": configured, "regions": {}})
         detail = {"stale": False, "message": "The crop that was drawn for its watch is now its own."}
         events.append(Record("crop", detail=detail), file.stat().st_mtime)
 
