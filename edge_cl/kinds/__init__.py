@@ -1,4 +1,4 @@
-"""Internal: the kinds of sample. Shells look a kind up, and never branch on its name.
+"""Internal: the kinds of sample. Each says how its samples are decoded, checked, sent and worded.
 
 Each has a module of its name, with a `KIND`. It is imported when first asked for, and loads decoders only to decode.
 """
