@@ -71,7 +71,7 @@ def erase_lessons(timeline: Timeline, editing: Editing, lessons: Sequence[Record
         standing = [lesson for lesson in lessons if lesson.number not in gone]
         editing.retract(standing, None, timeline.settings.undo_depth)
         timeline.end_undo(Record("erase", detail={"lessons": len(lessons)}), "erase")
-        timeline.sweep()
+        # No sweep yet: a snapshot is rebuilt without them by way of their entries in the log.
         struck = timeline.events.select(f"ifnull(first, number) IN {lineages}")
         erasure = _Erasure(timeline, set(), struck, changes)
         if not timeline.state.can_withdraw and (holding := erasure.snapshots_holding()):

@@ -230,3 +230,20 @@ def test_an_erased_lesson_takes_its_answer_along_even_if_it_has_no_digest(path):
     with Learner(path) as learner:
         learner.retract(lesson.id, erase=True)
         assert not traces(path, secret)
+
+
+@pytest.mark.parametrize(("task", "label"), [("regress", 1.0), ("rank", True), ("classify", "ant")])
+def test_a_recent_lesson_is_erased_from_a_snapshot_exactly(path, task, label):
+    def seen():
+        return [item.score for item in learner.rank(X[:3])] if task == "rank" else learner.predict(X[9], False)
+
+    with Learner(path, "embedding", task=task, head="fade-memory") as learner:
+        learner.learn_many((sample, label) for sample in X[:5])
+        without = seen()
+        lesson, secret = learner.learn(SECRET_SAMPLES[0], label), [learner.embed(SECRET_SAMPLES[0])]
+        learner.snapshot("with it")
+        learner.learn(X[6], label)
+        learner.retract(lesson.id, erase=True)
+        assert not traces(path, secret)
+        learner.rollback("with it")
+        assert (learner.status().lessons, seen()) == (5, without)
