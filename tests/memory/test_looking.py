@@ -40,7 +40,9 @@ def peak(prediction):
 
 
 @pytest.mark.parametrize(
-    "order", [[0, 0, 0, 1, 1, 1], [0, 1] * 3, [0] * 40 + [1] * 25], ids=["sorted", "mixed", "many"]
+    "order",
+    [[0, 0, 0, 1, 1, 1], [0, 1] * 3, [0] * 40 + [1] * 25, [0] * 150 + [1] * 3],
+    ids=["sorted", "mixed", "many", "lopsided"],
 )
 def test_daylight_lessons_carry_over_to_the_night_and_no_other_scene(order):
     rng = np.random.default_rng(1)
@@ -50,12 +52,35 @@ def test_daylight_lessons_carry_over_to_the_night_and_no_other_scene(order):
     assert labels(head, rng, [0, 1], scene=rng.normal(size=SCENE.shape)) == [None, None]
 
 
-def test_where_one_label_is_the_usual_a_night_is_unusual_until_it_is_taught():
+def test_with_one_label_a_night_is_unusual_until_it_is_taught():
     rng = np.random.default_rng(1)
-    head = taught(rng, [0] * 150 + [1] * 3)
-    assert labels(head, rng, [0, 1] * 5, light=1) == [None, 1] * 5
+    head = taught(rng, [0] * 40)
+    assert labels(head, rng, [0] * 5, light=1) == [None] * 5
     taught(rng, [0], head, light=1)
-    assert labels(head, rng, [0, 1] * 5, light=1) == [0, 1] * 5
+    assert labels(head, rng, [0] * 5, light=1) == [0] * 5
+
+
+def test_states_that_were_taught_in_many_looks_are_known_in_new_ones():
+    """Each look is taught five times over, as a parked car is, so that left-out lessons lie close to the rest."""
+    rng, head = np.random.default_rng(0), make_head("fade-memory", 40)
+
+    def look(tone, frames=1):
+        cells, x = tone + 0.4 * rng.normal(size=32) + SCENE + rng.normal(size=SCENE.shape), rng.normal(size=40)
+        for _ in range(frames):
+            vector = unit(4 + x + 0.3 * rng.normal(size=(1, 40)))[0].astype(np.float32)
+            yield vector, picture_views(vector, cells + 0.3 * rng.normal(size=SCENE.shape))
+
+    def known(tone):
+        answers = [head.predict(*next(look(tone))) for _ in range(20)]
+        return [int(p.probabilities.argmax()) for p in answers if p.familiarity >= p.threshold]
+
+    for state in [0, 0, 0, 0, 1] * 3:
+        for x, views in look((TONE, NIGHT)[state], frames=5):
+            head.learn(x, state, views)
+    assert (known(TONE), known(NIGHT)) == ([0] * 20, [1] * 20)
+    vector = unit(rng.normal(size=(1, 40)))[0].astype(np.float32)
+    stranger = head.predict(vector, picture_views(vector, rng.normal(size=SCENE.shape)))
+    assert stranger.familiarity < stranger.threshold
 
 
 def test_from_one_lesson_each_it_looks_where_most_has_changed():

@@ -21,6 +21,19 @@ class Apart(NamedTuple):
     cells: Vector | None = None
 
 
+class Telling(NamedTuple):
+    """How the labels of pictures differ.
+
+    `recall` is the share of left-out lessons that the worst label got back. `variety` is the mean distance between two
+    mean cells of the least varied label. The shares are the first view's and the grid's in telling the labels apart.
+    """
+
+    recall: float
+    variety: float
+    vector_share: float
+    grid_share: float
+
+
 def apart(key: Vector, keys: Matrix, among: Vector, scaling: Unscaled) -> list[float]:
     """Each view's distance to a blend of the nearest `keys` for which `among` is 1.
 
@@ -78,15 +91,14 @@ class Radii(Part):
     """How far from a label's lessons a sample may lie, judged by how far each lesson lies from the others.
 
     A radius is mean + margin · deviation, which for few lessons is far steadier than a quantile. A sample must pass two
-    tests. Its label's `own` radius is measured on that label's lessons alone, so showing faults never widens what is
-    good. The `shared` radii pool all labels, and heed how well the sample fits a label's mean in the learned metric.
+    tests. Its label's `own` radius is measured on that label's lessons alone, so showing faults does not widen
+    it. The `shared` radii pool all labels, and heed how well the sample fits a label's mean in the learned metric.
 
     A few lessons cannot show how much a label varies. So the fewer there are, the closer its radius is held to
     `first_radius`, between a floor and a ceiling.
 
-    One day's pictures say little about the next day's light. But a change of light looks like a large fault, so it is
-    forgiven only as far as the labels are states of one scene: the label is rivalled by another with half as many
-    lessons, which "good" among a few faults is not, and the vector, which tells objects apart, is not what decides.
+    One day's pictures say little about the next day's. But a change of light looks like a large fault, so it is
+    forgiven only as far as the labels are states of a scene: see `_allow_for_states`.
     """
 
     state = ("own", "shared", "floors", "forgiving", "growth", "floor", "radius", "misfit", "usual", "deviation")
@@ -125,17 +137,13 @@ class Radii(Part):
         by_shared = self._adjusted(distance, misfit) / take(self.shared, label)
         return np.maximum(distance / own, np.minimum(by_shared, distance / near))
 
-    def fit(self, found: list[Apart], misfits: Vector, labels: Indices, lessons: Vector, vector_share: float) -> None:
-        """Take what was `found` by leaving out some slots, and how many different `lessons` each label has.
-
-        `vector_share` is the first view's part in telling the labels apart.
-        """
+    def fit(self, found: list[Apart], misfits: Vector, labels: Indices, lessons: Vector, telling: Telling) -> None:
+        """Take what was `found` by leaving out some slots, and how many different `lessons` each label has."""
         distances = np.array([one.distance for one in found])
         constants, sizes = self.constants, np.bincount(labels, minlength=len(self.own))
         self.floors, ceilings = self._bounds(lessons)
         self.floor, ceiling = map(float, self._bounds(lessons.sum() / 2))
-        rivalled = np.minimum(2 * np.sort(np.append(lessons, 0))[-2] / np.maximum(lessons, 1), 1) ** 2
-        self.forgiving = rivalled * (1 - vector_share**2) * constants.first_radius
+        self._allow_for_states(lessons, telling)
         stale, say = self.growth >= constants.growth, 1 / sizes[labels]
         self.growth[stale] = self.own[stale] = 0
         fits = not constants.rows and np.count_nonzero(sizes) > 1
@@ -173,6 +181,24 @@ class Radii(Part):
         self.own, self.shared = without(self.own, label), without(self.shared, label)
         self.forgiving = without(self.forgiving, label)
         self.floors, self.growth = without(self.floors, label), without(self.growth, label)
+
+    def _allow_for_states(self, lessons: Vector, telling: Telling) -> None:
+        """Widen the radii as far as the labels are states of a scene, rather than objects or "good" and its faults.
+
+        Objects are told apart by the vector. Faults are few, and each is unlike the last, so left-out ones are missed.
+        So light is forgiven for a label that another rivals with half as many lessons, or if the cells alone tell all
+        labels apart without a miss.
+
+        States that each show many looks, like parking spaces, will show new ones. Their lessons' distances hide that,
+        as each has a near twin in the next frame. So their variety counts as a change of light that is always there.
+        """
+        constants, flawless = self.constants, telling.recall**8
+        rivalled = np.minimum(2 * np.sort(np.append(lessons, 0))[-2] / np.maximum(lessons, 1), 1) ** 2
+        states = np.maximum(rivalled * (1 - telling.vector_share**2), flawless * telling.grid_share**2)
+        new_looks = flawless * (1 - telling.vector_share) ** 2 * constants.light * telling.variety
+        new_looks = min(new_looks, constants.first_radius)
+        self.forgiving = np.maximum(states * constants.first_radius, new_looks)
+        self.floors, self.floor = np.maximum(self.floors, new_looks), max(self.floor, new_looks)
 
     def _bounds(self, lessons: Vector) -> tuple[Vector, Vector]:
         constants = self.constants

@@ -11,7 +11,7 @@ from edge_cl.heads.base import LeftOut, Prediction
 from edge_cl.heads.memory.calibration import fit_temperature
 from edge_cl.heads.memory.constants import EMBEDDINGS, ROWS
 from edge_cl.heads.memory.duplicates import Duplicates
-from edge_cl.heads.memory.familiarity import Apart, Radii, odd_cells, picture_apart, vectors_apart
+from edge_cl.heads.memory.familiarity import Apart, Radii, Telling, odd_cells, picture_apart, vectors_apart
 from edge_cl.heads.memory.layer import Layer
 from edge_cl.heads.memory.merging import average, cheapest_merges
 from edge_cl.heads.memory.metric import Metric
@@ -229,7 +229,7 @@ class Model(Part):
         fair = lessons[labels] - values[rows, labels] > 0.5
         different = (slots.counts[distinct] @ values[distinct] if self.merged else lessons).astype(np.float64)
         found = [answers[row][1] for row in fair.nonzero()[0]]
-        self.radii.fit(found, misfits[fair], labels[fair], different, self.relevance.shares.item(0))
+        self.radii.fit(found, misfits[fair], labels[fair], different, self._telling(logits[fair], labels[fair]))
         self.temperature = fit_temperature(logits[fair], labels[fair], constants)
         if fair.any():  # A label without one of its few lessons fares worse than it will with all of them.
             self.temperature *= math.sqrt(max(1 - self.labels / len(distinct), 0.5))
@@ -266,6 +266,18 @@ class Model(Part):
         held = relevance.fit(slots.keys[rows], slots.grids[rows], targets / scale, say, dealt)
         self.metric.weigh(relevance.shares[: len(relevance.spans)])
         return held._replace(means=held.means * scale) if held else None
+
+    def _telling(self, logits: Matrix, labels: Indices) -> Telling:
+        """From the left-out lessons' logits and labels. It takes two labels with such lessons to tell anything."""
+        slots, relevance, tested = self.slots, self.relevance, np.unique(labels)
+        shares = relevance.shares.item(0), relevance.grid_share
+        if not relevance.grid_size or len(tested) < 2:
+            return Telling(0.0, 0.0, *shares)
+        recalls = np.bincount(labels, logits.argmax(axis=1) == labels)[tested] / np.bincount(labels)[tested]
+        values, mean_cells = slots.values[: slots.used, tested], slots.keys[: slots.used, relevance.spans[-1]]
+        # The mean cosine between unit vectors is their mean's squared length.
+        likeness = squares((values / values.sum(axis=0)).T @ mean_cells)
+        return Telling(float(recalls.min()), max(1 - float(likeness.max()), 0.0), *shares)
 
     def _mixed(self, logits: Matrix, means: Matrix, share: Vector | float) -> Matrix:
         return (1 - share) * logits + share * self.constants.mean_weight * means
