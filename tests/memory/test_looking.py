@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from benchmarks.scenarios import unit
-from edge_cl.heads.base import UNKNOWN
+from edge_cl.heads.base import UNKNOWN, Withdrawn
 from edge_cl.heads.registry import make_head
 from edge_cl.views import picture_views
 
@@ -81,6 +81,19 @@ def test_states_that_were_taught_in_many_looks_are_known_in_new_ones():
     vector = unit(rng.normal(size=(1, 40)))[0].astype(np.float32)
     stranger = head.predict(vector, picture_views(vector, rng.normal(size=SCENE.shape)))
     assert stranger.familiarity < stranger.threshold
+
+
+def test_nothing_of_the_lessons_is_left_once_all_are_withdrawn():
+    rng, head = np.random.default_rng(0), make_head("fade-memory", 40)
+    lessons = [Withdrawn(*frame(rng, number % 2), number % 2, str(number)) for number in range(4)]
+    for x, views, state, name in lessons:
+        head.learn(x, state, views, name)
+    head.withdraw(lessons)
+    kept = [
+        name for name, array in head.save().items() if name.startswith("model.") and array.size > 30 and array.any()
+    ]
+    assert not kept
+    assert labels(taught(rng, [0, 1] * 3, head), rng, [0, 1]) == [0, 1]
 
 
 def test_from_one_lesson_each_it_looks_where_most_has_changed():

@@ -13,6 +13,7 @@ from edge_cl.heads.memory.constants import EMBEDDINGS
 from edge_cl.heads.memory.layer import Layer
 from edge_cl.heads.memory.relevance import Relevance, covariance, weigh
 from edge_cl.heads.registry import make_head
+from edge_cl.types import Views
 from edge_cl.views import picture_views
 from tests.support import clusters
 
@@ -129,10 +130,10 @@ def test_a_rate_gets_the_gradient_of_the_log_likelihood(name):
     def belief(shift):
         shifted = copy.deepcopy(model)
         getattr(shifted.scorer, name).log += shift
-        return softmax(shifted.read(point).logits)
+        return softmax(shifted.read(point, point).logits)
 
     expected, gradients = np.log(belief(0.01)[label] / belief(-0.01)[label]) / 0.02, []
-    error, evidence = np.eye(3)[label] - belief(0), model.read(point)
+    error, evidence = np.eye(3)[label] - belief(0), model.read(point, point)
     rate.ascend = lambda gradient, trust: gradients.append(gradient)
     model.scorer.learn(evidence.terms, evidence.near, error, 0.0)
     assert abs(expected) > 0.05
@@ -164,3 +165,23 @@ def test_the_layer_trace_is_the_derivative_of_its_weights_by_the_log_decay():
         return layer
 
     assert trained(-3).traces == pytest.approx((trained(-2.99).weights - trained(-3.01).weights) / 0.02, rel=0.01)
+
+
+def test_without_a_grid_the_process_has_a_say_and_leaves_lessons_out_as_solving_anew_does():
+    head, (x, labels) = make_head("fade-memory", 8), clusters(30, 3, 12, spread=2)
+    for row, label in zip(x.astype(np.float32), labels, strict=True):
+        vector, other = (part / np.linalg.norm(part) for part in (row[:8], row[8:]))
+        head.learn(vector, label, Views(vector, (other,)))
+    model, rows = head.model, head.slots.newest()[0]
+    found, values = model.solve(2), head.slots.values[rows]
+    features, say = model.relevance.features(head.slots.keys[rows], None), values @ (1 / values.sum(axis=0)) / 3
+    system = covariance(features @ features.T, model.relevance.noise / (len(rows) * say), EMBEDDINGS)
+    for row in range(2):
+        rest = np.arange(len(rows)) != row
+        expected = system[row, rest] @ np.linalg.solve(system[rest][:, rest], (values - say @ values)[rest])
+        assert found[row] == pytest.approx(expected, abs=1e-3)
+
+    key, label = head.slots.keys[rows[0]], values[0].argmax()
+    heard = model.read(model.point(key), key).logits[label]
+    model.process[:] = 0
+    assert model.read(model.point(key), key).logits[label] < heard - 0.2

@@ -270,9 +270,7 @@ class FadeMemory(Head, Part):
         if not self.slots.used:
             return Unlearning(0.0, 0.0, 0.0)
         keys = [self.model.relevance.inputs(*one)[0] for one in zip_longest(samples, views)]
-        outcome = unlearn(np.array(keys), label, self.model)
-        self.model.solve()
-        return outcome
+        return unlearn(np.array(keys), label, self.model)
 
     def _fit(self) -> None:
         self._asked, self.growth, self.solved = None, 0.0, 0.0
@@ -291,7 +289,7 @@ class FadeMemory(Head, Part):
             return
         if self.prior.lessons % 32 == 0:
             model.survey()
-        if model.relevance.grid_size and self.growth - self.solved >= due * self.slots.used / constants.horizon:
+        if not model.relevance.is_plain and self.growth - self.solved >= due * self.slots.used / constants.horizon:
             self.solved = self.growth
             model.solve()
 

@@ -24,7 +24,7 @@ from edge_cl.types import CELL_LENGTH, Arrays, Grid, Matrix, Vector
 
 
 class Evidence(NamedTuple):
-    """What the memory says of one sample. For a picture, `features` are the Gaussian process's."""
+    """What the memory says of one sample. With several views, `features` are the Gaussian process's."""
 
     point: Vector
     near: Neighbours
@@ -38,7 +38,8 @@ class Model(Part):
     """logits = (1 − share) · (label means + vote + layer)  +  share · Gaussian process
 
     The first term reads the plain views, and the second also the grid; `share` is the grid's, as `relevance` has found
-    it. Only `slots` and `layer` change with every lesson. The rest stands still from one `fit` to the next.
+    it. With several views and no grid, the process is added with `_process_weight`. Only `slots` and `layer` change
+    with every lesson. The rest stands still from one `fit` to the next.
     """
 
     state = (
@@ -63,6 +64,11 @@ class Model(Part):
     def labels(self) -> int:
         return len(self.slots.mass)
 
+    @property
+    def _process_weight(self) -> float:
+        """On a few lessons the process adds nothing to the label means, and on very many it must not drown the vote."""
+        return self.constants.mean_weight * self.slots.used / (self.slots.used + 2 * self.constants.validated)
+
     def start(self, widths: Sequence[int], shape: Sequence[int]) -> None:
         """Make room, while there is no slot, for plain views of these widths and a grid of this shape."""
         self.relevance, self.metric = Relevance(widths, shape, self.constants), Metric(widths, self.constants)
@@ -79,7 +85,7 @@ class Model(Part):
     def grow(self) -> None:
         """Follow the slots, which have gained a label or inputs."""
         self.layer.grow(*self.slots.sums.shape)
-        self.process = padded(self.process, self.labels, len(self.relevance.gain) if self.relevance.grid_size else 0)
+        self.process = padded(self.process, self.labels, 0 if self.relevance.is_plain else len(self.relevance.gain))
         self.offsets = padded(self.offsets, self.labels)
 
     def forget(self, label: int) -> None:
@@ -91,15 +97,20 @@ class Model(Part):
     def point(self, keys: Matrix) -> Matrix:
         return self.metric.project(self.scaling.scale(keys))
 
-    def read(self, point: Vector, key: Vector | None = None, grid: Grid | None = None) -> Evidence:
+    def read(self, point: Vector, key: Vector, grid: Grid | None = None) -> Evidence:
         slots = self.slots
         near = slots.nearest(point, self.constants.neighbours)
         to_means = (slots.sums @ point) / slots.norms
         terms = self.scorer.score(near, to_means, slots.mass)
         logits: Vector = terms.by_means + terms.by_vote + self.layer.weights @ point
-        features = None if key is None or grid is None else self.relevance.features(key, grid)
-        if features is not None:
-            logits = self._mixed(logits, self.process @ features + self.offsets, self.relevance.grid_share)
+        features, relevance = None, self.relevance
+        if grid is not None or relevance.has_only_vectors:
+            features = relevance.features(key, grid)
+            means = self.process @ features + self.offsets
+            if grid is None:
+                logits = logits + self._process_weight * means
+            else:
+                logits = self._mixed(logits, means, relevance.grid_share)
         if self.labels and least(slots.mass) < EMPTY:
             logits = np.where(slots.mass < EMPTY, np.float32(-1e4), logits)
         return Evidence(point, near, to_means, terms, logits, features)
@@ -197,7 +208,10 @@ class Model(Part):
         """Fit all to the slots, and calibrate it by leaving out up to `validated` of them, one at a time."""
         slots, constants = self.slots, self.constants
         keys, values = slots.keys[: slots.used], slots.values[: slots.used]
-        if not slots.used:
+        if not slots.used:  # Nothing is fitted anew, so what was fitted to the last lessons would stay.
+            for part in (self.relevance, self.metric, self.layer):
+                part.clear()
+            self.solve()
             return LeftOut(np.zeros(0, int), values)
         self.fit_scaling()
         distinct = slots.newest()[0]
@@ -215,7 +229,7 @@ class Model(Part):
         cosines = self.metric.fit(self.scaling.scale(keys), slots, distinct[: constants.horizon], validated)
         self.survey()
         self.layer.tidy()
-        self.solve()
+        by_process = self.solve(len(rows) if self.relevance.has_only_vectors else 0)
         lessons = values[distinct].sum(axis=0)
         if not len(rows):
             return LeftOut(rows, values[rows])
@@ -225,6 +239,8 @@ class Model(Part):
         logits, misfits = np.array([one[0] for one in answers]), np.array([one[2] for one in answers])
         if held:
             logits = self._mixed(logits, held.means, held.grid_shares[:, None])
+        elif self.relevance.has_only_vectors:
+            logits += self._process_weight * by_process
         # Nothing is left of a label whose only group is left out.
         fair = lessons[labels] - values[rows, labels] > 0.5
         different = (slots.counts[distinct] @ values[distinct] if self.merged else lessons).astype(np.float64)
@@ -237,21 +253,30 @@ class Model(Part):
         odds = np.exp((logits - logits.max(axis=1, keepdims=True)).astype(np.float64) / self.temperature)
         return LeftOut(rows[fair], (odds / odds.sum(axis=1, keepdims=True))[fair])
 
-    def solve(self) -> None:
+    def solve(self, left_out: int = 0) -> Matrix:
         """Fit the Gaussian process to the slots, under the weights of the last `fit`.
 
-        A slot that has decayed has a softer target. One of a label with many slots has more noise.
+        A slot that has decayed has a softer target. One of a label with many slots has more noise. For each of the
+        `left_out` newest distinct slots, return the mean that the others give it.
         """
         slots, relevance = self.slots, self.relevance
-        rows = np.concatenate(slots.newest()) if relevance.grid_size and self.labels > 1 else np.zeros(0, int)
+        self.process[:], self.offsets[:], nothing = 0, 0, np.zeros((left_out, self.labels), np.float32)
+        if relevance.is_plain or self.labels < 2 or not slots.used:
+            return nothing
+        # Repeats teach the cells what noise is. Without a grid, they would only vouch for a slot that is left out.
+        distinct, repeats = slots.newest()
+        rows = np.concatenate([distinct, repeats]) if relevance.grid_size else distinct
         rows = rows[slots.values[rows].sum(axis=1) > 0.5][: self.constants.horizon]
         if not len(rows):
-            return
+            return nothing
         values, features = slots.values[rows], relevance.features(slots.keys[rows], slots.grids[rows])
         say = _balanced(values)
+        targets = values - say @ values
         system = covariance(features @ features.T, relevance.noise / (len(rows) * say), self.constants)
-        dual = np.linalg.solve(system, values - say @ values).astype(np.float32)
+        solved = np.linalg.solve(system, np.hstack([targets, np.eye(len(rows), left_out)])).astype(np.float32)
+        dual, inverse = np.hsplit(solved, [self.labels])
         self.process, self.offsets = dual.T @ features, dual.sum(axis=0)
+        return targets[:left_out] - dual[:left_out] / inverse.diagonal()[:, None]  # As in `Relevance.fit`.
 
     def _weigh(self, rows: Indices, folds: bool = False) -> HeldOut | None:
         """Weigh the views by these slots. With `folds`, also answer each by weights that have not seen it."""

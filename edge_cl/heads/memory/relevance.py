@@ -59,6 +59,11 @@ class Relevance(Part):
         """Whether a sample is one vector, so that there is nothing to weigh."""
         return len(self.shares) == 1
 
+    @property
+    def has_only_vectors(self) -> bool:
+        """Whether a sample is several views and no grid, as a sound or a text is."""
+        return not (self.is_plain or self.grid_size)
+
     def inputs(self, x: Vector, views: Views | None) -> tuple[Vector, Grid | None]:
         """The key and the flat grid. Views that the first lesson lacked are ignored, and missing ones are 0."""
         if self.is_plain:

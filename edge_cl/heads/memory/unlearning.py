@@ -13,19 +13,20 @@ from edge_cl.types import Matrix, Vector
 def unlearn(samples: Matrix, label: int, model: Model) -> Unlearning:
     """Take the label's mass out of the samples' slots, then push its log-odds down in that whole topic."""
     slots, points = model.slots, model.point(samples)
-    before = _log_odds(slots.points[: slots.used], model)
+    keys = slots.keys[: slots.used]
+    before = _log_odds(keys, model)
     taken = rows_to_take(samples, label, model) if model.constants.rows else shares_to_take(points, label, model)
     removed = float(taken @ slots.holdings()[:, label])
     slots.values[: slots.used, label] *= 1 - taken
     slots.traces[: slots.used] *= 1 - taken[:, None]
     slots.total()
+    model.solve()
 
     retained = ((taken < 0.5) & (slots.values[: slots.used].sum(axis=1) > 0.5)).nonzero()[0]
     if len(slots.mass) > 1:
-        topic = np.concatenate([points, slots.points[: slots.used][taken >= 0.5]])
-        _push(topic, label, removed, retained, model)
-    leaks = _log_odds(points, model).argmax(axis=1) == label
-    changed = _log_odds(slots.points[retained], model).argmax(axis=1) != before[retained].argmax(axis=1)
+        _push(np.concatenate([samples, keys[taken >= 0.5]]), label, removed, retained, model)
+    leaks = _log_odds(samples, model).argmax(axis=1) == label
+    changed = _log_odds(keys[retained], model).argmax(axis=1) != before[retained].argmax(axis=1)
     counts = slots.counts[retained]
     return Unlearning(removed, float(leaks.mean()), float(counts @ changed) / max(float(counts.sum()), 1))
 
@@ -62,7 +63,7 @@ def _ramp(values: Vector, middle: float) -> Vector:
     return ((values - middle) * 10 + 0.5).clip(0, 1)
 
 
-def _push(points: Matrix, label: int, popularity: float, retained: Indices, model: Model) -> None:
+def _push(topic: Matrix, label: int, popularity: float, retained: Indices, model: Model) -> None:
     """Descend on the label's row of the layer, with AdaPop's weight p^β on the samples and its retention controller:
 
         β = clip(a · popularity^−b, 0.05, 2);   retention ← clip(retention + 0.1 (drift − 0.1), 0, 5)
@@ -71,10 +72,10 @@ def _push(points: Matrix, label: int, popularity: float, retained: Indices, mode
     """
     slots, margin = model.slots, model.constants.unlearned_odds
     exponent = min(max(2 / (popularity + 1) ** 0.5, 0.05), 2)
-    kept = slots.points[retained]
+    points, kept = model.point(topic), slots.points[retained]
     own = slots.values[retained, label]
     weights = slots.counts[retained] / max(float(slots.counts[retained].sum()), 1)
-    start, kept_start = (_lead(_log_odds(rows, model), label) for rows in (points, kept))
+    start, kept_start = (_lead(_log_odds(keys, model), label) for keys in (topic, slots.keys[retained]))
     move, retention = np.zeros(points.shape[1]), 1.0
     for _ in range(4 * model.constants.steps):
         lead, kept_lead = start + points @ move, kept_start + kept @ move
@@ -93,8 +94,9 @@ def _share_lost(lead: Vector, change: Vector, weights: Vector) -> float:
     return float(weights @ (_sigmoid(lead) - _sigmoid(lead + change))) / (float(weights.sum()) + 1e-9)
 
 
-def _log_odds(points: Matrix, model: Model) -> Matrix:
-    logits = np.reshape([model.read(point).logits for point in points], (len(points), model.labels))
+def _log_odds(keys: Matrix, model: Model) -> Matrix:
+    answers = [model.read(point, key).logits for point, key in zip(model.point(keys), keys, strict=True)]
+    logits = np.reshape(answers, (len(keys), model.labels))
     return np.maximum(logits - logits.max(axis=1, keepdims=True), -70).astype(np.float64)
 
 
