@@ -182,6 +182,16 @@ def test_without_a_grid_the_process_has_a_say_and_leaves_lessons_out_as_solving_
         assert found[row] == pytest.approx(expected, abs=1e-3)
 
     key, label = head.slots.keys[rows[0]], values[0].argmax()
+    model.calm = 1.0  # These lessons were full of surprises.
     heard = model.read(model.point(key), key).logits[label]
     model.process[:] = 0
     assert model.read(model.point(key), key).logits[label] < heard - 0.2
+
+
+@pytest.mark.parametrize(("shift", "low", "high"), [(0, 0.9, 1), (1, 0, 0.1)], ids=["still", "swapped"])
+def test_the_process_falls_silent_when_the_labels_change(shift, low, high):
+    head, (x, labels) = make_head("fade-memory", 8), clusters(120, 3, 12, spread=0.3)
+    for step, row in enumerate(x.astype(np.float32)):
+        vector, other = (part / np.linalg.norm(part) for part in (row[:8], row[8:]))
+        head.learn(vector, (labels[step] + shift * (step >= 80)) % 3, Views(vector, (other,)))
+    assert low <= head.model.calm <= high

@@ -364,6 +364,9 @@ class FadeMemory(Head, Part):
         model.duplicates.learn(belief, near, label, trust)
         # The end of a run is no surprise if the sample looks like its label.
         surprise = self.gate.surprise(max(belief.item(label), alone.item(label)), self.labels, mass)
+        calm = min(self.constants.slips / self.gate.change_rate, 1.0) ** 2
+        # It returns slowly, since outdated slots mislead the process long after the vote has got over them.
+        model.calm = min(calm, model.calm * (1 + 1 / self.constants.horizon))
         if belief.item(label) > 1 - self.constants.slips:  # No error is left that is worth the time.
             for rate in (model.scorer.means, model.scorer.vote, model.scorer.power, self.gate.logit):
                 rate.ascend(0.0, 0.0)

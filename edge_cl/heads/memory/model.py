@@ -44,7 +44,7 @@ class Model(Part):
 
     state = (
         "slots", "scaling", "relevance", "metric", "layer", "duplicates", "radii", "scorer", "process", "offsets",
-        "temperature", "merged",
+        "temperature", "merged", "calm",
     )  # fmt: skip
 
     def __init__(self, size: int, dimension: int, table: bool) -> None:
@@ -59,6 +59,8 @@ class Model(Part):
         self.offsets: Vector = np.zeros(0, np.float32)
         """The Gaussian process's mean is `process @ features + offsets`."""
         self.temperature, self.merged = constants.temperature, 0
+        self.calm = 1.0
+        """1 while the lessons bring no more surprises than a still world does, and less as they bring more."""
 
     @property
     def labels(self) -> int:
@@ -66,8 +68,9 @@ class Model(Part):
 
     @property
     def _process_weight(self) -> float:
-        """On a few lessons the process adds nothing to the label means, and on very many it must not drown the vote."""
-        return self.constants.mean_weight * self.slots.used / (self.slots.used + 2 * self.constants.validated)
+        """On a few lessons the process adds nothing to the label means. It is worse at slips and at changes."""
+        enough = self.slots.used / (self.slots.used + 2 * self.constants.validated)
+        return self.constants.mean_weight * enough * self.calm
 
     def start(self, widths: Sequence[int], shape: Sequence[int]) -> None:
         """Make room, while there is no slot, for plain views of these widths and a grid of this shape."""
