@@ -131,7 +131,13 @@ def _settle(database: Database, stored: Settings, given: dict[str, Any]) -> tupl
 
 def _changed(settings: Settings, given: dict[str, Any], backbone: Backbone) -> Settings:
     settings = replace(settings, **{name: value for name, value in given.items() if name not in FIXED})
-    if settings.unknown_threshold is not None and not head_class(settings.head, settings.task).tells_strangers:
+    head = head_class(settings.head, settings.task)
+    if settings.sequential and not head.reads_order:
+        raise InputError(
+            f"The head {settings.head!r} reads each number from its sample alone, so it cannot be sequential. "
+            "Leave that out, or create a learner with the head 'fade-idbd'."
+        )
+    if settings.unknown_threshold is not None and not head.tells_strangers:
         raise InputError(
             f"The head {settings.head!r} cannot tell strangers for the task {settings.task!r}, so it takes no "
             "unknown_threshold. Leave that out, or classify with the head 'fade-memory'."

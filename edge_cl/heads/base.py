@@ -112,6 +112,8 @@ class Head(ABC):
     defaults: ClassVar[Mapping[str, float]] = {}
     """Each option that a user may set, with its default."""
     tells_strangers: ClassVar[bool] = False
+    reads_order: ClassVar[bool] = True
+    """Whether it can take the previous label as evidence, for `sequential`."""
     knows_periods: ClassVar[bool] = False
     keeps_lessons: ClassVar[bool] = False
     """Whether it can learn `UNKNOWN`, `withdraw` a lesson, and be merged with another."""

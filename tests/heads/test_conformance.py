@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from benchmarks.papers.heads import Attention, Experts
+from edge_cl import InputError, Learner
 from edge_cl.errors import StateError
 from edge_cl.heads.base import Head, Shape
 from edge_cl.heads.registry import DEFAULT_HEADS, HEADS
@@ -220,7 +221,12 @@ def test_widening_keeps_the_answers_and_goes_on(case):
     assert teach(twin, wide, y) == teach(head, wide, y)
 
 
-@cases(HEADS, ["classify", "regress"])
+def test_a_head_that_cannot_read_the_order_refuses_to_be_sequential():
+    with pytest.raises(InputError, match="cannot be sequential"):
+        Learner(backbone="embedding", task="regress", period=10, sequential=True)
+
+
+@cases({key: head for key, head in HEADS.items() if head.reads_order}, ["classify", "regress"])
 def test_sequential_makes_the_previous_label_evidence(case):
     """The samples say nothing. Labels come in runs that are too short for a drifting bias to follow well."""
     x, y = case.stream(300, spread=100)[0], (np.arange(300) // 6 % 2).tolist()

@@ -43,6 +43,7 @@ class NumberMemory(Head, Part):
     default_max_decay = FadeMemory.default_max_decay
     defaults: ClassVar[Mapping[str, float]] = FadeMemory.defaults
     tells_strangers = knows_periods = True
+    reads_order = False
     SLOTS = ("keys", "grids", "targets", "masses", "traces")
     state = (
         *SLOTS, "scaling", "weights", "kernel", "log_decay", "bias", "widening", "usual", "deviation", "lessons",
@@ -157,10 +158,9 @@ class NumberMemory(Head, Part):
     def widen(self, dimension: int) -> None:
         self.keys = padded(self.keys, len(self.keys), dimension)
         self.scaling.widen(dimension)
-        self.weights = Relevance([dimension + self.scaling.added], (0, 0, 0), self.constants)
+        self.weights.widen(dimension + self.scaling.added)
         if self.lessons:
-            self._fit()
-            self._solve()
+            self._features = self._featured(self.keys, self.grids)
 
     def save(self) -> Arrays:
         return self.collect() | {"ids": np.frombuffer(json.dumps(self.ids).encode(), np.uint8)}

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from edge_cl.heads.memory.constants import Constants
-from edge_cl.heads.memory.part import Indices, Part
+from edge_cl.heads.memory.part import Indices, Part, padded
 from edge_cl.types import CELL_LENGTH, Grid, Matrix, Vector, Views
 
 
@@ -94,6 +94,11 @@ class Relevance(Part):
         """How much each cell counts, up to 1. The plain views see all of them."""
         by_cell = self.grid_share * self.cells / self.cells.max()
         return (1 - self.grid_share + by_cell).reshape(self.shape[:2])
+
+    def widen(self, width: int) -> None:
+        """Take a table's new columns, which count for nothing until the next `fit`."""
+        self.widths, self.spans = np.array([width], np.int32), [slice(0, width)]
+        self.centre, self.gain = padded(self.centre, width), padded(self.gain, width)
 
     def clear(self) -> None:
         """Drop the centre, which is a sum over lessons."""
