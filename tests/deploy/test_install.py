@@ -40,7 +40,8 @@ def bundle(tmp_path_factory):
     folder = tmp_path_factory.mktemp("stick") / "a bundle"
     architecture = output("dpkg", "--print-architecture").strip()
     release = re.findall(r"VERSION_CODENAME=(\w+)", Path("/etc/os-release").read_text())[0]
-    options = "--device=pi-zero-2w", f"--architecture={architecture}", f"--release={release}", "--backbones=resnet18"
+    options = ["--device=pi-zero-2w", f"--architecture={architecture}", f"--release={release}"]
+    options.append("--backbones=mobilenet-v3-small")
     subprocess.run([sys.executable, ROOT / "deploy" / "bundle.py", folder, *options], check=True)
     return folder
 
@@ -67,7 +68,7 @@ def test_an_offline_install_teaches_and_serves_with_the_systems_numpy(root, data
 def test_a_bundle_names_the_licence_of_all_that_it_passes_on(bundle):
     notice = (bundle / "NOTICE").read_text()
     assert all(f"\n{wheel.name.split('-')[0]} " in notice for wheel in (bundle / "wheels").iterdir())
-    assert "Model resnet18: Apache" in notice
+    assert "Model mobilenet-v3-small: Apache" in notice
     assert "Contains libsoxr (LGPL" in notice
 
 

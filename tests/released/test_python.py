@@ -151,7 +151,7 @@ def test_taking_back(make):
     assert learner.labels == {"east": 5, "north": 4, "up": 4}
     learner.undo(steps=1)
     assert learner.labels == {"east": 4, "north": 4, "up": 5}
-    learner.undo(3)
+    learner.undo(5)  # As CHANGELOG.md says, a retraction is a step: so it and its lesson count too.
     assert learner.status().lessons == 10
 
     assert learner.snapshot("ten").lessons == 10

@@ -117,6 +117,10 @@ def test_an_installation_of_the_last_release_is_upgraded_renamed_deleted_and_res
             camera.picture = opened
             core.await_state(BAY, "car")
             core.await_birth()
+            # The watch answers the birth before this refusal. Deleted amid that answer, the device would be made anew.
+            undone = wait_for(lambda: (said := core.states[LAST]).startswith("Undone") and said, "the undo's answer")
+            core.broker.send(http.get("/watches/garage").json()["mqtt"]["topic"] + "/teach", " ")
+            wait_for(lambda: core.states[LAST] != undone, "the refusal")
             core.ask("delete_device", entity=SENSOR)
             wait_for(lambda: not any("garage" in topic for topic in core.broker.entities), "its messages to be cleared")
             assert SENSOR not in core.states
