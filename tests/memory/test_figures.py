@@ -51,6 +51,12 @@ def test_everyday_jobs_are_done_well(job):
         assert abs(figures["check"] - figures.get("best", figures.get("error"))) <= 10
 
 
+def test_ten_lessons_of_unknown_keep_most_other_phrases_out():
+    figures = everyday.measure("one-phrase")
+    assert figures["still fooled"] <= 50
+    assert figures["right lost"] <= 5
+
+
 def test_corrections_stick():
     assert np.min(teaching.corrections(embeddings("cifar100-dinov2"), 100)[:2]) >= 99
 
