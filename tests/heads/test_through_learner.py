@@ -25,7 +25,8 @@ def test_undo_rollback_and_reopening_give_the_answers_of_that_moment(tmp_path, h
     def answer(learner):
         return learner.predict(stream[0][0], remember=False)
 
-    with Learner(tmp_path / "l.db", backbone=backbone, task=task, head=head, sequential=True) as learner:
+    sequential = HEADS[head, task].reads_order
+    with Learner(tmp_path / "l.db", backbone=backbone, task=task, head=head, sequential=sequential) as learner:
         for index, lesson in enumerate(stream):
             learner.learn(*lesson)
             answers.append(answer(learner))
