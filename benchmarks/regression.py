@@ -58,7 +58,8 @@ def main(arguments: Sequence[str] | None = None) -> dict[tuple[str, bool], dict[
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--quick", action="store_true", help="the default head, on the first 1,000 rows")
     quick = parser.parse_args(arguments).quick
-    heads = ["fade-idbd"] if quick else [name for name, task in HEADS if task == "regress"]
+    for_streams = [name for (name, task), head in HEADS.items() if task == "regress" and head.reads_order]
+    heads = ["fade-idbd"] if quick else for_streams
     results = {}
     for name in STREAMS:
         x, y = (array[: 1_000 if quick else None].astype(float) for array in table(name))
