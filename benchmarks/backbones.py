@@ -1,4 +1,4 @@
-"""The tables of docs/backbones.md: what each backbone costs, and how well the default head learns on it.
+"""What each backbone costs, and how well the default head learns on it. See docs/measurements.md.
 
 python -m benchmarks.backbones [cost] [pictures] [sounds] [languages]
 """

@@ -1,4 +1,4 @@
-"""What a server writes and holds when many learners are taught in turn. Linux only. See docs/devices.md."""
+"""What a server writes and holds when many learners are taught in turn. Linux only."""
 
 import argparse
 import math

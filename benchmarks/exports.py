@@ -1,4 +1,4 @@
-"""What `edge-cl export` costs in fidelity and TrashNet accuracy. Run it in .venv-export; see docs/export.md."""
+"""What `edge-cl export` costs in fidelity and TrashNet accuracy. Run it in .venv-export; see docs/measurements.md."""
 
 import argparse
 import tempfile

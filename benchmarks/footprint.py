@@ -1,4 +1,4 @@
-"""The server's peak memory, idle CPU and HTTP overhead, by device profile. Linux only. See docs/devices.md."""
+"""The server's peak memory, idle CPU and HTTP overhead, by device profile. Linux only. See docs/measurements.md."""
 
 import argparse
 import http.client

@@ -1,4 +1,4 @@
-"""How often a frozen file gives its learner's `best` and "not sure". See docs/freeze.md.
+"""How often a frozen file gives its learner's `best` and "not sure". See docs/measurements.md.
 
 python -m benchmarks.freezing [BACKBONE]
 """

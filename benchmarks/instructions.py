@@ -1,4 +1,4 @@
-"""Millions of ARM instructions for one embedding, counted under qemu. See docs/devices.md."""
+"""Millions of ARM instructions for one embedding, counted under qemu. See docs/measurements.md."""
 
 import argparse
 import os

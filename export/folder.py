@@ -1,4 +1,4 @@
-"""Writes a model folder, the format that docs/backbones.md describes and `edge_cl.backbones.folder` reads."""
+"""Writes a model folder, the format that docs/export.md describes and `edge_cl.backbones.folder` reads."""
 
 import hashlib
 import json

@@ -1,4 +1,4 @@
-"""Reads a model folder, the format that docs/backbones.md describes and `edge_cl_export.folder` writes."""
+"""Reads a model folder, the format that docs/export.md describes and `edge_cl_export.folder` writes."""
 
 import hashlib
 import json
