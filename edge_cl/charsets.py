@@ -1,30 +1,77 @@
 """Bytes become text, in the encodings that the docs name."""
 
 import codecs
+import re
 
 from edge_cl.errors import InputError, quote
+from edge_cl.results import Choice
 
+# Offered other code pages too, chardet takes one in six short Western tables for Polish or Russian.
 _ENCODINGS = "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"
+_ACCENTED_WORD = re.compile(r"\w{0,20}[^\0-\x7f][^\s'\",;]{0,20}")
+_NOT_WESTERN = re.compile(
+    r"""\b[À-ÿ]{3,}\b | [^\0-\x7f]{5}  # a word of nothing but accents, as Cyrillic or Greek gives
+    | [a-ln-z][³¹¿¾§¶]+[a-z] | \wŸ[a-z]  # a sign inside a word, as in Polish "w³¹cz" or a Mac's "TŸr"
+    | [ÂÃ][\xa0-\xbf] | â€  # UTF-8 among other bytes""",
+    re.VERBOSE,
+)
 
 
 def decode_text(data: bytes, name: str = "The file", encoding: str | None = None) -> str:
     """Decode a whole file, or raise `InputError`."""
+    return Decoder(name, encoding).decode(data, is_last=True).removeprefix("\ufeff")
+
+
+class Decoder:
+    """Decodes a file piece by piece. Unless the `encoding` is named, the first piece that is more than ASCII tells it.
+
+    Nearly any bytes pass for Windows-1252. So what is plainly no Western text is refused, and otherwise a
+    `doubtful_word` is kept, for someone who knows the language to check.
+    """
+
+    def __init__(self, name: str, encoding: str | None = None) -> None:
+        self.doubtful_word = ""
+        self._name, self._is_assumed = name, False
+        self._decoder = _decoder_for(encoding) if encoding else None
+
+    def decode(self, data: bytes, is_last: bool) -> str:
+        if self._decoder is None:
+            if data.isascii() and b"\0" not in data:
+                return data.decode()
+            import chardet
+
+            found = chardet.detect(data, include_encodings=_ENCODINGS, max_bytes=len(data))["encoding"]
+            self._decoder, self._is_assumed = _decoder_for(found or "utf-8"), found == "Windows-1252"
+        try:
+            text = self._decoder.decode(data, is_last)
+        except UnicodeError:
+            cause = f"{self._name} is not text in a known encoding; or it is cut off, or mixes encodings."
+            raise InputError(f"{cause} Save it as UTF-8.") from None
+        return self._western(text) if self._is_assumed else text
+
+    def choices(self) -> list[Choice]:
+        """How the doubtful word reads in other common code pages."""
+        written = self.doubtful_word.encode("cp1252")
+        others = {encoding: written.decode(encoding, "replace") for encoding in ("cp1250", "cp1251")}
+        return [
+            Choice(f"It should read {quote(word)}", {"encoding": encoding})
+            for encoding, word in others.items()
+            if word != self.doubtful_word
+        ]
+
+    def _western(self, text: str) -> str:
+        for word in _ACCENTED_WORD.findall(text):
+            if _NOT_WESTERN.search(word):
+                self.doubtful_word = word
+                cause = f"{self._name} is in an unknown encoding: as Windows-1252 it would read {quote(word)}."
+                raise InputError(f"{cause} Save it as UTF-8.")
+            self.doubtful_word = self.doubtful_word or word
+        return text
+
+
+def _decoder_for(encoding: str) -> codecs.IncrementalDecoder:
     try:
-        return data.decode(check_encoding(encoding or detect_encoding(data))).removeprefix("\ufeff")
-    except UnicodeError:
-        raise InputError(f"{name} is not text in a known encoding. Save it as UTF-8.") from None
-
-
-def detect_encoding(data: bytes) -> str:
-    import chardet
-
-    return chardet.detect(data, include_encodings=_ENCODINGS, max_bytes=len(data) + 1)["encoding"] or "utf-8"
-
-
-def check_encoding(encoding: str) -> str:
-    """Python's own name for it."""
-    try:
-        "".encode(encoding)
+        "".encode(encoding)  # which also refuses codecs that are not for text
     except (LookupError, ValueError):
         raise InputError(f"There is no encoding {quote(encoding)}. Try utf-8, cp1250 or shift-jis.") from None
-    return codecs.lookup(encoding).name
+    return codecs.getincrementaldecoder(encoding)()

@@ -1,6 +1,5 @@
 """Internal: device profiles, which fit the runtime, backbones and memory to the board. See docs/devices.md."""
 
-import json
 import os
 import platform
 import re
@@ -12,6 +11,7 @@ from importlib import resources
 from pathlib import Path
 from typing import Any, Literal
 
+from edge_cl.charsets import decode_text
 from edge_cl.errors import InputError, quote
 from edge_cl.kinds import kind_named
 from edge_cl.types import Kind
@@ -154,7 +154,7 @@ def _own(path: Path) -> Profile:
             data = file.read(_FILE_BYTES + 1)
         if len(data) > _FILE_BYTES:
             raise ValueError(f"it is over {_FILE_BYTES:,} bytes")
-        settings = tomllib.loads(data.decode(json.detect_encoding(data), "replace"))  # chardet would take 26 MiB
+        settings = tomllib.loads(decode_text(data, path.name))
     except (OSError, ValueError, RecursionError) as error:
         reason = getattr(error, "strerror", None) or error
         raise InputError(

@@ -11,7 +11,7 @@ from typing import BinaryIO, cast
 from edge_cl import limits
 from edge_cl.datasets.bundles import File, open_archive, opened
 from edge_cl.datasets.items import Data, Findings, Item, Reading
-from edge_cl.errors import InputError
+from edge_cl.errors import InputError, quote
 from edge_cl.kinds import kind_named
 from edge_cl.kinds.files import FILE_KINDS, VIDEO_REMEDY, VIDEO_SUFFIXES, sniff
 from edge_cl.tables.records import TABLE_SUFFIXES, UnclearError
@@ -118,6 +118,9 @@ def _read_stream(stream: BinaryIO, start: bytes, file: File, reading: Reading) -
     from edge_cl.tables.lines import Lines
 
     data = read_text_file(lines := Lines(stream, _name(file), reading.encoding, start), file, reading)
+    if word := lines.decoder.doubtful_word:
+        reading.findings.tell(f"Encoding: Windows-1252, as in {quote(word)}")
+        reading.findings.choices += lines.decoder.choices()
     size = file.stat().st_size if isinstance(file, Path) and file.is_file() else getattr(stream, "size", 0)
     total = round(start.count(b"\n") * size / len(start)) if size and data.kind != "motion" else None
     return replace(data, total=total, live=lines.live)

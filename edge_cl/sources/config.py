@@ -216,9 +216,7 @@ class Config(_Table):
 def read_config(path: Path) -> Config:
     """Read a TOML file. Paths in it are relative to its folder."""
     try:
-        content = path.read_bytes()
-        # Detecting an encoding would cost a server 26 MiB for as long as it runs.
-        text = content.decode() if content.isascii() and b"\0" not in content else decode_text(content, str(path))
+        text = decode_text(path.read_bytes(), str(path))
         # Text that is pasted from a web page has no-break spaces. Between quotes they may be part of a password.
         values = tomllib.loads(_QUOTED_OR_SPACE.sub(lambda found: found[1] or " ", text))
     except OSError as error:

@@ -56,6 +56,10 @@ class Column:
         return bool(_ID_NAME.fullmatch(self.word) or _ID_ENDING.fullmatch(self.name))
 
     @cached_property
+    def is_blank(self) -> bool:
+        return all(map(is_gap, self.cells))
+
+    @cached_property
     def texts(self) -> list[str]:
         return list(map(as_text, self.cells))
 
@@ -86,7 +90,7 @@ def _judge(columns: list[Column], table: Table, options: TableOptions, kept: set
     ignored |= respell(names_of(columns), options.known_left_out).keys()
     for column in columns:
         # The last column may be the labels, of a table that begins with many rows of "none" or "unknown".
-        if column.cells and (column is columns[-1] or not all(map(is_gap, column.cells))):
+        if column.cells and (column is columns[-1] or not column.is_blank):
             column.content = _content(column, column.name in kept)
         column.content = "ignored" if column.name in ignored else column.content
     least = 5 if table.separator else 1  # a device's very first message may become a lesson
@@ -189,9 +193,10 @@ class NumberFormat(NamedTuple):
         return readings(cell).get(mark) if self.strict else read_number(cell, mark)
 
 
-def number_formats(
-    table: Table, columns: list[Column], used: list[Column], decimal: str | None
-) -> dict[str, NumberFormat]:
+Formats = dict[str, NumberFormat]
+
+
+def number_formats(table: Table, columns: list[Column], used: list[Column], decimal: str | None) -> Formats:
     """What one cell leaves open, its column settles, or else the other `columns`. Doubt raises `UnclearError`."""
     marks = {column.name: _proven_mark(column) for column in holding(columns, "numbers")}
     usual, formats = next(filter(None, marks.values()), "." if table.separator in (",", None) else None), {}

@@ -14,7 +14,7 @@ from edge_cl.results import Choice
 from edge_cl.tables.cells import as_text, is_missing, is_value, mostly, readings
 from edge_cl.tables.clocks import counts_steadily, numbers_in
 from edge_cl.tables.lines import Lines
-from edge_cl.tables.records import LIKELY_LABEL_NAMES, TEXT_NAMES, Record, Table, TableOptions, UnclearError
+from edge_cl.tables.records import LIKELY_LABELS, TEXT_NAMES, Record, Table, TableOptions, UnclearError
 
 Cells = list[str]
 Row = tuple[int, Cells]
@@ -23,7 +23,7 @@ Row = tuple[int, Cells]
 _SEPARATORS = "\t;|,"
 _ROWS_TO_COMPARE = 100
 _ROWS_ABOVE_HEADER = 30
-_USUAL_NAMES = frozenset({*TEXT_NAMES, *LIKELY_LABEL_NAMES, "id", "file", "filename", "path", "date", "timestamp"})
+_USUAL_NAMES = frozenset({*TEXT_NAMES, *LIKELY_LABELS, "id", "file", "filename", "path", "date", "timestamp"})
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 _ONE_COLUMN = "\x1f"
 

@@ -1,6 +1,5 @@
 """Lines of text from a file or a pipe."""
 
-import codecs
 import io
 import select
 import time
@@ -10,7 +9,7 @@ from itertools import islice
 from typing import BinaryIO, TypeVar
 
 from edge_cl import limits
-from edge_cl.charsets import check_encoding, detect_encoding
+from edge_cl.charsets import Decoder
 from edge_cl.errors import InputError
 from edge_cl.tables.records import UnclearError
 
@@ -27,7 +26,7 @@ class Lines:
 
     def __init__(self, stream: BinaryIO, name: str, encoding: str | None = None, start: bytes = b"") -> None:
         """`start` is what has already been read from the stream."""
-        self.name, self.encoding = name, encoding and check_encoding(encoding)
+        self.name, self.decoder = name, Decoder(name, encoding)
         self.live = not stream.seekable()
         self.ended = False
         self.number = 0
@@ -35,7 +34,6 @@ class Lines:
         self._stream, self._partial, self._deadline = stream, "", 0.0
         self._waiting: deque[str] = deque()
         self._rewrite: Callable[[str], str] = str
-        self._decoder: codecs.IncrementalDecoder | None = None
         self._line_ends = io.IncrementalNewlineDecoder(None, translate=False)
         self._read(start)
 
@@ -93,6 +91,8 @@ class Lines:
 
     def _read(self, chunk: bytes = b"") -> None:
         chunk = chunk or self._stream.read(CHUNK)
+        if chunk[-1:] >= b"\x80" and not self.live:  # half of a first accent would pass for Windows-1252
+            chunk += self._stream.read(3)
         self.ended = not chunk
         text = self._line_ends.decode(self._decode(chunk), self.ended)
         self._partial += text
@@ -106,16 +106,8 @@ class Lines:
             )
 
     def _decode(self, chunk: bytes) -> str:
-        if self._decoder is None:
-            if not self.encoding and chunk.isascii() and b"\0" not in chunk:
-                return chunk.decode()  # which tells nothing about the encoding of what follows
-            chunk += b"" if self.live else self._stream.read(3)  # the rest of a character
-            self.encoding = self.encoding or check_encoding(detect_encoding(chunk))
-            self._decoder = codecs.getincrementaldecoder(self.encoding)()
         try:
-            return self._decoder.decode(chunk, self.ended)
-        except UnicodeError:
-            raise UnclearError(
-                f"{self.name} is not a picture, a sound, a table or text; or it is cut off, or mixes encodings.",
-                "Save it as UTF-8, or name its encoding, as in --encoding cp1250.",
-            ) from None
+            return self.decoder.decode(chunk, self.ended)
+        except InputError as error:
+            remedy = "Or name its encoding, as in --encoding cp1250."
+            raise UnclearError(str(error), remedy, self.decoder.choices()) from None

@@ -19,6 +19,13 @@ _OTHER_FORMATS = {
 }
 
 
+def is_plainly_a_table(lines: Lines, options: TableOptions, suffix: str) -> bool:
+    """Whether an option, the file's name or its first line says so."""
+    first = lines.first() or [""]
+    is_told = any([options.separator, options.text_column, options.header_line is not None])
+    return is_told or suffix in TABLE_SUFFIXES or looks_like_json(first) or has_header(first[0])
+
+
 def read_table(lines: Lines, options: TableOptions, suffix: str = "") -> Table:
     """Read JSON, a log or delimited text."""
     if not (texts := lines.first()):
@@ -29,20 +36,16 @@ def read_table(lines: Lines, options: TableOptions, suffix: str = "") -> Table:
         texts = lines.first() or [""]
     if _is_json(texts, suffix):
         return read_json(lines)
-    return read_log(lines) if _is_log(lines, options) else read_delimited(lines, options)
-
-
-def _is_log(lines: Lines, options: TableOptions) -> bool:
-    if options.separator or options.header_line is not None or has_header("".join(lines.first()[:1])):
-        return False
+    if options.separator or options.header_line is not None or has_header(texts[0]):
+        return read_delimited(lines, options)
     refuse_other_formats(lines)
-    return is_log(lines.texts())
+    return read_log(lines) if is_log(lines.texts()) else read_delimited(lines, options)
 
 
 def _is_json(texts: list[str], suffix: str) -> bool:
     """A board's messages may come before its JSON."""
-    later = suffix not in TABLE_SUFFIXES and sum(text.startswith('{"') for text in texts) > len(texts) / 2
-    return suffix in JSON_SUFFIXES or later or (suffix not in TABLE_SUFFIXES and looks_like_json(texts))
+    has_json = looks_like_json(texts) or sum(text.startswith('{"') for text in texts) > len(texts) / 2
+    return suffix in JSON_SUFFIXES or (has_json and suffix not in TABLE_SUFFIXES)
 
 
 def refuse_other_formats(lines: Lines) -> None:

@@ -16,8 +16,8 @@ TABLE_SUFFIXES = ".csv", ".tsv", *JSON_SUFFIXES
 TEXT_NAMES = "text", "sentence", "utterance", "message", "question", "query", "headline", "review", "title", "comment"
 LABEL_NAMES = "label", "labels", "class", "intent", "target"
 """Such a column holds the labels wherever it stands."""
-LIKELY_LABEL_NAMES = *LABEL_NAMES, "category", "topic", "tag", "sentiment"
-_LABEL_WORDS = {*LIKELY_LABEL_NAMES, "choice", "activity", "gesture", "kategorie", "klasse", "classe", "categoria"}
+LIKELY_LABELS = *LABEL_NAMES, "category", "topic", "tag", "sentiment"
+_LABEL_WORDS = {*LIKELY_LABELS, "choice", "activity", "gesture", "kategorie", "klasse", "classe", "categoria"}
 SPLITS = {"train", "training", "test", "testing", "val", "valid", "validation", "dev", "eval", "holdout"}
 
 

@@ -112,11 +112,33 @@ def test_a_usual_column_name_in_a_title_or_a_sample_does_not_make_a_header(read)
 
 
 def test_an_assumed_encoding_is_shown_with_a_word_that_depends_on_it(run, write):
-    table = write("t.csv", "room,x,label\nпривет,1,a\nhall,2,b\n".encode("cp1251"))
-    assert "Encoding: Windows-1252, as in 'ïðèâåò'" in run("learn", "t", table, "--dry-run").out
+    table = write("t.csv", "room,x,label\ndveře,1,a\nhall,2,b\n".encode("cp1250"))
+    assert "Encoding: Windows-1252, as in 'dveøe'" in run("learn", "t", table, "--dry-run").out
     choices = run("learn", "t", table, "--dry-run", "--json").json["choices"]
-    assert {"title": "It should read 'привет'", "options": {"encoding": "cp1251"}} in choices
-    assert "1252" not in run("learn", "t", table, "--dry-run", "--encoding", "cp1251").out
+    assert {"title": "It should read 'dveře'", "options": {"encoding": "cp1250"}} in choices
+    assert "1252" not in run("learn", "t", table, "--dry-run", "--encoding", "cp1250").out
+
+
+@pytest.mark.parametrize("word", ["mañana", "à côté", "µg/m³", "naïve", "£5", "Größe", "“não”", "Þór", "päällä"])
+def test_western_words_are_read_as_windows_1252(read, word):
+    assert read(f"text,label\n{word},a\n".encode("cp1252")) == [(word, "a")]
+
+
+@pytest.mark.parametrize(
+    ("word", "encoding"), [("привет", "cp1251"), ("вкл", "cp1251"), ("włącz", "cp1250"), ("ανοιχτό", "cp1253")]
+)
+def test_another_code_page_stops_until_it_is_named(read, word, encoding):
+    content = f"text,label\nhall,a\n{word},b\n".encode(encoding)
+    with pytest.raises(InputError, match=r"unknown encoding.*--encoding") as stop:
+        read(content)
+    offered = {choice.options["encoding"]: choice.title for choice in stop.value.choices}
+    assert encoding == "cp1253" or offered[encoding] == f"It should read '{word}'"
+    assert read(content, encoding=encoding)[1] == (word, "b")
+
+
+def test_mixed_encodings_stop(read):
+    with pytest.raises(InputError, match="would read 'cafÃ©'"):
+        read("text,label\ncafé,a\n".encode() + "thé,b\n".encode("cp1252"))
 
 
 def test_a_header_is_found_in_any_language(read):
@@ -243,7 +265,7 @@ def test_an_ambiguous_file_names_the_option_that_settles_it(read, content, optio
         ("text,label\n", "no rows"),
         ("x,y,label\n1,5,2,5,a\n3,25,4,75,b\n", "Decimal commas"),
         (b"PK\x03\x04sheet", "Save the sheet as CSV"),
-        (bytes(range(256)), "not a picture, a sound, a table or text"),
+        (bytes(range(256)), "not text in a known encoding"),
         ("date,label\n2024-01-02,a\n", "no column to learn from"),
     ],
 )
