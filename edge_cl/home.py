@@ -122,7 +122,8 @@ class Home:
         except OSError as error:
             raise StorageError(
                 f"Cannot use the home folder {self.folder}: {error.strerror}. "
-                "Check that it is a folder of this user's, on a disk with room, or choose another with --home."
+                "Check that it is a folder of this user's, on a disk with room, or choose another with --home.",
+                path=self.folder,
             ) from error
 
 

@@ -70,7 +70,8 @@ def _plan(path: Path | None, given: dict[str, Any]) -> tuple[Settings, Backbone]
         raise InputError(
             (f"There is no learner at {path}, and a new one" if path else "A new learner")
             + " needs a backbone: 'mobilenet-v3' for pictures, 'minilm' for text, 'sound' for sound, "
-            "'table' for rows or 'embedding' for vectors."
+            "'table' for rows or 'embedding' for vectors.",
+            path=path,
         )
     profile = load_profile(given.get("device", "auto"))
     task = given.get("task", "classify")

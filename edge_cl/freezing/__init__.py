@@ -89,4 +89,4 @@ def save(content: bytes, labels: Sequence[str | bool], target: Target) -> None:
 
 
 def _cannot_write(path: Path, error: OSError) -> StorageError:
-    return StorageError(f"Cannot write {path} ({error.strerror}). Name another file, or make room.")
+    return StorageError(f"Cannot write {path} ({error.strerror}). Name another file, or make room.", path=path)

@@ -375,7 +375,7 @@ class _Migration:
             return
         except (OSError, ValueError, KeyError, TypeError, InputError):
             # Going on with the whole frame would give wrong labels without a word.
-            raise StorageError(f"The crop in {file} cannot be read. Delete it, and draw it again.") from None
+            raise StorageError(f"The crop in {file} cannot be read. Delete it, and draw it again.", path=file) from None
         database.set("settings", database.get("settings") | {"crop": crop})
         watchfile.add_note(path, "configured", {"crop": configured, "regions": {}})
         detail = {"stale": False, "message": "The crop that was drawn for its watch is now its own."}
