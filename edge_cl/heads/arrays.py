@@ -16,8 +16,8 @@ def surely(condition: Any) -> bool:
 
 
 def least(values: Any) -> Any:
-    """A vector's smallest entry. For a short array, this is several times faster than `min`."""
-    return values.item(values.argmin()) if type(values) is np.ndarray else values.min()
+    """A vector's smallest entry, or each column's. For a short vector, this is several times faster than `min`."""
+    return values.item(values.argmin()) if type(values) is np.ndarray and values.ndim == 1 else values.min(axis=0)
 
 
 def most(values: Any) -> Any:
@@ -45,6 +45,11 @@ def nearest_among(rows: Any, vector: Any, among: Any, count: int) -> Any:
 def take(rows: Any, places: Any) -> Any:
     """The rows at these places."""
     return rows.take(places, 0) if isinstance(places, _PLACES) else places.take_from(rows)
+
+
+def weighted(weights: Any, rows: Any) -> Any:
+    """The weighted sum along the first axis. Weights with a second axis give one sum for each place on the last."""
+    return weights @ rows if len(weights.shape) == 1 else np.einsum("kn,k...n->...n", weights, rows)
 
 
 def squares(rows: Any) -> Any:

@@ -11,6 +11,7 @@ from edge_cl.heads.memory import metric
 from edge_cl.heads.memory.calibration import fit_temperature
 from edge_cl.heads.memory.constants import EMBEDDINGS
 from edge_cl.heads.memory.layer import Layer
+from edge_cl.heads.memory.leaving_out import leave_out
 from edge_cl.heads.memory.relevance import Relevance, covariance, weigh
 from edge_cl.heads.registry import make_head
 from edge_cl.types import Views
@@ -103,6 +104,21 @@ def test_a_lesson_that_is_left_out_has_no_part_in_its_own_answer():
     second = relevance.fit(keys, grids, targets, say, folds).means
     assert second[5] == pytest.approx(first[5])
     assert second[4] != pytest.approx(first[4])
+
+
+def test_slots_that_are_left_out_together_score_as_each_does_once_its_group_is_removed():
+    model = confused_head(slots=64).model
+    slots, rows = model.slots, np.arange(40)
+    slots.groups[:6], slots.groups[[7, 50]] = -1, -2
+    slots.total()
+    scored = leave_out(slots, model.scorer, rows, slots.points[rows] @ slots.points[: slots.used].T)
+    for row in rows:
+        rest = copy.deepcopy(model)
+        rest.slots.remove((slots.groups == slots.groups[row]).nonzero()[0])
+        rest.slots.total()
+        evidence = rest.read(slots.points[row], slots.keys[row])
+        assert scored.logits[row] == pytest.approx(evidence.terms.by_means + evidence.terms.by_vote, abs=5e-3)
+        assert scored.misfits[row] == pytest.approx(1 - evidence.to_means.max(), abs=1e-4)
 
 
 @pytest.mark.parametrize("temperature", [1.0, 4.0])

@@ -119,8 +119,11 @@ class Radii(Part):
         self.usual, self.deviation = math.sqrt(constants.first_radius), 0.0
         """For `radius_for`, of the lessons' `radius` times their `strangeness`."""
 
-    def strangeness(self, distance: float, misfit: float, label: "int | np.integer[Any]", light: float | None) -> float:
-        """The distance in units of the label's radius, by the stricter test. `light` is that of `Apart`."""
+    def strangeness(self, distance: Any, misfit: Any, label: Any, light: Any) -> Any:
+        """The distance in units of the label's radius, by the stricter test. `light` is that of `Apart`.
+
+        Each is a number, or an array with one for each of several samples.
+        """
         own, floor, near = take(self.own, label), take(self.floors, label), self.floor
         if light is None:
             own = np.maximum(own, floor)
@@ -167,9 +170,9 @@ class Radii(Part):
         radius = max(self._reach(adjusted / scales[labels], say), constants.least_radius)
         self.shared = np.maximum(scales * radius, least).clip(constants.least_radius, None)
         self.radius = min(radius, ceiling, 0.95)  # Or no sample would be unfamiliar.
-        lessons_found = zip(found, misfits.tolist(), labels, strict=True)
-        strange = [self.strangeness(one.distance, misfit, label, one.light) for one, misfit, label in lessons_found]
-        self.usual, self.deviation = _moments(np.sqrt(self.radius * np.array(strange)), say)
+        lights = None if found[0].light is None else np.array([one.light for one in found])
+        strangeness = self.strangeness(distances, misfits, labels, lights)
+        self.usual, self.deviation = _moments(np.sqrt(self.radius * strangeness), say)
 
     def grow(self, labels: int) -> None:
         self.own, self.growth = padded(self.own, labels), padded(self.growth, labels)

@@ -165,7 +165,9 @@ class Whitener(Part):
         np.fill_diagonal(distances, np.inf)
         nearness, alike = np.minimum(distances.min(axis=1), 2)[:, None] / distances, values @ values.T > 0.5
         np.fill_diagonal(alike, False)
-        near = np.power(nearness, self.constants.locality, out=np.zeros_like(nearness), where=alike) * counts
+        near = np.zeros_like(nearness)
+        near[alike] = nearness[alike] ** self.constants.locality
+        near *= counts
         near /= np.maximum(near.sum(axis=1), 1e-20)[:, None]
         # A slot amid another label's may be a slip. Whitening its difference away would blur the two labels.
         purity = (nearness * alike).max(axis=1) ** self.constants.locality * alike.any(axis=1)

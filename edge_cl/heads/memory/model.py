@@ -13,6 +13,7 @@ from edge_cl.heads.memory.constants import EMBEDDINGS, ROWS
 from edge_cl.heads.memory.duplicates import Duplicates
 from edge_cl.heads.memory.familiarity import Apart, Radii, Telling, odd_cells, picture_apart, vectors_apart
 from edge_cl.heads.memory.layer import Layer
+from edge_cl.heads.memory.leaving_out import leave_out
 from edge_cl.heads.memory.merging import average, cheapest_merges
 from edge_cl.heads.memory.metric import Metric
 from edge_cl.heads.memory.part import Indices, Part, padded, without
@@ -130,15 +131,16 @@ class Model(Part):
             return Prediction(chances, None, 0.0, 1 - radius, rejected=True)
         best = chances.argmax()
         values = near.values if grid is None else self.slots.values[: self.slots.used]
-        own = self._apart(key, grid, near, take(values.T, best))
+        own = self._apart(key, grid, near.rows, take(values.T, best))
         misfit = 1 - most(evidence.to_means)
         strangeness = self.radii.strangeness(own.distance, misfit, best, own.light)
 
         unknown, rejected = 1 - values @ np.ones(self.labels, np.float32), False
         if not surely(most(unknown) <= 0.5):
             # How many times farther it is from the lessons than from those that are "none of mine".
-            lessons = np.where(least(unknown) > 0.5, 2.0, self._apart(key, grid, near, 1 - unknown).distance)
-            lean = (lessons + 1e-6) / (self._apart(key, grid, near, unknown).distance + 1e-6) * (most(unknown) > 0.5)
+            lessons = np.where(least(unknown) > 0.5, 2.0, self._apart(key, grid, near.rows, 1 - unknown).distance)
+            unknowns = self._apart(key, grid, near.rows, unknown).distance
+            lean = (lessons + 1e-6) / (unknowns + 1e-6) * (most(unknown) > 0.5)
             rejected = lean > 1
             strangeness = np.maximum(strangeness, lean * rejected)
 
@@ -238,8 +240,7 @@ class Model(Part):
             return LeftOut(rows, values[rows])
 
         labels = values[rows].argmax(axis=1)
-        answers = [self._leave_out(*one) for one in zip(rows.tolist(), labels.tolist(), cosines[labelled], strict=True)]
-        logits, misfits = np.array([one[0] for one in answers]), np.array([one[2] for one in answers])
+        logits, misfits, neighbours = leave_out(slots, self.scorer, rows, cosines[labelled])
         if held:
             logits = self._mixed(logits, held.means, held.grid_shares[:, None])
         elif self.relevance.has_only_vectors:
@@ -247,7 +248,7 @@ class Model(Part):
         # Nothing is left of a label whose only group is left out.
         fair = lessons[labels] - values[rows, labels] > 0.5
         different = (slots.counts[distinct] @ values[distinct] if self.merged else lessons).astype(np.float64)
-        found = [answers[row][1] for row in fair.nonzero()[0]]
+        found = [self._apart_from_others(rows[place], labels[place], neighbours[place]) for place in fair.nonzero()[0]]
         self.radii.fit(found, misfits[fair], labels[fair], different, self._telling(logits[fair], labels[fair]))
         self.temperature = fit_temperature(logits[fair], labels[fair], constants)
         if fair.any():  # A label without one of its few lessons fares worse than it will with all of them.
@@ -310,37 +311,24 @@ class Model(Part):
     def _mixed(self, logits: Matrix, means: Matrix, share: Vector | float) -> Matrix:
         return (1 - share) * logits + share * self.constants.mean_weight * means
 
-    def _apart(self, key: Vector, grid: Grid | None, near: Neighbours, shares: Vector) -> Apart:
+    def _apart(self, key: Vector, grid: Grid | None, neighbours: Indices, shares: Vector) -> Apart:
         """From the slots whose share is over a half. There is one for each neighbour, or with a grid for each slot."""
         slots, among = self.slots, (shares > 0.5).astype(np.float32)
         if grid is None:
-            return vectors_apart(key, take(slots.keys[: slots.used], near.rows), among, self.scaling)
+            return vectors_apart(key, take(slots.keys[: slots.used], neighbours), among, self.scaling)
         cells = grid.astype(np.float32).reshape(len(self.relevance.cells), -1)
         keys, grids = slots.keys[: slots.used], slots.grids[: slots.used]
         return picture_apart(key, cells, keys, grids, among, self.scaling, self.constants)
 
-    def _leave_out(self, row: int, label: int, cosines: Vector) -> tuple[Vector, Apart, float]:
-        """The logits, distance and misfit of a slot without its group. The layer has seen it, so has no part."""
+    def _apart_from_others(self, row: int, label: int, neighbours: Indices) -> Apart:
+        """How far a slot is from its label's slots outside its group."""
         slots = self.slots
-        group = (slots.groups == slots.groups[row]).nonzero()[0]
-        held, points, cosines[group] = slots.values[group] * slots.counts[group, None], slots.points[group], 0
-        sums = (cosines * slots.counts[: slots.used]).dot(slots.values[: slots.used])
-        change = (held * (points @ points.T @ held - 2 * points @ slots.sums.T)).sum(axis=0)
-        cosines[group], mass = -1e3, np.maximum(slots.mass - held.sum(axis=0), 0)
-        near = slots.nearest_by(cosines, self.constants.neighbours)
-        to_means = (sums / np.sqrt(np.maximum(np.square(slots.norms) + change, 1e-6))).clip(-1, 1)
-        terms = self.scorer.score(near, to_means, mass)
-        logits = terms.by_means + terms.by_vote
-        logits[mass < EMPTY] = -30
-
-        shares, key = slots.values[: slots.used, label].copy(), slots.keys[row]
-        shares[group] = 0
+        is_other = slots.groups[: slots.used] != slots.groups[row]
+        shares = slots.values[: slots.used, label] * is_other
         if self.relevance.grid_size:
-            apart = self._apart(key, slots.grids[row], near, shares)
-        else:
-            rows = near.rows[near.distances < 3]  # Not those of its group.
-            apart = self._apart(key, None, near._replace(rows=rows), shares[rows]) if len(rows) else Apart(1.0)
-        return logits, apart, 1 - float(to_means.max())
+            return self._apart(slots.keys[row], slots.grids[row], neighbours, shares)
+        others = neighbours[is_other[neighbours]]
+        return self._apart(slots.keys[row], None, others, shares[others]) if len(others) else Apart(1.0)
 
 
 def _balanced(values: Matrix) -> Vector:

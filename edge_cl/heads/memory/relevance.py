@@ -109,8 +109,9 @@ class Relevance(Part):
 
         The `targets` are centred, and their variance is 1 in each direction in which they vary.
         """
-        self.centre = np.concatenate([say @ keys, say @ grids.astype(np.float32)]).astype(np.float32)
-        centred = np.concatenate([keys, grids], axis=1, dtype=np.float32) - self.centre
+        centred = np.concatenate([keys, grids], axis=1, dtype=np.float32)
+        self.centre = say.astype(np.float32) @ centred
+        centred -= self.centre
         kernels = [centred[None, :, span] @ centred[:, span].T for span in self.spans]
         if self.grid_size:
             cells = centred[:, keys.shape[1] :].reshape(len(keys), len(self.cells), -1).transpose(1, 0, 2) / CELL_LENGTH

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edge_cl.heads.arrays import least
+from edge_cl.heads.arrays import least, weighted
 from edge_cl.heads.memory.constants import Constants
 from edge_cl.heads.memory.part import Part, Rate
 from edge_cl.heads.memory.slots import Neighbours
@@ -42,6 +42,7 @@ class Scorer(Part):
         self.power = Rate(math.log(constants.vote_power), -1, 3.5, step=0.02, floor=0.3)
 
     def score(self, near: Neighbours, to_means: Vector, mass: Vector) -> Terms:
+        """For one point or, along the last axis of each array, for several."""
         constants = self.constants
         closeness = np.log(near.least / near.distances)
         attention = np.exp(np.maximum(self.power.value * closeness, -40))
@@ -50,9 +51,9 @@ class Scorer(Part):
             attention = attention - 0.9999 * least(attention)
         # Or the latest labels would win, whose slots are not merged yet.
         attention = attention * near.counts ** (1 / 3)
-        attention = attention / attention.sum()
-        heard, balance = attention @ near.values, 1 / (mass + 1)
-        balance = balance * (heard.sum() / (heard @ balance + np.float32(1e-30)))
+        attention = attention / attention.sum(axis=0)
+        heard, balance = weighted(attention, near.values), 1 / (mass + 1)
+        balance = balance * (heard.sum(axis=0) / (weighted(heard, balance) + np.float32(1e-30)))
         vote = heard * balance + constants.slips
         by_means = to_means * (self.means.value * self.tightness)
         return Terms(by_means, self.vote.value * np.log(vote), closeness, attention, balance, vote)

@@ -102,7 +102,7 @@ class Slots(Part):
     def nearest(self, point: Vector, count: int) -> Neighbours:
         points = self.points[: self.used]
         cosines = points @ point
-        near = self.nearest_by(cosines, count)
+        near = self._at(largest(cosines, count), cosines)
         if self.used > count and not surely(most(near.distances) - near.least > TOUCHING):
             # Of more equal slots than are heard, as a table of categories has, the newest are. Else rounding chooses.
             ranks = self.serials[: self.used].argsort(kind="stable").argsort().astype(np.float32)
@@ -113,8 +113,12 @@ class Slots(Part):
         distances = 0.5 * squares(take(points, near.rows) - point) + TOUCHING
         return Neighbours(near.rows, near.values, near.counts, distances, least(distances))
 
-    def nearest_by(self, cosines: Vector, count: int) -> Neighbours:
-        return self._at(largest(cosines, count), cosines)
+    def nearest_to_each(self, cosines: Matrix, count: int) -> Neighbours:
+        """For several points, each with a row of cosines. The points are the last axis of every array in the result."""
+        count = min(count, self.used)
+        rows = cosines.argpartition(-count, axis=1)[:, -count:].T
+        distances = _distances(np.take_along_axis(cosines.T, rows, 0))
+        return Neighbours(rows, self.values[rows].swapaxes(1, 2), self.counts[rows], distances, least(distances))
 
     def add(
         self, key: Vector, grid: Grid | None, point: Vector, label: int, lesson_id: str | None, group: int = 0
@@ -218,7 +222,7 @@ class Slots(Part):
         self.total()
 
     def _at(self, rows: Indices, cosines: Vector) -> Neighbours:
-        distances = np.maximum((1 + TOUCHING) - take(cosines, rows), TOUCHING)
+        distances = _distances(take(cosines, rows))
         values, counts = take(self.values[: self.used], rows), take(self.counts[: self.used], rows)
         return Neighbours(rows, values, counts, distances, least(distances))
 
@@ -226,3 +230,7 @@ class Slots(Part):
         by_origin = self.origins[slots].argsort(kind="stable")
         origins = self.origins[slots[by_origin]]
         return slots[by_origin[np.lexsort((by_origin, np.arange(len(slots)) - origins.searchsorted(origins)))]]
+
+
+def _distances(cosines: Matrix) -> Matrix:
+    return np.maximum((1 + TOUCHING) - cosines, TOUCHING)
