@@ -28,7 +28,10 @@ class Encoder:
         self.file = folder.path / graph.file
         self.preprocessing = preprocessing_named(manifest.steps.preprocessing)(folder, graph)
         outputs = [graph.output, graph.grid_output] if manifest.grid else [graph.output]
-        self.model = open_model(runtime, self.file, threads, outputs, one_size=manifest.kind == "picture")
+        if manifest.kind == "text":  # Waking threads costs a sentence more than they save, so each reads its own.
+            self.model = open_model(runtime, self.file, 1, outputs, at_once=threads)
+        else:
+            self.model = open_model(runtime, self.file, threads, outputs, one_size=manifest.kind == "picture")
         self.model.input_quantisation = graph.input_quantisation or self.model.input_quantisation
         if graph.output_quantisation:
             self.model.output_quantisations[0] = graph.output_quantisation

@@ -1,4 +1,4 @@
-"""Embeds an import's next samples on other cores, while the last ones are being learned."""
+"""Embeds the next samples of an import or a ranking on other cores, while the last ones are being learned."""
 
 import os
 from collections import deque
@@ -12,7 +12,7 @@ from edge_cl.kinds import kind_named
 from edge_cl.kinds.files import FileKind
 from edge_cl.types import Embedding, Sample
 
-_ITEMS, _BYTES = 96, 8 * 2**20  # How far it reads ahead: more than a batch, so that it goes on while one is learned.
+_ITEMS, _BYTES = 256, 8 * 2**20  # How far it reads ahead: enough to go on while a batch is learned, with its refits.
 
 Ready = tuple[Sample, Future[Embedding]]
 """A sample, as text or the content of its file, and what `Backbone.embed` gives or raises for it."""
@@ -21,7 +21,7 @@ Ready = tuple[Sample, Future[Embedding]]
 def embedded_ahead(
     items: Iterable[object], backbone: Backbone, cores: int
 ) -> Generator[tuple[object, Ready | None], None, None]:
-    """Each item of an import in order, with its sample embedded if that could be done ahead.
+    """Each item in order, with the sample that it begins with embedded if that could be done ahead.
 
     Only what cannot change is handed to a thread. Any other item is passed on before the next is read, since its owner
     may use its buffer again.

@@ -651,12 +651,14 @@ class Learner:
             columns = timeline.state.columns.names
         return self._preparer.parts(kind_named(self.kind).fit(sample, columns), regions, scene, teaching)
 
-    def _prepare_all(self, samples: Iterable[Sample], region: str | None = None) -> Iterator[Prepared]:
-        for index, sample in enumerate(samples):
-            try:
-                yield self.prepare(sample, region)
-            except InputError as error:
-                raise InputError(f"The sample at index {index}: {error}") from error
+    def _prepare_all(self, samples: Sequence[Sample], region: str | None = None) -> Iterator[Prepared]:
+        cores = self._timeline.cores if self.kind == "text" and region is None else 1
+        with closing(embedded_ahead(((sample,) for sample in samples), self._backbone, cores)) as ahead:
+            for index, (_, ready) in enumerate(ahead):
+                try:
+                    yield Prepared(ready[1].result(), ready[0]) if ready else self.prepare(samples[index], region)
+                except InputError as error:
+                    raise InputError(f"The sample at index {index}: {error}") from error
 
     def _require_task(self, task: Task, verb: str) -> None:
         if self.task != task:

@@ -6,7 +6,7 @@ import logging
 import numpy as np
 import pytest
 
-from edge_cl import Learner
+from edge_cl import InputError, Learner
 from edge_cl.backbones import fitting_backbone, open_backbone
 from edge_cl.devices import load_profile
 from edge_cl.errors import BlankSampleError
@@ -70,6 +70,18 @@ def test_every_way_of_teaching_gives_the_advice_and_it_is_logged_once(caplog, mo
     assert caplog.text.count("minilm-multilingual") == 1
     with Learner(backbone="minilm", task="rank") as ranker:
         assert ranker.feedback(ranker.rank(iter(CLOSE_THE_DOOR))[0].id, True).advice
+
+
+def test_texts_that_are_embedded_side_by_side_rank_as_on_one_core(tmp_path):
+    def ranking(threads):
+        (profile := tmp_path / f"{threads}.toml").write_text(f"threads = {threads}")
+        with Learner(backbone="minilm", task="rank", device=profile) as ranker:
+            ranker.learn_many((text, number % 2 == 0) for number, text in enumerate(CLOSE_THE_DOOR))
+            with pytest.raises(InputError, match="at index 1"):
+                ranker.rank(["Open the gate", " ", "Close it"])
+            return [(item.index, item.score) for item in ranker.rank([*CLOSE_THE_DOOR, "Open the gate"])]
+
+    assert ranking(3) == ranking(1)
 
 
 def test_the_first_lessons_choose_the_backbone(data):

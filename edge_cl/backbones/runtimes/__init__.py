@@ -26,17 +26,23 @@ def choose_runtime(name: str, offered: Sequence[str], preferred: str) -> str:
 
 
 def open_model(
-    runtime: str, path: Path, threads: int, outputs: Sequence[str | None] = (None,), one_size: bool = False
+    runtime: str,
+    path: Path,
+    threads: int,
+    outputs: Sequence[str | None] = (None,),
+    one_size: bool = False,
+    at_once: int = 1,
 ) -> Model:
     """Load a model file for the named outputs, where None is its first, or raise `BackboneError`.
 
-    With `one_size`, all inputs are equally large, so working memory is kept between runs.
+    With `one_size`, all inputs are equally large, so working memory is kept between runs. ONNX runs up to `at_once`
+    samples side by side.
     """
     try:
         if runtime == "onnx":
             from edge_cl.backbones.runtimes.onnx import OnnxModel
 
-            return OnnxModel(path, threads, outputs, one_size)
+            return OnnxModel(path, threads, outputs, one_size, at_once)
         from edge_cl.backbones.runtimes.tflite import TfliteModel
 
         return TfliteModel(path, threads, outputs)

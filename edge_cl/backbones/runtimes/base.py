@@ -22,11 +22,11 @@ class Model(ABC):
     outputs: list[str]
     """The names of those that it was opened for."""
 
-    def __init__(self) -> None:
+    def __init__(self, at_once: int = 1) -> None:
+        """It runs up to `at_once` samples side by side, so that memory does not grow with the clients."""
         self.input_quantisation: Quantisation | None = None
         self.output_quantisations: dict[int, Quantisation] = {}
-        # One sample at a time: a TFLite interpreter is not thread-safe, and memory must not grow with the clients.
-        self._lock = threading.Lock()
+        self._turns = threading.Semaphore(at_once)
 
     def __call__(self, first: NDArray[Any], *others: NDArray[Any]) -> list[NDArray[np.float32]]:
         """Give the outputs that it was opened for."""
@@ -35,7 +35,7 @@ class Model(ABC):
             bounds = np.iinfo(self.input_type)
             first = np.rint(first / scale + zero).clip(bounds.min, bounds.max)
         try:
-            with self._lock:
+            with self._turns:
                 given = self._run(np.ascontiguousarray(first, self.input_type), *others)
         except Exception as error:  # onnxruntime's errors have no common base
             raise BackboneError(f"{self.build} failed to run the model ({error}). Export the model again.") from error

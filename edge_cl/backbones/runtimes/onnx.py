@@ -28,8 +28,8 @@ _PRODUCT = (
 
 
 class OnnxModel(Model):
-    def __init__(self, path: Path, threads: int, outputs: Sequence[str | None], one_size: bool) -> None:
-        super().__init__()
+    def __init__(self, path: Path, threads: int, outputs: Sequence[str | None], one_size: bool, at_once: int) -> None:
+        super().__init__(at_once)
         try:
             self._session = _open_session(str(path), threads, one_size, unsigned=_products_overflow())
         except Exception:  # a graph with signed activations has no unsigned kernels

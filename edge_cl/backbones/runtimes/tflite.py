@@ -18,7 +18,7 @@ from edge_cl.backbones.runtimes.base import Model, Quantisation
 
 class TfliteModel(Model):
     def __init__(self, path: Path, threads: int, outputs: Sequence[str | None]) -> None:
-        super().__init__()
+        super().__init__(at_once=1)  # An interpreter is not thread-safe.
         package = "ai_edge_litert" if find_spec("ai_edge_litert") else "tflite_runtime"
         self._interpreter = import_module(f"{package}.interpreter").Interpreter(str(path), num_threads=threads)
         self._interpreter.allocate_tensors()
