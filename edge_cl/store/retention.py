@@ -99,10 +99,10 @@ def _for_the_present(needs: _Needs, timeline: "Timeline", checkpoints: int) -> N
         routes.append(route)
         if len(routes) >= checkpoints and len(route.changes) >= reach:
             break
-    kept = routes[:checkpoints]
+    kept, spacing = routes[:checkpoints], min(timeline.spacing, timeline.import_spacing)
     for route in routes[checkpoints:]:
         nearest = len(kept[-1].changes)
-        if route == routes[-1] or (nearest < window and len(route.changes) - nearest >= timeline.spacing):
+        if route == routes[-1] or (nearest < window and len(route.changes) - nearest >= spacing):
             kept.append(route)
     for route in kept:
         needs.add(route, present)

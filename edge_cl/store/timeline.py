@@ -36,11 +36,12 @@ from edge_cl.store.versions import Version, mark, marks
 logger = logging.getLogger("edge_cl")
 
 WEAR_BYTES = 11_500  # A large state is checkpointed less often, so that it adds at most this much to a lesson.
-IMPORT_LESSONS, IMPORT_WEAR_BYTES = 50, 50_000  # The same for the checkpoint that ends an import.
+IMPORT_LESSONS, IMPORT_WEAR_BYTES = 50, 50_000  # The same for the checkpoints of an import.
 REOPENING = 2  # The changes that an opening counts as.
 WITHDRAWAL = 25  # The lessons that a call of `withdraw` counts as, since it fits the head anew.
 ASKED_SHARE = 1 / 6  # Of the spacing: the most changes that openings which only ask go on applying.
-LONG_SPACING = 1_000  # Within an import, which ends with a checkpoint; and in memory, which no crash makes us rebuild.
+LONG_SPACING = 1_000  # Within an import; and in memory, which no crash makes us rebuild.
+PICTURE_SPACING = 200  # Within an import of pictures, which a retraction takes many times as long to learn again.
 RETRY_CHANGES = 50  # After a checkpoint found no room.
 SWEEP_EVERY, OVERWRITE_EVERY = 500, 50  # Events. The second holds while something that was taken back waits to go.
 CACHE_EVERY = 50  # The state that is cached in memory is renewed after this many changes.
@@ -98,6 +99,13 @@ class Timeline:
         interval = self._profile.checkpoint_interval if self._profile else 0
         spacing = max(interval, self._size // WEAR_BYTES)
         return spacing if self.database.path else min(4 * spacing, LONG_SPACING)
+
+    @property
+    def import_spacing(self) -> int:
+        """The same within an import, which ends with a checkpoint."""
+        if any(self.state.scene):
+            return max(PICTURE_SPACING, self._size // IMPORT_WEAR_BYTES)
+        return max(LONG_SPACING, self.spacing)
 
     @property
     def cores(self) -> int:
@@ -343,11 +351,13 @@ class Timeline:
             self.database.set("reopenings", (self.database.get("reopenings") or 0) + 1)
             self._unsaved, self._is_reopened = self._unsaved + REOPENING, False
 
+    def _is_checkpoint_due(self) -> bool:
+        return self._unsaved >= (self.import_spacing if self._is_import else self.spacing)
+
     def _tidy(self) -> None:
-        spacing = max(self.spacing, LONG_SPACING) if self._is_import else self.spacing
-        if self._unsaved >= spacing:
+        if self._is_checkpoint_due():
             self._size = reading.size(self.state)  # It may have grown, and the spacing with it.
-        if self._lacks_spare or self._unsaved >= max(spacing, self.spacing):
+        if self._lacks_spare or self._is_checkpoint_due():
             self.checkpoint()
             return
         every = (

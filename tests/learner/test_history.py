@@ -4,12 +4,15 @@ import multiprocessing
 import os
 import struct
 
+import numpy as np
 import pytest
 
 from edge_cl import Learner, StateError, limits
+from edge_cl.learner.preparing import Prepared
 from edge_cl.state import State
 from edge_cl.store import timeline
 from edge_cl.store.files import delete, scratch
+from edge_cl.views import picture_views
 from tests.learner.streams import X, Y, pairs, scores, scores_after, teach
 from tests.learner.test_samples import BLUE, LEFT, RED, RIGHT, camera, frame  # noqa: F401
 
@@ -240,6 +243,20 @@ def test_reteach_says_how_many_lessons_it_lacks(path, tmp_path):
     with Learner(path) as learner:
         learner.feedback(answer.id, "ant")
         assert learner.reteach(tmp_path / "new.db").advice.startswith("1 of the 10 lessons have no kept sample")
+
+
+def test_a_retraction_after_an_import_of_pictures_does_not_learn_all_of_it_again(path, monkeypatch):
+    monkeypatch.setattr(timeline, "PICTURE_SPACING", 20)
+    cells = np.random.default_rng(0).normal(size=(90, 2, 2, 8))
+    pictures = [Prepared(picture_views(np.eye(3, dtype=np.float32)[step % 3], cells[step])) for step in range(90)]
+    with Learner(path, backbone="embedding") as learner:
+        learner.learn_many(zip(pictures, "abc" * 30, strict=True))
+    with Learner(path) as learner:
+        applied, apply = [], State.apply
+        monkeypatch.setattr(State, "apply", lambda state, change: applied.append(change) or apply(state, change))
+        learner.retract(learner.lessons()[15].id)
+        assert learner.status().lessons == 89
+    assert 15 <= len(applied) < 15 + 20
 
 
 def test_an_import_that_is_embedded_ahead_equals_one_lesson_at_a_time(camera, tmp_path):  # noqa: F811
