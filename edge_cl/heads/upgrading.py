@@ -3,6 +3,8 @@
 Only the default classifier's arrays have changed. Its slots and learned rates are kept, and all else is fitted anew.
 """
 
+import zlib
+
 import numpy as np
 
 from edge_cl.heads.arrays import lengths
@@ -69,6 +71,14 @@ def upgrade_shared(arrays: Arrays) -> Arrays:
         keys, grids = _split(keys, grids)
         widths, layer = [*widths, grids.shape[3]], np.pad(layer, ((0, 0), (0, grids.shape[3])))
     return arrays | {"keys": keys, "grids": grids, "layer": layer, "widths": np.array(widths, np.int32)}
+
+
+def checksums_of_lessons(head: Head, label: int) -> list[int]:
+    """For each lesson that a head keeps of a label, the checksum of its slot."""
+    assert isinstance(head, FadeMemory)
+    slots = head.slots
+    own = (slots.origins[: slots.used] == label).nonzero()[0]
+    return [zlib.crc32(slots.keys[slot].tobytes()) for slot in own for _ in range(round(slots.counts[slot]))]
 
 
 def _split(vectors: Matrix, grids: Grid) -> tuple[Matrix, Grid]:

@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 
 from edge_cl.types import Embedding, Features, Views
-from edge_cl.views import picture_views
 
 
 def pack_embedding(embedding: Embedding) -> tuple[dict[str, Any], bytes]:
@@ -29,8 +28,5 @@ def unpack_embedding(description: dict[str, Any], numbers: bytes) -> Embedding:
         floats = np.frombuffer(numbers, "<f4", ends[-1]).astype(np.float32)
         vector, *others = np.split(floats, ends[:-1])
         return Views(vector, tuple(others), cells and np.ndarray(cells, np.int8, numbers, floats.nbytes).copy())
-    if "grid" in description:
-        grid = np.ndarray(description["grid"], np.int8, numbers).copy()
-        return picture_views(np.frombuffer(numbers[grid.size :], "<f4").astype(np.float32), grid)
     vector = np.frombuffer(numbers, "<f4").astype(np.float32)
     return Features(vector, tuple(description.get("channels", ()))) if "features" in description else vector

@@ -21,9 +21,8 @@ import numpy as np
 from edge_cl import watchfile
 from edge_cl.arguments import IMPORT_PREFIX
 from edge_cl.errors import InputError, StateError, StorageError
-from edge_cl.heads.memory import FadeMemory
 from edge_cl.heads.registry import VERSION
-from edge_cl.heads.upgrading import upgrade
+from edge_cl.heads.upgrading import checksums_of_lessons, upgrade
 from edge_cl.regions import check_crop
 from edge_cl.scene import Scene
 from edge_cl.settings import Settings
@@ -387,12 +386,10 @@ def _invent_provenance(state: State) -> None:
 
     Two copies then share as many stamps as their equal slots have lessons, whatever their ids and histories.
     """
-    if not isinstance(state.head, FadeMemory):
+    if not (state.head and state.head.keeps_lessons):
         return
-    slots = state.head.slots
     for number, label in enumerate(state.labels):
-        own = (slots.origins[: slots.used] == number).nonzero()[0]
-        held = [zlib.crc32(slots.keys[slot].tobytes()) for slot in own for _ in range(round(slots.counts[slot]))]
+        held = checksums_of_lessons(state.head, number)
         seen: Counter[int] = Counter()
         for seed in islice(cycle(held or [label.lessons]), min(label.lessons, max(len(held), 3 * KEPT))):
             seen[seed] += 1
