@@ -1,16 +1,11 @@
 """The sources that `edge-cl add-source` keeps in the home folder, and a server's whole configuration."""
 
-import json
 import logging
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from filelock import FileLock
-
-from edge_cl.errors import StorageError
 from edge_cl.home import Home
+from edge_cl.sources.private import PrivateFile
 
 if TYPE_CHECKING:
     from edge_cl.sources.config import Config
@@ -18,30 +13,11 @@ if TYPE_CHECKING:
 _log = logging.getLogger(__name__)
 
 
-class AddedSources:
-    """One file with the keys of a configuration file, in JSON. Only its user can read it, as it holds passwords."""
+class AddedSources(PrivateFile):
+    """It has the keys of a configuration file, with the passwords."""
 
     def __init__(self, home: Home) -> None:
-        self.path = home.folder / ".sources.json"
-        self._home = home
-
-    def read(self) -> dict[str, Any]:
-        try:
-            return json.loads(self.path.read_bytes())
-        except FileNotFoundError:
-            return {"watch": {}}
-        except (OSError, ValueError):
-            raise StorageError(f"{self.path} cannot be read. Delete it, and add the sources again.") from None
-
-    @contextmanager
-    def editing(self) -> Iterator[dict[str, Any]]:
-        from edge_cl.sources.private import write_private
-
-        self._home.create()
-        with FileLock(self.path.with_suffix(".lock"), mode=0o600):
-            values = self.read()
-            yield values
-            write_private(self.path, json.dumps(values, indent=2))
+        super().__init__(home.folder / ".sources.json", "Delete it, and add the sources again.")
 
 
 def configuration(file: Path | None, added: AddedSources, provided: "Config | None" = None) -> "Config":

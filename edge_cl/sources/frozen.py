@@ -13,6 +13,8 @@ from edge_cl.kinds.picture.decoding import open_picture
 from edge_cl.sources.readers.base import SourceError
 from edge_cl.types import Mask, Sample
 
+_Pixels = NDArray[np.int16]
+
 # A camera is frozen after this many intervals: five minutes, or longer for a webcam that renews its picture slowly.
 _INTERVALS, _USUAL_INTERVAL = 4, 75
 _COMPARED_PIXELS = 120
@@ -25,7 +27,8 @@ class FreezeCheck:
     """With `seconds`, any source freezes after that long, and with 0 none does. By default only a camera does.
 
     Noise between two files proves a camera for good. Without that proof, a source counts as one for as long as what
-    it last drew is a grainy JPEG: it may have been frozen from the start.
+    it last drew is a grainy JPEG: it may have been frozen from the start. Grain alone would not do, as snapshots of a
+    well compressed video mostly differ in too few places.
     """
 
     def __init__(self, seconds: float | None) -> None:
@@ -33,6 +36,7 @@ class FreezeCheck:
         """The seconds between the last files of a proven camera."""
         self._seconds = seconds
         self._file: bytes | None = None
+        self._pixels: _Pixels | None = None
         self._since = 0.0
         self._is_grainy = False
 
@@ -57,26 +61,22 @@ class FreezeCheck:
     def _renew(self, file: bytes, now: float) -> None:
         is_proven = bool(self.intervals)
         if not (is_proven or self._seconds):
-            is_proven, self._is_grainy = _noise(self._file, file)
+            pixels = np.asarray(open_picture(file, _COMPARED_PIXELS).convert("L"), np.int16)
+            is_proven, has_grain = _noise(self._pixels, pixels)
+            self._pixels, self._is_grainy = pixels, has_grain and file.startswith(b"\xff\xd8")
         if is_proven and self._file:
             self.intervals.append(now - self._since)
         self._file, self._since = file, now
 
 
-def _noise(before: bytes | None, file: bytes) -> tuple[bool, bool]:
-    """Whether it differs from the file before mostly by noise, and whether what is new in it is a JPEG's grain."""
-    pixels = _grey(file)
-    earlier = _grey(before) if before else None
+def _noise(earlier: _Pixels | None, pixels: _Pixels) -> tuple[bool, bool]:
+    """Whether a picture differs from the one before mostly by noise, and whether what is new in it has grain."""
     # With nothing to compare, all is new.
     change = np.full(pixels.shape, 255) if earlier is None or earlier.shape != pixels.shape else pixels - earlier
     faint, clear = _is_faint(change).mean(), (np.abs(change) > _FAINT_LEVELS).mean()
     grain = _is_faint(pixels - np.roll(pixels, 1, axis=1)) & (change != 0)
-    return faint > max(clear, _NOISY_SHARE), file.startswith(b"\xff\xd8") and grain.mean() > _NOISY_SHARE
+    return faint > max(clear, _NOISY_SHARE), grain.mean() > _NOISY_SHARE
 
 
-def _grey(file: bytes) -> NDArray[np.int16]:
-    return np.asarray(open_picture(file, _COMPARED_PIXELS).convert("L"), np.int16)
-
-
-def _is_faint(difference: NDArray[np.int16]) -> Mask:
+def _is_faint(difference: _Pixels) -> Mask:
     return (difference != 0) & (np.abs(difference) <= _FAINT_LEVELS)

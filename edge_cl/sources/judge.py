@@ -1,7 +1,6 @@
 """Frames become answers and labels. Only the parts that have changed are judged."""
 
 from collections.abc import Callable
-from contextlib import AbstractContextManager
 
 from edge_cl.regions import Layout
 from edge_cl.results import Knock
@@ -10,7 +9,7 @@ from edge_cl.sources.config import WatchConfig
 from edge_cl.sources.frames import Frame
 from edge_cl.sources.frozen import FreezeCheck
 from edge_cl.sources.kept import KeptFrames
-from edge_cl.sources.learners import WatchedLearner
+from edge_cl.sources.learners import Borrow
 from edge_cl.sources.parts import UNSURE, Debouncer, Meaning, Part, Verdict
 from edge_cl.types import Kind, Sample
 
@@ -26,9 +25,7 @@ _ANOTHER_KNOCK = Knock(right=0.01, down=0.01, angle=1.0)
 class Judge:
     """The current frame, and the state of each of its parts."""
 
-    def __init__(
-        self, config: WatchConfig, kind: Kind, borrow: Callable[[], AbstractContextManager[WatchedLearner]]
-    ) -> None:
+    def __init__(self, config: WatchConfig, kind: Kind, borrow: Borrow) -> None:
         self.kind = kind
         self.layout, self.meaning = Layout(), Meaning()
         self.frame: Frame | None = None

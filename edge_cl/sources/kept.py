@@ -5,8 +5,8 @@ import logging
 import threading
 import time
 from collections import OrderedDict, defaultdict
-from collections.abc import Callable, Collection, Iterable
-from contextlib import AbstractContextManager, suppress
+from collections.abc import Collection, Iterable
+from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 
 from edge_cl import limits
@@ -17,7 +17,7 @@ from edge_cl.regions import Layout
 from edge_cl.results import Answer, Knock
 from edge_cl.sources.change import Thumbnail, changed_share, is_same_scene, thumbnails
 from edge_cl.sources.frames import Frame
-from edge_cl.sources.learners import WatchedLearner
+from edge_cl.sources.learners import Borrow, WatchedLearner
 from edge_cl.sources.state import Unsure
 from edge_cl.types import Kind, Matrix
 
@@ -46,7 +46,7 @@ class KeptFrames:
     Any thread may show and find frames, and read `waiting`. All else is for the thread that has the watch's turn.
     """
 
-    def __init__(self, borrow: Callable[[], AbstractContextManager[WatchedLearner]]) -> None:
+    def __init__(self, borrow: Borrow) -> None:
         self.waiting: tuple[Question, ...] = ()
         """Newest first."""
         self.is_storing = False

@@ -1,6 +1,6 @@
 """How a watch reaches its learner, which is either open in this process or held by a server."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, Any, Protocol
 
@@ -77,6 +77,9 @@ class LocalLearner(WatchedLearner):
 
     def _taught_layout(self, status: Status) -> Layout:
         return self._learner.taught_layout()
+
+
+Borrow = Callable[[], AbstractContextManager[WatchedLearner]]
 
 
 class Learners(Protocol):

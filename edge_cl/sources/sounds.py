@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from contextlib import AbstractContextManager
 from typing import NamedTuple
 
 from edge_cl.regions import Layout
@@ -10,13 +9,11 @@ from edge_cl.results import Answer
 from edge_cl.sources.config import WatchConfig
 from edge_cl.sources.frames import Frame
 from edge_cl.sources.judge import Judge
-from edge_cl.sources.learners import WatchedLearner
+from edge_cl.sources.learners import Borrow
 from edge_cl.sources.parts import UNSURE, UNUSUAL, Meaning, Part, Verdict
 from edge_cl.spans.clips import Clip
 from edge_cl.spans.listening import Listener
 from edge_cl.types import Kind, Sample
-
-Borrow = Callable[[], AbstractContextManager[WatchedLearner]]
 
 _TEACHABLE_SECONDS = 10
 """A short sound stays the current frame this long, for its owner to reach the button. Then the background is."""

@@ -161,7 +161,7 @@ def reading(learner: Path, choice: Choice, is_running: bool = False) -> Iterator
         with closing(watchfile.connect(path if path.exists() else None)) as database:
             yield Timeline(database, choice, is_running)
     except sqlite3.Error as error:
-        raise StorageError(f"The history in {path} cannot be read ({error}). Delete that file.") from None
+        raise StorageError(f"The history in {path} cannot be read ({error}). Delete that file.", path=path) from None
 
 
 def write_csv(file: TextIO, spans: Iterable[StateSpan], with_numbers: bool) -> None:

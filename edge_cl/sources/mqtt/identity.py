@@ -1,6 +1,5 @@
 """Under which topic a watch publishes. Home Assistant's entities are named after it, so it is chosen once and kept."""
 
-import json
 import re
 import secrets
 import socket
@@ -8,12 +7,9 @@ import time
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock
-
-from edge_cl.errors import StorageError
 from edge_cl.sources.config import MqttConfig
 from edge_cl.sources.mqtt.connection import connected, run_until
-from edge_cl.sources.private import write_private
+from edge_cl.sources.private import PrivateFile
 
 _RIVAL_SECONDS = 0.5
 
@@ -22,25 +18,21 @@ class Installation:
     """The id of a home folder, and the topic that each of its watches has taken."""
 
     def __init__(self, folder: Path) -> None:
-        self._path = folder / ".installation.json"
-        self._lock = FileLock(self._path.with_suffix(".lock"), mode=0o600)  # several processes may watch from one home
-        with self._lock:
-            if not self._path.exists():
-                self._write({"id": secrets.token_hex(4), "topics": {}})
-        self.id: str = self._read()["id"]
+        self._file = PrivateFile(folder / ".installation.json", "Restore it, or delete it for new entities.")
+        with self._file.editing() as stored:
+            self.id: str = stored.setdefault("id", secrets.token_hex(4))
 
     def topic(self, config: MqttConfig, name: str) -> str | None:
         """The topic that is configured, or that was taken earlier."""
-        return f"{config.topic}/{name}" if config.topic else self._read()["topics"].get(name)
+        return f"{config.topic}/{name}" if config.topic else self._file.read().get("topics", {}).get(name)
 
     def take_topic(self, config: MqttConfig, name: str) -> str:
         """Take `edge-cl/HOST/NAME`, unless the broker says that it is another board's of the same host name."""
         topic = usual_topic(name)
         if self._claim(config, f"{topic}/owner") != self.id:
             topic = usual_topic(name, f"-{self.id}")
-        with self._lock:
-            stored = self._read()
-            self._write(stored | {"topics": stored["topics"] | {name: topic}})
+        with self._file.editing() as stored:
+            stored.setdefault("topics", {})[name] = topic
         return topic
 
     def _claim(self, config: MqttConfig, topic: str) -> str:
@@ -59,15 +51,6 @@ class Installation:
             while time.monotonic() < deadline and not client.loop(0.1):
                 pass
         return owners[-1] if owners else self.id
-
-    def _read(self) -> dict[str, Any]:
-        try:
-            return json.loads(self._path.read_bytes())
-        except (OSError, ValueError):
-            raise StorageError(f"{self._path} cannot be read. Restore it, or delete it for new entities.") from None
-
-    def _write(self, stored: dict[str, Any]) -> None:
-        write_private(self._path, json.dumps(stored))
 
 
 def usual_topic(name: str, suffix: str = "") -> str:
