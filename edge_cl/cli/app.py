@@ -1,10 +1,8 @@
 """The table of commands. Only the module of the command that runs is imported, so that each starts quickly."""
 
-import os
 import sys
 from collections.abc import Iterator, Mapping
 from importlib import import_module
-from pathlib import Path
 from typing import Any
 
 import click
@@ -56,7 +54,5 @@ class _App(click.Group):
 
 @click.group(cls=_App, commands=_Commands(), params=[o.HOME], context_settings={"max_content_width": 120})
 @click.version_option(package_name="edge-cl", message="%(prog)s %(version)s")
-def app(home: Path | None) -> None:
+def app() -> None:
     """Teach a small device from pictures, sounds, sentences and sensor readings, one sample at a time."""
-    if home is not None:
-        os.environ["EDGE_CL_HOME"] = str(home)

@@ -4,7 +4,7 @@ import sys
 from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from click import IntRange, Option
 
@@ -14,12 +14,10 @@ from edge_cl.cli.learners import AnyLearner, Place
 from edge_cl.cli.output import note, say, show, show_json, table, track
 from edge_cl.cli.samples import all_usable, gather, with_notes
 from edge_cl.cli.stopping import orderly_stop
+from edge_cl.datasets.items import Data, Item
 from edge_cl.errors import InputError
 from edge_cl.importing import reading_for
-
-if TYPE_CHECKING:
-    from edge_cl.datasets.items import Data, Item
-    from edge_cl.results import Answer
+from edge_cl.results import Answer
 
 
 @o.command(
@@ -40,18 +38,17 @@ def predict(
     remember: bool,
     drawing: Path | None,
     region: str | None,
-    home: Path | None,
     as_json: bool,
     json_lines: bool,
     **given: Any,
 ) -> None:
     """Ask a learner about samples."""
-    place = Place(name, home)
+    place = Place(name)
     with orderly_stop(), place.open_to_ask() as learner:
         data = _unlabelled(given, place, learner)
         draw = _drawer(drawing, data, learner, region, given["paths"]) if drawing else None
 
-        def answer(item: "Item") -> tuple[dict[str, Any], list[str]]:
+        def answer(item: Item) -> tuple[dict[str, Any], list[str]]:
             found = learner.predict(item.sample, remember, region=region)
             if draw:
                 draw(item, found)
@@ -64,12 +61,12 @@ def predict(
 
 
 @o.command(o.NAME, o.PATHS, o.REGION, *o.SAMPLES, *o.TABLES, *o.COMMON, o.JSON_LINES)
-def embed(name: str, home: Path | None, as_json: bool, json_lines: bool, **given: Any) -> None:
+def embed(name: str, as_json: bool, json_lines: bool, **given: Any) -> None:
     """Print the embedding of each sample, as a line of numbers."""
-    place = Place(name, home)
+    place = Place(name)
     with place.open_to_ask() as learner:
 
-        def answer(item: "Item") -> tuple[dict[str, Any], list[str]]:
+        def answer(item: Item) -> tuple[dict[str, Any], list[str]]:
             embedding = learner.embed(item.sample, region=given["region"])
             return {"embedding": embedding}, [",".join(map(str, embedding))]
 
@@ -79,9 +76,9 @@ def embed(name: str, home: Path | None, as_json: bool, json_lines: bool, **given
 @o.command(
     o.NAME, o.PATHS, Option(["--top"], type=IntRange(1), help="Show only this many."), *o.SAMPLES, *o.TABLES, *o.COMMON
 )
-def rank(name: str, top: int | None, home: Path | None, as_json: bool, **given: Any) -> None:
+def rank(name: str, top: int | None, as_json: bool, **given: Any) -> None:
     """Order candidates, best first. Vote on them with feedback."""
-    place = Place(name, home)
+    place = Place(name)
     with place.open_to_ask() as learner:
         items = all_usable(_unlabelled(given, place, learner), limits.ANSWERS)
         ranked = [(entry, items[entry.index]) for entry in learner.rank([item.sample for item in items])[:top]]
@@ -89,15 +86,15 @@ def rank(name: str, top: int | None, home: Path | None, as_json: bool, **given: 
     show([asdict(entry) | _whence(item) for entry, item in ranked], as_json, *lines)
 
 
-def _unlabelled(given: dict[str, Any], place: Place, learner: AnyLearner) -> "Data":
+def _unlabelled(given: dict[str, Any], place: Place, learner: AnyLearner) -> Data:
     data = gather(given, reading_for(given, learner.status(), labelled=False))
     place.load_backbone(learner)
     return data
 
 
 def _drawer(
-    drawing: Path, data: "Data", learner: AnyLearner, region: str | None, paths: tuple[Path, ...]
-) -> Callable[["Item", "Answer"], None]:
+    drawing: Path, data: Data, learner: AnyLearner, region: str | None, paths: tuple[Path, ...]
+) -> Callable[[Item, Answer], None]:
     from edge_cl.cli.heat_map import draw
     from edge_cl.regions import Layout
 
@@ -110,7 +107,7 @@ def _drawer(
 
 
 def _answer_each(
-    data: "Data", answer: Callable[["Item"], tuple[dict[str, Any], list[str]]], as_json: bool, json_lines: bool
+    data: Data, answer: Callable[[Item], tuple[dict[str, Any], list[str]]], as_json: bool, json_lines: bool
 ) -> None:
     """Like `cat`: go on past a bad sample, and fail at the end."""
     results, failed = [], False
@@ -137,17 +134,17 @@ def _answer_each(
         sys.exit(1)
 
 
-def _whence(item: "Item") -> dict[str, str]:
+def _whence(item: Item) -> dict[str, str]:
     return {"origin": item.origin} | ({"text": item.sample} if isinstance(item.sample, str) else {})
 
 
-def _shown(item: "Item") -> str:
+def _shown(item: Item) -> str:
     if not isinstance(item.sample, str) or "\n" in item.sample or len(item.sample) > 200:
         return item.origin
     return item.sample
 
 
-def _describe(answer: "Answer") -> str:
+def _describe(answer: Answer) -> str:
     if answer.value is not None:
         verdict = f"{answer.value:.6g}"
         verdict += f" ({answer.low:.4g} to {answer.high:.4g})" if answer.low is not None else ""

@@ -7,17 +7,17 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from click import Argument, IntRange, Option
 
 from edge_cl.cli import options as o
 from edge_cl.cli.isolation import isolated
-from edge_cl.cli.output import downloading, note, show, table
+from edge_cl.cli.learners import fetch_backbone
+from edge_cl.cli.output import note, show, table
+from edge_cl.devices import AUTO, load_profile
+from edge_cl.home import Home
 from edge_cl.kinds import kind_named
-
-if TYPE_CHECKING:
-    from edge_cl.types import Kind, Sample
+from edge_cl.types import Kind, Sample
 
 
 @dataclass(frozen=True)
@@ -44,20 +44,17 @@ class Measured:
     o.DEVICE,
     *o.COMMON,
 )
-def bench(backbones: tuple[str, ...], samples: int, device: str | None, home: Path | None, as_json: bool) -> None:
+def bench(backbones: tuple[str, ...], samples: int, device: str | None, as_json: bool) -> None:
     """Measure how long a lesson and a prediction take on this board, and how much memory they need.
 
     BACKBONES are names or model folders; else this board's picture backbone.
     """
-    from edge_cl.devices import AUTO, load_profile
-    from edge_cl.home import Home
-
     profile = load_profile(device or AUTO)
-    learners = Home(home)
+    learners = Home()
     learners.create()
     results = []
     for name in backbones or [profile.backbone_for("picture")]:
-        isolated(_fetch, name, profile.name)
+        isolated(fetch_backbone, name, profile.name)
         note(f"Measuring {name}…")
         with tempfile.TemporaryDirectory(prefix=".bench-", dir=learners.folder) as scratch:
             results.append(isolated(_measure, name, profile.name, Path(scratch, "bench.db"), samples))
@@ -80,18 +77,9 @@ def bench(backbones: tuple[str, ...], samples: int, device: str | None, home: Pa
     )
 
 
-def _fetch(name: str, device: str) -> None:
-    from edge_cl.backbones import open_backbone
-    from edge_cl.devices import load_profile
-
-    with downloading() as report:
-        open_backbone(name, load_profile(device)).load(report)
-
-
 def _measure(name: str, device: str, path: Path, count: int) -> Measured:
     from edge_cl import Learner
     from edge_cl.backbones import open_backbone
-    from edge_cl.devices import load_profile
 
     start = time.perf_counter()
     with Learner(path, backbone=name, device=device) as learner:
@@ -102,7 +90,7 @@ def _measure(name: str, device: str, path: Path, count: int) -> Measured:
     return Measured(name, runtime, load_seconds, learn, predict, _peak_mib())
 
 
-def _time(verb: Callable[["Sample", int], object], kind: "Kind", indices: range) -> Timing:
+def _time(verb: Callable[[Sample, int], object], kind: Kind, indices: range) -> Timing:
     times = []
     for index in indices:
         sample = kind_named(kind).example(index)

@@ -10,15 +10,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
+from edge_cl import devices
 from edge_cl.cli import options as o
 from edge_cl.cli.isolation import isolated
 from edge_cl.cli.output import count, show, table
+from edge_cl.devices import Profile
 from edge_cl.errors import BackboneError, EdgeCLError
-
-if TYPE_CHECKING:
-    from edge_cl.devices import Profile
+from edge_cl.home import Home
 
 _DEVICE_FILES = Path("/dev")
 _THROTTLED = Path("/sys/devices/platform/soc/soc:firmware/get_throttled")
@@ -38,10 +38,8 @@ class Finding:
 
 
 @o.command(o.DEVICE, *o.COMMON)
-def doctor(device: str | None, home: Path | None, as_json: bool) -> None:
+def doctor(device: str | None, as_json: bool) -> None:
     """Check this board's runtimes, models, disk and camera, and say how to mend what fails."""
-    from edge_cl import devices
-
     try:
         profile = devices.load_profile(device or devices.AUTO)
         board = devices.board_name() or platform.machine()
@@ -49,7 +47,7 @@ def doctor(device: str | None, home: Path | None, as_json: bool) -> None:
     except EdgeCLError as error:
         profile = devices.load_profile(devices.detect())
         findings = [Finding("device", "failed", str(error))]
-    findings += [*_runtimes(profile), *_models(profile), _disk(home), _camera(), *_power()]
+    findings += [*_runtimes(profile), *_models(profile), _disk(), _camera(), *_power()]
 
     rows: list[tuple[str, str, str]] = []
     for finding in findings:
@@ -61,7 +59,7 @@ def doctor(device: str | None, home: Path | None, as_json: bool) -> None:
         sys.exit(1)
 
 
-def _runtimes(profile: "Profile") -> Iterator[Finding]:
+def _runtimes(profile: Profile) -> Iterator[Finding]:
     from edge_cl.backbones import installed_runtimes
 
     installed = installed_runtimes()
@@ -96,7 +94,7 @@ def _version(module: str) -> str:
     return f"{package} {getattr(sys.modules[package], '__version__', '')}".strip()
 
 
-def _models(profile: "Profile") -> Iterator[Finding]:
+def _models(profile: Profile) -> Iterator[Finding]:
     from edge_cl.backbones import CATALOGUE, is_cached, models_folder
 
     for folder in sorted(manifest.parent for manifest in models_folder().glob("[!.]*/model.json")):
@@ -116,7 +114,7 @@ def _can_run(runtimes: tuple[str, ...]) -> bool:
     return bool(set(runtimes) & set(installed_runtimes()))
 
 
-def _model(folder: Path, profile: "Profile", remedy: str) -> Finding:
+def _model(folder: Path, profile: Profile, remedy: str) -> Finding:
     try:
         if isolated(_loads, folder, profile):
             return Finding("model", "ok", f"{folder.name} is intact, and computes its reference output")
@@ -125,7 +123,7 @@ def _model(folder: Path, profile: "Profile", remedy: str) -> Finding:
     return Finding("model", "note", f"{folder.name} is for a runtime that is not installed")
 
 
-def _loads(folder: Path, profile: "Profile") -> bool:
+def _loads(folder: Path, profile: Profile) -> bool:
     from edge_cl.backbones import open_backbone
     from edge_cl.backbones.folder import read_folder
 
@@ -136,10 +134,8 @@ def _loads(folder: Path, profile: "Profile") -> bool:
     return True
 
 
-def _disk(chosen: Path | None) -> Finding:
-    from edge_cl.home import Home
-
-    home = Home(chosen)
+def _disk() -> Finding:
+    home = Home()
     try:
         nearest = next(folder for folder in (home.folder, *home.folder.parents) if folder.exists())
         free = shutil.disk_usage(nearest).free

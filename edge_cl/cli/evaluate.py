@@ -3,23 +3,20 @@
 import sys
 from collections import Counter
 from collections.abc import Iterator
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from edge_cl.cli import options as o
 from edge_cl.cli.importing import SKIPPED_STATUS, Skips
 from edge_cl.cli.learners import AnyLearner, Place
 from edge_cl.cli.output import count, note, show, table, track
 from edge_cl.cli.samples import gather, with_notes
+from edge_cl.datasets.items import Data
 from edge_cl.errors import InputError, StateError, quote
 from edge_cl.importing import reading_for
 from edge_cl.regions import Layout
+from edge_cl.results import Answer
 
-if TYPE_CHECKING:
-    from edge_cl.datasets.items import Data
-    from edge_cl.results import Answer
-
-Answered = Iterator[tuple[Any, "Answer"]]
+Answered = Iterator[tuple[Any, Answer]]
 Scored = tuple[dict[str, Any], list[str]]
 
 _LABELS_SHOWN = 20
@@ -36,9 +33,9 @@ _CONFUSIONS_SHOWN = 5
     *o.LABELLED_TABLES,
     *o.COMMON,
 )
-def evaluate(name: str, strict: bool, home: Path | None, as_json: bool, **given: Any) -> None:
+def evaluate(name: str, strict: bool, as_json: bool, **given: Any) -> None:
     """Score a learner on labelled samples. It learns nothing from them."""
-    place, skips = Place(name, home), Skips()
+    place, skips = Place(name), Skips()
     with place.open() as learner:
         status = learner.status()
         if not status.lessons:
@@ -56,7 +53,7 @@ def evaluate(name: str, strict: bool, home: Path | None, as_json: bool, **given:
         sys.exit(SKIPPED_STATUS)
 
 
-def _ask(learner: AnyLearner, data: "Data", skips: Skips, region: str | None) -> Answered:
+def _ask(learner: AnyLearner, data: Data, skips: Skips, region: str | None) -> Answered:
     """Each right label with the learner's answer; at least one."""
     answered = False
     for item in track(with_notes(data), "Evaluating", data.total):

@@ -20,7 +20,6 @@ from edge_cl.fleet import programs
 from edge_cl.home import Home, check_name
 
 _BOARD = Argument(["board"])
-_FILE = Argument(["file"], type=o.PATH)
 _SHOWN_LABELS = 10
 
 
@@ -30,22 +29,22 @@ _SHOWN_LABELS = 10
     Option(["--cautious"], is_flag=True, help="Leave out what contradicts this learner or makes it worse."),
     *o.COMMON,
 )
-def merge(name: str, other: str, cautious: bool, home: Path | None, as_json: bool) -> None:
+def merge(name: str, other: str, cautious: bool, as_json: bool) -> None:
     """Add what another learner knows. OTHER is its name, its file, a backup, or a file from `share`."""
-    place = Place(name, home)
+    place = Place(name)
     with place.open() as learner, ExitStack() as stack:
         source: Any = Path(other)
         if other in place.home.names():  # Its file cannot be read while a server holds it.
-            source = learner if other == place.name else stack.enter_context(Place(other, home).open())
+            source = learner if other == place.name else stack.enter_context(Place(other).open())
         merged = learner.merge(source, cautious=cautious)
     way_back = [f"To take it back: edge-cl rollback {name} {merged.snapshot}"] if merged.snapshot else []
     show(merged, as_json, *_describe_merge(asdict(merged)), *way_back)
 
 
-@o.command(o.NAME, _FILE, *o.COMMON)
-def share(name: str, file: Path, home: Path | None, as_json: bool) -> None:
+@o.command(o.NAME, o.FILE, *o.COMMON)
+def share(name: str, file: Path, as_json: bool) -> None:
     """Write what a learner knows to a file for `merge`, without its samples and history."""
-    with Place(name, home).open() as learner:
+    with Place(name).open() as learner:
         learner.share(file)
     size = file.stat().st_size
     show({"file": file, "bytes": size}, as_json, f"Wrote what {name} knows to {file} ({size:,} bytes).")
@@ -67,17 +66,17 @@ def demo(as_json: bool) -> None:
     Option(["--port"], type=IntRange(1, 65535), default=8471, show_default=True),
     o.HOME,
 )
-def link(address: str, port: int, home: Path | None) -> None:
+def link(address: str, port: int) -> None:
     """Run the fleet's SuperLink until Ctrl-C. Without --address, only this machine can reach it."""
     if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9.-]*", address) or address == "0.0.0.0":
         raise InputError(f"--address is {quote(address)}. Give what boards call this machine, such as hub.local.")
-    programs.link(_prepared(home), address, port).become()
+    programs.link(_prepared(), address, port).become()
 
 
-@o.command(_BOARD, _FILE, *o.COMMON)
-def invite(board: str, file: Path, home: Path | None, as_json: bool) -> None:
+@o.command(_BOARD, o.FILE, *o.COMMON)
+def invite(board: str, file: Path, as_json: bool) -> None:
     """On the link: admit a board, and write the secret file that its node needs."""
-    board, folder = check_name(board), _prepared(home)
+    board, folder = check_name(board), _prepared()
     with open(file, "x", opener=lambda path, flags: os.open(path, flags, 0o600)) as output:
         try:
             json.dump(programs.control(folder, "invite", board), output)
@@ -88,26 +87,26 @@ def invite(board: str, file: Path, home: Path | None, as_json: bool) -> None:
 
 
 @o.command(_BOARD, *o.COMMON)
-def remove(board: str, home: Path | None, as_json: bool) -> None:
+def remove(board: str, as_json: bool) -> None:
     """On the link: shut a board out. What it has shared stays with the others."""
-    programs.control(_prepared(home), "remove", check_name(board))
+    programs.control(_prepared(), "remove", check_name(board))
     show({}, as_json, f"{board} is no longer in the fleet.")
 
 
 @o.command(*o.COMMON)
-def boards(home: Path | None, as_json: bool) -> None:
+def boards(as_json: bool) -> None:
     """On the link: list the boards, and whether each is online."""
-    online = programs.control(_prepared(home), "boards")
+    online = programs.control(_prepared(), "boards")
     show(online, as_json, *table(["board", "online"], [(name, "yes" if on else "no") for name, on in online.items()]))
 
 
 @o.command(Argument(["invitation"], type=o.PATH), Argument(["names"], nargs=-1, required=True), o.HOME)
-def node(invitation: Path, names: tuple[str, ...], home: Path | None) -> None:
+def node(invitation: Path, names: tuple[str, ...]) -> None:
     """On a board: share these learners, and no others, until Ctrl-C."""
-    places = [Place(name, home) for name in names]
+    places = [Place(name) for name in names]
     for place in places:
         place.require()
-    program = programs.node(Home(home).folder, invitation, [place.name for place in places])
+    program = programs.node(Home().folder, invitation, [place.name for place in places])
     programs.install(note)
     program.become()
 
@@ -118,13 +117,13 @@ def node(invitation: Path, names: tuple[str, ...], home: Path | None) -> None:
     *o.COMMON,
     name="round",
 )
-def run_round(name: str, timeout: float, home: Path | None, as_json: bool) -> None:
+def run_round(name: str, timeout: float, as_json: bool) -> None:
     """On the link: gather what the boards' learner NAME knows, merge it, and hand it back."""
-    reports = programs.control(_prepared(home), "round", check_name(name), timeout)
+    reports = programs.control(_prepared(), "round", check_name(name), timeout)
     show(reports, as_json, *_describe_round(reports))
 
 
-@o.command(Argument(["folder"], type=o.PATH), _FILE, o.JSON)
+@o.command(Argument(["folder"], type=o.PATH), o.FILE, o.JSON)
 def combine(folder: Path, file: Path, as_json: bool) -> None:
     """Merge a folder of files from `share` into one, as a round does."""
     from edge_cl.fleet.combining import combine_files
@@ -141,9 +140,9 @@ fleet = click.Group(
 )
 
 
-def _prepared(home: Path | None) -> Path:
+def _prepared() -> Path:
     programs.install(note)
-    return Home(home).folder
+    return Home().folder
 
 
 def _describe_round(reports: Mapping[str, Any]) -> Iterator[str]:

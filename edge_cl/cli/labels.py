@@ -1,6 +1,5 @@
 """`rename`, `merge-labels`, `protect`, `unprotect`, `forget` and `unlearn`."""
 
-from pathlib import Path
 from typing import Any
 
 from click import Argument
@@ -17,41 +16,41 @@ _OLD_AND_NEW = Argument(["old"]), Argument(["new"])
 
 
 @o.command(o.NAME, *_OLD_AND_NEW, o.GROUP, *o.COMMON)
-def rename(name: str, old: str, new: str, group: str | None, home: Path | None, as_json: bool) -> None:
+def rename(name: str, old: str, new: str, group: str | None, as_json: bool) -> None:
     """Give a label another name."""
-    with Place(name, home).open() as learner:
+    with Place(name).open() as learner:
         learner.rename(old, new, group=group)
     show({}, as_json, f"Renamed {quote(old)} to {quote(new)}.")
 
 
 @o.command(o.NAME, *_OLD_AND_NEW, o.GROUP, *o.COMMON)
-def merge_labels(name: str, old: str, new: str, group: str | None, home: Path | None, as_json: bool) -> None:
+def merge_labels(name: str, old: str, new: str, group: str | None, as_json: bool) -> None:
     """Join the label OLD to the label NEW. It can be undone."""
-    with Place(name, home).open() as learner:
+    with Place(name).open() as learner:
         learner.merge_labels(old, new, group=group)
     show({}, as_json, f"The lessons of {quote(old)} now belong to {quote(new)}.")
 
 
 @o.command(o.NAME, o.LABEL, o.GROUP, *o.COMMON)
-def protect(name: str, label: str, group: str | None, home: Path | None, as_json: bool) -> None:
+def protect(name: str, label: str, group: str | None, as_json: bool) -> None:
     """Keep a label from fading, and refuse lessons that contradict it."""
-    with Place(name, home).open() as learner:
+    with Place(name).open() as learner:
         learner.protect(label, group=group)
     show({}, as_json, f"{quote(label)} is protected.")
 
 
 @o.command(o.NAME, o.LABEL, o.GROUP, *o.COMMON)
-def unprotect(name: str, label: str, group: str | None, home: Path | None, as_json: bool) -> None:
+def unprotect(name: str, label: str, group: str | None, as_json: bool) -> None:
     """Let a protected label change again."""
-    with Place(name, home).open() as learner:
+    with Place(name).open() as learner:
         learner.unprotect(label, group=group)
     show({}, as_json, f"{quote(label)} is not protected any more.")
 
 
 @o.command(o.NAME, o.LABEL, o.YES, *o.COMMON)
-def forget(name: str, label: str, yes: bool, home: Path | None, as_json: bool) -> None:
+def forget(name: str, label: str, yes: bool, as_json: bool) -> None:
     """Erase a label from every file, at once. This is final, and `undo` stops at it."""
-    with Place(name, home).open() as learner:
+    with Place(name).open() as learner:
         confirm(f"Erase {quote(label)} from {name} and all its snapshots? This cannot be undone.", yes)
         learner.forget(label)
     show({}, as_json, f"{name} has forgotten {quote(label)}.")
@@ -67,11 +66,9 @@ def forget(name: str, label: str, yes: bool, home: Path | None, as_json: bool) -
     *o.TABLES,
     *o.COMMON,
 )
-def unlearn(
-    name: str, label: str, group: str | None, region: str | None, home: Path | None, as_json: bool, **given: Any
-) -> None:
+def unlearn(name: str, label: str, group: str | None, region: str | None, as_json: bool, **given: Any) -> None:
     """Teach that things like these samples do not have a label. It can be undone."""
-    place = Place(name, home)
+    place = Place(name)
     with place.open() as learner:
         data = gather(given, reading_for(given, learner.status(), labelled=False, label=None))
         place.load_backbone(learner)

@@ -26,8 +26,8 @@ _POLL_SECONDS = 0.25
 class Place:
     """Where the learner of one name is, or will be."""
 
-    def __init__(self, name: str, folder: Path | None) -> None:
-        self.home = Home(folder)
+    def __init__(self, name: str) -> None:
+        self.home = Home()
         self.path = self.home.path(name)
         self.name = self.path.stem
         self._server: RunningServer | None = None  # The one through which it was last reached.
@@ -61,7 +61,7 @@ class Place:
             with _showing_download(server):
                 if client := self._client(**settings):
                     return client
-        _fetch_backbone(settings)
+        fetch_backbone(settings["backbone"], settings.get("device", "auto"))
         self.home.create()
         learner = Learner(self.path, **settings)
         if not self.home.server():
@@ -85,13 +85,13 @@ class Place:
                 learner.backup(copy)
                 learner = cleanup.enter_context(Learner(copy))
             if "backbone" in settings:
-                _fetch_backbone(settings)
+                fetch_backbone(settings["backbone"], settings.get("device", "auto"))
             return cast(Learner, learner).reteach(new.path, **settings)
 
     def load_backbone(self, learner: AnyLearner) -> None:
         """Show the download that a learner from another machine would else make silently, at its first sample."""
         if server := self._server:
-            with _connect(server) as connection, _showing_download(server):
+            with connect(server) as connection, _showing_download(server):
                 connection.ask("PUT", f"/v1/learners/{percent_encode(self.name)}")
         else:
             with downloading() as report:
@@ -143,15 +143,16 @@ def _can_be_sent(settings: dict[str, Any]) -> bool:
     return settings.get("backbone") in (None, *CATALOGUE) and not Path(settings.get("device", "auto")).suffix
 
 
-def _fetch_backbone(settings: dict[str, Any]) -> None:
+def fetch_backbone(name: str, device: str) -> None:
+    """Load it, and show the download if there is one."""
     from edge_cl.backbones import open_backbone
     from edge_cl.devices import load_profile
 
     with downloading() as report:
-        open_backbone(settings["backbone"], load_profile(settings.get("device", "auto"))).load(report)
+        open_backbone(name, load_profile(device)).load(report)
 
 
-def _connect(server: RunningServer) -> "closing[Connection]":
+def connect(server: RunningServer) -> "closing[Connection]":
     from edge_cl.client.connection import Connection
 
     return closing(Connection(server.url, server.token, server.certificate))
@@ -163,7 +164,7 @@ def _showing_download(server: RunningServer) -> Iterator[None]:
     answered = threading.Event()
 
     def follow() -> None:
-        with _connect(server) as connection, suppress(EdgeCLError):  # the waiting request reports any failure
+        with connect(server) as connection, suppress(EdgeCLError):  # the waiting request reports any failure
             while not answered.wait(_POLL_SECONDS):
                 for offered in connection.ask("GET", "/v1/backbones"):
                     if (now := offered["download"]) and not answered.is_set():

@@ -23,11 +23,9 @@ _UNKNOWN = "none of its labels"
     o.LIMIT,
     *o.COMMON,
 )
-def lessons(
-    name: str, label: str | None, unknown: bool, suspects: bool, limit: int, home: Path | None, as_json: bool
-) -> None:
+def lessons(name: str, label: str | None, unknown: bool, suspects: bool, limit: int, as_json: bool) -> None:
     """List the lessons that stand, newest first."""
-    with Place(name, home).open() as learner:
+    with Place(name).open() as learner:
         if suspects:
             ids = learner.check().suspects
             found = sorted(learner.lessons(label, ids=ids, unknown=unknown), key=lambda one: ids.index(one.id))
@@ -38,9 +36,9 @@ def lessons(
 
 
 @o.command(o.NAME, Argument(["lesson_id"], metavar="ID"), o.FILE, *o.COMMON)
-def sample(name: str, lesson_id: str, file: Path, home: Path | None, as_json: bool) -> None:
+def sample(name: str, lesson_id: str, file: Path, as_json: bool) -> None:
     """Write a lesson's kept sample to a new file."""
-    with Place(name, home).open() as learner:
+    with Place(name).open() as learner:
         kept = learner.sample(lesson_id)
     file.touch(mode=0o600, exist_ok=False)
     file.write_bytes(kept.content)
@@ -62,23 +60,22 @@ def relabel(
     label: str | None,
     unknown: bool,
     group: str | None,
-    home: Path | None,
     as_json: bool,
     **given: Any,
 ) -> None:
     """Give lessons another label, as one change."""
     if unknown == (label is not None):
         raise UsageError("Give either --label or --unknown.")
-    with Place(name, home).open() as learner:
+    with Place(name).open() as learner:
         right = None if label is None else read_label(label, given, learner.status())
         done = learner.relabel(ids, right, group=group)
     show(done, as_json, f"Relabelled {count(len(done), 'lesson')} as {_UNKNOWN if unknown else quote(right)}.")
 
 
 @o.command(o.NAME, Argument(["new"]), o.BACKBONE, *o.HEAD, *o.SETTINGS, *o.COMMON)
-def reteach(name: str, new: str, home: Path | None, as_json: bool, **given: Any) -> None:
+def reteach(name: str, new: str, as_json: bool, **given: Any) -> None:
     """Make a new learner from the kept samples, as with another backbone or crop."""
-    done = Place(name, home).reteach(Place(new, home), given_settings(given))
+    done = Place(name).reteach(Place(new), given_settings(given))
     note(*(f"Skipped kept sample {one.index + 1}: {one.reason}" for one in done.skipped))
     note(*filter(None, [done.advice]))
     show(done, as_json, f"Created {new} from {count(done.lessons, 'kept sample')} of {name}.")

@@ -1,7 +1,6 @@
 """`status`, `check`, `list`, `history` and `snapshots`: commands that only look."""
 
 from dataclasses import asdict
-from pathlib import Path
 from typing import Any
 
 from click import Option
@@ -16,9 +15,9 @@ from edge_cl.results import Check, Status
 
 
 @o.command(o.NAME, *o.COMMON)
-def status(name: str, home: Path | None, as_json: bool) -> None:
+def status(name: str, as_json: bool) -> None:
     """Show a learner's settings, its labels, and how it is doing."""
-    with Place(name, home).open() as learner:
+    with Place(name).open() as learner:
         found, checked = _look_at(learner)
     facts = [
         ("Lessons", f"{found.lessons:,}, of which the last {count(found.undoable, 'change')} can be undone"),
@@ -45,9 +44,9 @@ def status(name: str, home: Path | None, as_json: bool) -> None:
 
 
 @o.command(o.NAME, *o.COMMON)
-def check(name: str, home: Path | None, as_json: bool) -> None:
+def check(name: str, as_json: bool) -> None:
     """Say how well a learner knows its labels now, which lessons look wrong, and what to teach next."""
-    with Place(name, home).open() as learner:
+    with Place(name).open() as learner:
         found, alarm = learner.check(), learner.status().alarm
         suspects = sorted(learner.lessons(ids=found.suspects), key=lambda one: found.suspects.index(one.id))
     lines = [describe_check(found), *([describe_alarm(name, alarm)] if alarm else [])]
@@ -69,14 +68,14 @@ def check(name: str, home: Path | None, as_json: bool) -> None:
 
 
 @o.command(*o.COMMON, name="list")
-def list_(home: Path | None, as_json: bool) -> None:
+def list_(as_json: bool) -> None:
     """List the learners."""
-    folder = Home(home)
+    folder = Home()
     results: list[dict[str, Any]] = []
     rows, problems = [], []
     for name in folder.names():
         try:
-            with Place(name, home).open() as learner:
+            with Place(name).open() as learner:
                 found, checked = _look_at(learner)
         except EdgeCLError as error:
             results.append({"name": name, "problem": str(error)})
@@ -93,17 +92,17 @@ def list_(home: Path | None, as_json: bool) -> None:
 @o.command(
     o.NAME, o.LIMIT, Option(["--grouped"], is_flag=True, help="Show a group, such as an import, as one."), *o.COMMON
 )
-def history(name: str, limit: int, grouped: bool, home: Path | None, as_json: bool) -> None:
+def history(name: str, limit: int, grouped: bool, as_json: bool) -> None:
     """Show the latest lessons, alarms, rollbacks and other events."""
-    with Place(name, home).open() as learner:
+    with Place(name).open() as learner:
         events = learner.history(limit or None, grouped)
     show(events, as_json, *(event_table(events) if events else [f"Nothing has happened to {name} yet."]))
 
 
 @o.command(o.NAME, *o.COMMON)
-def snapshots(name: str, home: Path | None, as_json: bool) -> None:
+def snapshots(name: str, as_json: bool) -> None:
     """List the states that a learner can roll back to."""
-    with Place(name, home).open() as learner:
+    with Place(name).open() as learner:
         kept = list(learner.snapshots.values())
     rows = [
         (

@@ -14,9 +14,9 @@ from edge_cl.regions import Layout, effect
 
 
 @o.command(o.NAME, Option(["--backbone"], required=True, help=o.BACKBONE.help), o.TASK, *o.HEAD, *o.SETTINGS, *o.COMMON)
-def create(name: str, home: Path | None, as_json: bool, **given: Any) -> None:
+def create(name: str, as_json: bool, **given: Any) -> None:
     """Create a learner without a lesson, say to rank a feed before the first vote."""
-    place = Place(name, home)
+    place = Place(name)
     if place.exists():
         raise StateError(f"There is already a learner {name}. Choose another name, or use `edge-cl configure`.")
     with place.create(given_settings(given)) as learner:
@@ -25,9 +25,9 @@ def create(name: str, home: Path | None, as_json: bool, **given: Any) -> None:
 
 
 @o.command(o.NAME, *o.SETTINGS, *o.COMMON)
-def configure(name: str, home: Path | None, as_json: bool, **given: Any) -> None:
+def configure(name: str, as_json: bool, **given: Any) -> None:
     """Change a learner's settings, and show them."""
-    with Place(name, home).open() as learner:
+    with Place(name).open() as learner:
         before = learner.status()
         if settings := given_settings(given):
             learner.configure(**settings)
@@ -39,9 +39,9 @@ def configure(name: str, home: Path | None, as_json: bool, **given: Any) -> None
 
 
 @o.command(o.NAME, o.YES, *o.COMMON)
-def delete(name: str, yes: bool, home: Path | None, as_json: bool) -> None:
+def delete(name: str, yes: bool, as_json: bool) -> None:
     """Delete a learner, with its snapshots."""
-    place = Place(name, home)
+    place = Place(name)
     place.require()
     confirm(f"Delete {name} and all that it has learned?", yes)
     place.delete()
@@ -49,9 +49,9 @@ def delete(name: str, yes: bool, home: Path | None, as_json: bool) -> None:
 
 
 @o.command(o.NAME, o.FILE, *o.COMMON)
-def backup(name: str, file: Path, home: Path | None, as_json: bool) -> None:
+def backup(name: str, file: Path, as_json: bool) -> None:
     """Write a learner to one portable file, also while the server runs. In a folder, it is NAME.backup."""
-    place = Place(name, home)
+    place = Place(name)
     target = file / f"{place.name}.backup" if file.is_dir() else file
     if target.resolve().parent == place.home.folder.resolve() and target.suffix == ".db" and target.exists():
         raise StateError(f"{target} is a learner. Write the backup somewhere else.")
@@ -67,9 +67,9 @@ def backup(name: str, file: Path, home: Path | None, as_json: bool) -> None:
     Option(["--replace"], is_flag=True, help="Overwrite the learner of that name."),
     *o.COMMON,
 )
-def restore(name: str, file: Path, replace: bool, home: Path | None, as_json: bool) -> None:
+def restore(name: str, file: Path, replace: bool, as_json: bool) -> None:
     """Make a learner from a backup."""
-    place = Place(name, home)
+    place = Place(name)
     if place.exists() and not replace:
         raise StateError(f"There is already a learner {name}. Choose another name, or overwrite it with --replace.")
     place.restore(file, replace)
@@ -85,9 +85,9 @@ def restore(name: str, file: Path, replace: bool, home: Path | None, as_json: bo
     Option(["--labelmap"], is_flag=True, help="Also write the labels to labelmap.txt beside it."),
     *o.COMMON,
 )
-def freeze(name: str, file: Path, frigate: bool, labelmap: bool, home: Path | None, as_json: bool) -> None:
+def freeze(name: str, file: Path, frigate: bool, labelmap: bool, as_json: bool) -> None:
     """Write the learner as it stands to one .onnx or .tflite file, which runs without edge-cl."""
-    place = Place(name, home)
+    place = Place(name)
     with place.open() as learner:
         place.load_backbone(learner)
         frozen = learner.freeze(file, frigate=frigate, labelmap=labelmap)

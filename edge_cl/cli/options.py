@@ -1,5 +1,6 @@
 """Arguments and options that several commands share."""
 
+import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -27,7 +28,7 @@ def _number(option: str, text: str) -> float:
         raise InputError(f"{option} has {quote(text)} in place of a number.") from None
 
 
-def _box(option: str, text: str) -> list[float]:
+def read_box(option: str, text: str) -> list[float]:
     return [] if text == "none" else [_number(option, side) for side in text.split(",")]
 
 
@@ -43,7 +44,7 @@ def _head_options(option: str, texts: tuple[str, ...]) -> dict[str, object]:
 
 
 def _regions(option: str, texts: tuple[str, ...]) -> dict[str, object]:
-    return {} if texts == ("none",) else _named(option, texts, _box)
+    return {} if texts == ("none",) else _named(option, texts, read_box)
 
 
 def _share_or_auto(name: str, meaning: str) -> Option:
@@ -74,7 +75,14 @@ FILE = Argument(["file"], type=PATH)
 IDS = Argument(["ids"], nargs=-1, required=True, metavar="ID...")
 PATHS = Argument(["paths"], nargs=-1, type=PATH, metavar="[DATA]...")
 
-HOME = Option(["--home"], type=PATH, metavar="FOLDER", help="Where learners are; else EDGE_CL_HOME, else your data.")
+HOME = Option(
+    ["--home"],
+    type=PATH,
+    callback=_read_by(lambda _, folder: os.environ.update(EDGE_CL_HOME=str(folder))),
+    expose_value=False,
+    metavar="FOLDER",
+    help="Where learners are; else EDGE_CL_HOME, else your data.",
+)
 JSON = Option(["--json", "as_json"], is_flag=True, help="Print the result as JSON.")
 COMMON = HOME, JSON
 JSON_LINES = Option(["--jsonl", "json_lines"], is_flag=True, help="Print each result at once, as one line of JSON.")
@@ -114,7 +122,7 @@ SETTINGS = (
     Option(["--keep-samples/--no-keep-samples"], default=None, help="Keep small copies, for review and reteach."),
     Option(
         ["--crop"],
-        callback=_read_by(_box),
+        callback=_read_by(read_box),
         metavar="L,T,R,B",
         help="The part of each picture that counts, from 0 to 1; or none.",
     ),

@@ -5,7 +5,7 @@ import threading
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from edge_cl.cli.output import note
 from edge_cl.datasets.items import Data, Item, Reading
@@ -14,15 +14,13 @@ from edge_cl.errors import InputError, quote
 from edge_cl.importing import reading_for
 from edge_cl.kinds import KIND_NAMES, kind_named
 from edge_cl.naming import flatten, match
-
-if TYPE_CHECKING:
-    from edge_cl.results import Status
-    from edge_cl.types import Kind, Label
+from edge_cl.results import Status
+from edge_cl.types import Kind, Label
 
 _SILENT_SECONDS = 3.0
 
 
-def read_label(text: str, parameters: dict[str, Any], status: "Status") -> "Label":
+def read_label(text: str, parameters: dict[str, Any], status: Status) -> Label:
     """A label that was typed, in the learner's spelling and its task's type."""
     from edge_cl.datasets.spelling import Speller
 
@@ -52,12 +50,12 @@ def gather(parameters: dict[str, Any], reading: Reading) -> Data:
         reminder.cancel()
 
 
-def typed_kinds(parameters: dict[str, Any]) -> list["Kind"]:
+def typed_kinds(parameters: dict[str, Any]) -> list[Kind]:
     """The kinds whose options, such as --text, have samples."""
     return [kind for kind in KIND_NAMES if parameters.get(kind)]
 
 
-def _typed(name: "Kind", texts: list[str], reading: Reading) -> Data:
+def _typed(name: Kind, texts: list[str], reading: Reading) -> Data:
     from edge_cl.datasets.spelling import Speller
 
     kind, taken = kind_named(name), kind_named(reading.kind or name)

@@ -4,7 +4,6 @@ import csv
 from collections.abc import Iterator
 from io import StringIO
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from click import Option, UsageError
 
@@ -13,9 +12,7 @@ from edge_cl.cli import options as o
 from edge_cl.cli.learners import Place
 from edge_cl.cli.output import advancing, note, say, say_fields, show_json
 from edge_cl.cli.stopping import orderly_stop
-
-if TYPE_CHECKING:
-    from edge_cl.results import Span
+from edge_cl.results import Span
 
 
 @o.command(
@@ -26,13 +23,11 @@ if TYPE_CHECKING:
     Option(["--review"], is_flag=True, help="Also list what has no label, and give each span an id for feedback."),
     *o.COMMON,
 )
-def scan(
-    name: str, file: Path, audacity: bool, rate: float | None, review: bool, home: Path | None, as_json: bool
-) -> None:
+def scan(name: str, file: Path, audacity: bool, rate: float | None, review: bool, as_json: bool) -> None:
     """List what is when in a long recording of sound or motion, as CSV."""
     if audacity and as_json:
         raise UsageError("--audacity and --json are two formats. Give one.")
-    place = Place(name, home)
+    place = Place(name)
     with orderly_stop(), place.open_to_ask() as learner:
         place.load_backbone(learner)
         with advancing("Scanning") as progress:
@@ -47,7 +42,7 @@ def scan(
         note("Nothing that was taught is in this recording.")
 
 
-def _table(spans: list["Span"], with_ids: bool) -> Iterator[str]:
+def _table(spans: list[Span], with_ids: bool) -> Iterator[str]:
     rows: list[list[object]] = [["start", "end", "label", "confidence", "id"]]
     rows += ([span.start, span.end, as_cell(span.label), round(span.confidence, 3), span.id] for span in spans)
     for row in rows:
@@ -55,7 +50,7 @@ def _table(spans: list["Span"], with_ids: bool) -> Iterator[str]:
         yield line.getvalue().removesuffix("\r\n")
 
 
-def _label_track(spans: list["Span"]) -> Iterator[list[str]]:
+def _label_track(spans: list[Span]) -> Iterator[list[str]]:
     """Audacity reads start, end and text between tabs, with no header and no quoting."""
     for span in spans:
         yield [f"{span.start:.6f}", f"{span.end:.6f}", span.label or "?"]

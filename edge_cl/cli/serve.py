@@ -35,7 +35,6 @@ def serve(
     certificate: Path | None,
     key: Path | None,
     device: str | None,
-    home: Path | None,
     as_json: bool,
 ) -> None:
     """Serve the page and the HTTP API for all learners, until Ctrl-C."""
@@ -47,7 +46,7 @@ def serve(
     if device is not None:
         devices.load_profile(device)
         os.environ[devices.VARIABLE] = device
-    folder = Home(home)
+    folder = Home()
 
     def started(url: str) -> None:
         lines = [f"edge-cl is at {url}/", f"Its learners are in {folder.folder}. Press Ctrl-C to stop."]

@@ -5,7 +5,6 @@ import sys
 import time
 import tomllib
 from collections.abc import Callable
-from contextlib import closing
 from datetime import datetime
 from io import StringIO
 from pathlib import Path
@@ -15,6 +14,7 @@ import click
 from click import Argument, Option
 
 from edge_cl.cli import options as o
+from edge_cl.cli.learners import connect
 from edge_cl.cli.output import note, show, show_json
 from edge_cl.errors import InputError, NotFoundError, StateError, quote
 from edge_cl.home import Home, check_name
@@ -46,14 +46,14 @@ def source_values(name: str, keys: tuple[str, ...], mqtt: str | None, **given: A
         except tomllib.TOMLDecodeError:
             watch[key] = value
     if isinstance(watch.get("crop"), str):
-        watch["crop"] = _numbers(watch["crop"])
+        watch["crop"] = o.read_box("--crop", watch["crop"])
     if "username" in watch and "password" not in watch:
         watch["password"] = _ask_secret("The source's password")
     return {"watch": {name: watch}} | ({"mqtt": _broker(mqtt)} if mqtt else {})
 
 
 @o.command(o.NAME, Argument(["source"]), *SOURCE_OPTIONS, *o.COMMON, name="add-source")
-def add_source(name: str, home: Path | None, as_json: bool, **given: Any) -> None:
+def add_source(name: str, as_json: bool, **given: Any) -> None:
     """Have the server watch a source, from now on and at every start.
 
     SOURCE is picamera, usb, microphone, an http://, rtsp:// or mqtt:// address, a video or sound file, or a folder.
@@ -63,11 +63,12 @@ def add_source(name: str, home: Path | None, as_json: bool, **given: Any) -> Non
     from edge_cl.sources.config import check_config
     from edge_cl.sources.station import require_libraries
 
-    name, folder = check_name(name), Home(home)
+    name, folder = check_name(name), Home()
     values = source_values(name, **given)
     require_libraries(check_config(values, "the command", Path()))
+    folder.create()
     with AddedSources(folder).editing() as added:
-        is_replaced = name in added["watch"]
+        is_replaced = name in added.setdefault("watch", {})
         if not is_replaced:
             _refuse_if_listed(folder, name)
         added.update(values | {"watch": added["watch"] | values["watch"]})
@@ -85,11 +86,12 @@ def add_source(name: str, home: Path | None, as_json: bool, **given: Any) -> Non
 
 
 @o.command(o.NAME, *o.COMMON, name="remove-source")
-def remove_source(name: str, home: Path | None, as_json: bool) -> None:
+def remove_source(name: str, as_json: bool) -> None:
     """Stop watching a source that was added. Its learner and its history stay."""
-    name, folder = check_name(name), Home(home)
+    name, folder = check_name(name), Home()
+    folder.create()
     with AddedSources(folder).editing() as added:
-        if added["watch"].pop(name, None) is None:
+        if added.setdefault("watch", {}).pop(name, None) is None:
             _refuse_if_listed(folder, name)
             raise NotFoundError(f"No source was added as {quote(name)}. There are {quote(list(added['watch']), 200)}.")
     if _await(folder, name, lambda state: state is None):
@@ -105,14 +107,12 @@ def remove_source(name: str, home: Path | None, as_json: bool) -> None:
     Option(["--totals"], is_flag=True, help="Print how long each state lasted, in place of the spans."),
     *o.COMMON,
 )
-def timeline(
-    name: str, since: str | None, until: str | None, region: str | None, totals: bool, home: Path | None, as_json: bool
-) -> None:
+def timeline(name: str, since: str | None, until: str | None, region: str | None, totals: bool, as_json: bool) -> None:
     """Print what a watch has seen, as CSV: each span of a label or a number, of doubt, or of an outage."""
     from edge_cl import watchfile
     from edge_cl.sources.timeline import Choice, reading, write_csv, write_totals
 
-    learner = Home(home).path(name)
+    learner = Home().path(name)
     if not watchfile.path_of(learner).exists():
         raise NotFoundError(f"{quote(name)} has never been watched here. `edge-cl add-source` begins that.")
     if region is not None:
@@ -158,24 +158,15 @@ def _moment(option: str, text: str | None) -> float | None:
         raise InputError(f"{option} is {quote(text)}, but must be a time such as 2026-05-01, 24h or 7d.") from None
 
 
-def _numbers(text: str) -> list[float] | str:
-    try:
-        return [float(number) for number in text.split(",")]
-    except ValueError:
-        return text
-
-
 def _refuse_if_listed(home: Home, name: str) -> None:
     if _state(home, name):
         raise StateError(f"{quote(name)} is in the file of `serve --watch`. Edit that; the server follows it at once.")
 
 
 def _state(home: Home, name: str) -> dict[str, Any] | None:
-    from edge_cl.client.connection import Connection
-
     if (server := home.server()) is None:
         return None
-    with closing(Connection(server.url, server.token, server.certificate)) as connection:
+    with connect(server) as connection:
         return next((one for one in connection.ask("GET", "/v1/watches")["watches"] if one["name"] == name), None)
 
 

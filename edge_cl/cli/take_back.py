@@ -1,7 +1,5 @@
 """`undo`, `redo`, `retract`, `snapshot`, `delete-snapshot`, `rollback` and `resume`."""
 
-from pathlib import Path
-
 from click import Argument, Option
 
 from edge_cl import limits
@@ -26,17 +24,17 @@ _STEPS = (
     Option(["--group"], help="Take back this group, such as an import, and keep the changes after it."),
     *o.COMMON,
 )
-def undo(name: str, number: int | None, steps: int, group: str | None, home: Path | None, as_json: bool) -> None:
+def undo(name: str, number: int | None, steps: int, group: str | None, as_json: bool) -> None:
     """Take back the last lessons or other changes, exactly. `redo` brings them back."""
-    with Place(name, home).open() as learner:
+    with Place(name).open() as learner:
         events = learner.undo(steps if number is None else number, group)
     show(events, as_json, f"Took back {count(len(events), 'change')}.", *_listed(events))
 
 
 @o.command(o.NAME, *_STEPS, *o.COMMON)
-def redo(name: str, number: int | None, steps: int, home: Path | None, as_json: bool) -> None:
+def redo(name: str, number: int | None, steps: int, as_json: bool) -> None:
     """Bring back what `undo` took, until the next other change."""
-    with Place(name, home).open() as learner:
+    with Place(name).open() as learner:
         events = learner.redo(steps if number is None else number)
     show(events, as_json, f"Brought back {count(len(events), 'change')}.", *_listed(events))
 
@@ -48,9 +46,9 @@ def redo(name: str, number: int | None, steps: int, home: Path | None, as_json: 
     o.GROUP,
     *o.COMMON,
 )
-def retract(name: str, ids: tuple[str, ...], erase: bool, group: str | None, home: Path | None, as_json: bool) -> None:
+def retract(name: str, ids: tuple[str, ...], erase: bool, group: str | None, as_json: bool) -> None:
     """Take back single lessons, all or none, and keep those after them."""
-    with Place(name, home).open() as learner:
+    with Place(name).open() as learner:
         events = learner.retract_many(ids, erase, group=group)
     lines = (f"{'Erased' if erase else 'Took back'} the lesson {event.id} of {quote(event.label)}." for event in events)
     show(events[0] if len(ids) == 1 else events, as_json, *lines)
@@ -59,17 +57,17 @@ def retract(name: str, ids: tuple[str, ...], erase: bool, group: str | None, hom
 
 
 @o.command(o.NAME, Argument(["snapshot_name"], required=False, metavar="[SNAPSHOT]"), *o.COMMON)
-def snapshot(name: str, snapshot_name: str | None, home: Path | None, as_json: bool) -> None:
+def snapshot(name: str, snapshot_name: str | None, as_json: bool) -> None:
     """Keep the present state, to roll back to later."""
-    with Place(name, home).open() as learner:
+    with Place(name).open() as learner:
         kept = learner.snapshot(snapshot_name)
     show(kept, as_json, f"Kept {name} with {count(kept.lessons, 'lesson')} as the snapshot {quote(kept.name, 200)}.")
 
 
 @o.command(o.NAME, _SNAPSHOT, *o.COMMON)
-def delete_snapshot(name: str, snapshot_name: str, home: Path | None, as_json: bool) -> None:
+def delete_snapshot(name: str, snapshot_name: str, as_json: bool) -> None:
     """Delete a snapshot."""
-    with Place(name, home).open() as learner:
+    with Place(name).open() as learner:
         learner.delete_snapshot(snapshot_name)
     show({}, as_json, f"Deleted the snapshot {quote(snapshot_name)}.")
 
@@ -81,9 +79,9 @@ def delete_snapshot(name: str, snapshot_name: str, home: Path | None, as_json: b
     Option(["--keep/--no-keep"], default=True, help="Without it, the state that is replaced expires in time."),
     *o.COMMON,
 )
-def rollback(name: str, snapshot_name: str, dry_run: bool, keep: bool, home: Path | None, as_json: bool) -> None:
+def rollback(name: str, snapshot_name: str, dry_run: bool, keep: bool, as_json: bool) -> None:
     """Return to a snapshot. The state that it replaces is kept as another."""
-    with Place(name, home).open() as learner:
+    with Place(name).open() as learner:
         preview = learner.preview_rollback(snapshot_name)
         regained = f", brings back {preview.regained:,}" if preview.regained else ""
         effect = f"Going back takes away {count(preview.lost, 'lesson')}{regained} and leaves {preview.lessons:,}."
@@ -99,9 +97,9 @@ def rollback(name: str, snapshot_name: str, dry_run: bool, keep: bool, home: Pat
 
 
 @o.command(o.NAME, *o.COMMON)
-def resume(name: str, home: Path | None, as_json: bool) -> None:
+def resume(name: str, as_json: bool) -> None:
     """Go on learning after a drift alarm."""
-    with Place(name, home).open() as learner:
+    with Place(name).open() as learner:
         learner.resume()
     show({}, as_json, f"{name} takes lessons.")
 

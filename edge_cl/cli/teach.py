@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import replace
 from itertools import chain, islice
-from pathlib import Path
 from typing import Any
 
 from click import Argument, Option, UsageError
@@ -48,16 +47,14 @@ _DRY_RUN_SECONDS = 10
     *o.SETTINGS,
     *o.COMMON,
 )
-def learn(
-    name: str, unknown: bool, lesson_id: str | None, strict: bool, home: Path | None, as_json: bool, **given: Any
-) -> None:
+def learn(name: str, unknown: bool, lesson_id: str | None, strict: bool, as_json: bool, **given: Any) -> None:
     """Teach a learner, and create it if it is new.
 
     A folder's sub-folders are the labels; a table's are in its last column. Bad items are listed, and the rest taught.
     """
     if unknown and given["label"] is not None:
         raise UsageError("Give --label or --unknown, not both.")
-    place, settings, skips = Place(name, home), given_settings(given), Skips()
+    place, settings, skips = Place(name), given_settings(given), Skips()
     with orderly_stop(), ExitStack() as cleanup:
         if learner := place.open() if place.exists() else None:
             cleanup.callback(learner.close)
@@ -103,13 +100,11 @@ def learn(
     o.EXACT_LABELS,
     *o.COMMON,
 )
-def feedback(
-    name: str, answer_id: str, label: str | None, unknown: bool, home: Path | None, as_json: bool, **given: Any
-) -> None:
+def feedback(name: str, answer_id: str, label: str | None, unknown: bool, as_json: bool, **given: Any) -> None:
     """Give an earlier answer its right label, without the sample."""
     if unknown == (label is not None):
         raise UsageError("Give either a LABEL or --unknown.")
-    with Place(name, home).open() as learner:
+    with Place(name).open() as learner:
         taught = None if label is None else read_label(label, given, learner.status())
         lesson = learner.feedback(answer_id, taught, group=given["group"])
     show(lesson, as_json, _describe(lesson, name, taught))

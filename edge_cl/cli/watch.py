@@ -7,14 +7,14 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Mapping
-from contextlib import AbstractContextManager, ExitStack, closing, nullcontext, suppress
+from contextlib import AbstractContextManager, ExitStack, nullcontext, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from click import Argument, Option
 
 from edge_cl.cli import options as o
-from edge_cl.cli.learners import Place
+from edge_cl.cli.learners import Place, connect
 from edge_cl.cli.output import note, show
 from edge_cl.cli.sources import SOURCE_OPTIONS, source_values
 from edge_cl.cli.wording import describe_alarm
@@ -34,7 +34,7 @@ if TYPE_CHECKING:
     *SOURCE_OPTIONS,
     *o.COMMON,
 )
-def watch(name: str | None, config: Path | None, home: Path | None, as_json: bool, **given: Any) -> None:
+def watch(name: str | None, config: Path | None, as_json: bool, **given: Any) -> None:
     """Feed a learner from a camera, microphone or folder, and print each change of its answer, until Ctrl-C.
 
     SOURCE is picamera, usb, microphone, an http://, rtsp:// or mqtt:// address, a video or sound file, or a folder.
@@ -44,11 +44,11 @@ def watch(name: str | None, config: Path | None, home: Path | None, as_json: boo
     """
     from edge_cl.sources.station import Station, require_libraries
 
-    chosen, printer, folder = _configuration(name, config, given), _Printer(as_json), Home(home)
+    chosen, printer, folder = _configuration(name, config, given), _Printer(as_json), Home()
     require_libraries(chosen)
     folder.create()
     with ExitStack() as cleanup, suppress(KeyboardInterrupt):
-        station = Station(_OwnLearners(home, cleanup), folder.folder, printer.tell)
+        station = Station(_OwnLearners(cleanup), folder.folder, printer.tell)
         _show_log()
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         with ExitStack() as running:
@@ -87,10 +87,8 @@ def _show_log() -> None:
 
 def _hear_server(server: RunningServer, hear: Callable[[str, str], None], names: list[str]) -> None:
     """Pass on the changes that others make to the learners. Around a gap, anything may have changed."""
-    from edge_cl.client.connection import Connection
-
     while True:
-        with suppress(EdgeCLError), closing(Connection(server.url, server.token, server.certificate)) as connection:
+        with suppress(EdgeCLError), connect(server) as connection:
             for line in connection.lines("/v1/events"):
                 event = json.loads(line.removeprefix(b"data:")) if line.startswith(b"data:") else {}
                 if event.get("type") in ("changed", "ready"):
@@ -104,26 +102,26 @@ def _hear_server(server: RunningServer, hear: Callable[[str, str], None], names:
 class _OwnLearners:
     """Keeps each learner open, or its connection to the server, until the command ends."""
 
-    def __init__(self, home: Path | None, cleanup: ExitStack) -> None:
-        self._home, self._cleanup = home, cleanup
+    def __init__(self, cleanup: ExitStack) -> None:
+        self._cleanup = cleanup
         self._open: dict[str, WatchedLearner] = {}
 
     def exists(self, name: str) -> bool:
-        return Place(name, self._home).exists()
+        return Place(name).exists()
 
     def ensure(self, name: str, settings: Mapping[str, Any]) -> None:
         from edge_cl.learner import Learner
         from edge_cl.sources.learners import LocalLearner, WatchedLearner
 
         if name not in self._open:
-            place = Place(name, self._home)
+            place = Place(name)
             learner = place.open() if place.exists() else place.create(dict(settings))
             self._cleanup.callback(learner.close)
             self._open[name] = LocalLearner(learner) if isinstance(learner, Learner) else WatchedLearner(learner)
 
     def delete(self, name: str) -> None:
         self._open.pop(name).verbs.close()
-        Place(name, self._home).delete()
+        Place(name).delete()
 
     def borrow(self, name: str) -> AbstractContextManager["WatchedLearner"]:
         return nullcontext(self._open[name])

@@ -36,10 +36,14 @@ def read_table(lines: Lines, options: TableOptions, suffix: str = "") -> Table:
         texts = lines.first() or [""]
     if _is_json(texts, suffix):
         return read_json(lines)
-    if options.separator or options.header_line is not None or has_header(texts[0]):
-        return read_delimited(lines, options)
+    return read_log(lines) if _is_log(lines, texts[0], options) else read_delimited(lines, options)
+
+
+def _is_log(lines: Lines, first: str, options: TableOptions) -> bool:
+    if options.separator or options.header_line is not None or has_header(first):
+        return False
     refuse_other_formats(lines)
-    return read_log(lines) if is_log(lines.texts()) else read_delimited(lines, options)
+    return is_log(lines.texts())
 
 
 def _is_json(texts: list[str], suffix: str) -> bool:
