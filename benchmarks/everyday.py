@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.data import vector_of
 from benchmarks.jobs import FAULTY, JOBS, MOTION, Pairs, Rounds
 from benchmarks.report import Row, show
 from edge_cl import Answer, Learner
@@ -144,7 +143,8 @@ def _peer(lessons: Pairs, questions: Pairs, backbone: str) -> list[Answer]:
 
     if len({label for _, label in lessons} - {FAULTY}) < 2:
         return []
-    x, asked = ([vector_of(sample.embedding) for sample, _ in pairs] for pairs in (lessons, questions))
+    embed = Learner(backbone=backbone).embed
+    x, asked = ([embed(sample) for sample, _ in pairs] for pairs in (lessons, questions))
     steps = (
         [StandardScaler(), LogisticRegression(max_iter=500)]
         if backbone == MOTION

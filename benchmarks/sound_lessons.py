@@ -5,7 +5,7 @@ from contextlib import suppress
 
 import numpy as np
 
-from benchmarks.data import DATA, found
+from benchmarks.data import DATA, found, vector_of
 from benchmarks.report import show
 from edge_cl import InputError, Learner
 from edge_cl.backbones.preprocessing.log_mel import heard_pieces
@@ -49,7 +49,7 @@ def embedded(sounds: list[Vector], backbone: str, measure: Callable[[Vector], fl
     for sound in sounds:
         clip = sound[: round(RATE * 0.25 * 32 ** random.random())].astype(np.float32)
         with suppress(InputError):  # silence
-            embeddings.append(learner.embed((clip, RATE)))
+            embeddings.append(vector_of(learner.backbone.embed((clip, RATE))))
             measured.append(measure(clip))
     return np.array(embeddings, np.float64), np.array(measured)
 

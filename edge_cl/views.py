@@ -1,4 +1,4 @@
-"""Splits a picture's cells into two views: what they all share, and how each differs from that."""
+"""Splits a picture's cells into two views: what they all share, and how each differs from that. Joins plain views."""
 
 import numpy as np
 
@@ -15,6 +15,11 @@ def split_cells(cells: Matrix) -> tuple[Vector, Matrix]:
     """The mean of the rows, which is mostly the light, and each row less that mean. All have unit length, or are 0."""
     mean = cells.mean(axis=0)
     return _unit(mean), _unit(cells - mean)
+
+
+def joined(views: Views) -> Vector:
+    """The plain views end to end, as one vector of unit length."""
+    return _unit(np.concatenate([views.vector, *views.others]))
 
 
 def _unit(rows: Matrix) -> Matrix:

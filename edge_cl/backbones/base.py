@@ -37,6 +37,11 @@ class Backbone(ABC):
     kind: Kind
     identity: Identity
 
+    @property
+    def joins_views(self) -> bool:
+        """Whether it is several models, whose vectors together are what `Learner.embed` gives."""
+        return "further" in self.identity
+
     def load(self, report: Report | None = None) -> None:  # noqa: B027
         """Fetch, build and load the model unless that is done, or raise `BackboneError`. `embed` calls it too."""
 

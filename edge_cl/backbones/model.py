@@ -41,7 +41,7 @@ class ModelBackbone(Backbone):
     @property
     def has_views(self) -> bool:
         """Whether its embeddings have more than the vector."""
-        return "further" in self.identity or self.identity != without_grid(self.identity)
+        return self.joins_views or self.identity != without_grid(self.identity)
 
     def embed(self, sample: Sample) -> Embedding:
         return self.encoder().embed(sample, self.has_views)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import asdict
 from importlib import import_module
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
 import numpy as np
 
@@ -20,6 +20,7 @@ from edge_cl.freezing.checking import check, expected_outputs
 from edge_cl.freezing.pictures import embed_pixels
 from edge_cl.freezing.tensors import Tensor, placeholder, unit
 from edge_cl.freezing.trials import flattened, trial_embeddings, unflattened
+from edge_cl.kinds import kind_named
 from edge_cl.state import State
 from edge_cl.types import Views
 from edge_cl_export.folder import reference_picture
@@ -41,10 +42,11 @@ def build(state: State, backbone: Backbone, form: str) -> tuple[bytes, Metadata]
     runtime = "onnx" if form == "onnx" else "tflite"
     write, metadata = _writer(runtime), _metadata(state, backbone, form, runtime)
     if not (isinstance(backbone, ModelBackbone) and backbone.kind == "picture"):
-        state = copy.copy(state)
-        state.head = state.head and state.head.vector_alone()
-        example = Views(np.zeros(state.dimension))
-        return _head_alone(state, example, runtime, write, metadata, scales=backbone.kind == "vector"), metadata
+        if not backbone.joins_views:
+            state = copy.copy(state)
+            state.head = state.head and state.head.vector_alone()
+        scales = backbone.kind == "vector" or backbone.joins_views
+        return _head_alone(state, _views_given(state, backbone), runtime, write, metadata, scales), metadata
 
     encoder, with_grid = backbone.encoder_on(runtime), backbone.has_views
     settings = PictureSettings.model_validate(backbone.identity["preprocessing"])
@@ -63,13 +65,21 @@ def build(state: State, backbone: Backbone, form: str) -> tuple[bytes, Metadata]
     return content, metadata
 
 
+def _views_given(state: State, backbone: Backbone) -> Views:
+    """Like those that `Learner.embed` gives."""
+    if backbone.joins_views:
+        return cast(Views, backbone.embed(kind_named(backbone.kind).example(0)))
+    return Views(np.zeros(state.dimension))
+
+
 def _head_alone(
     state: State, example: Views, runtime: str, write: _Write, metadata: Metadata, scales: bool = False
 ) -> bytes:
-    """A file that takes the views of `example` end to end. One that `scales` takes a vector of any length."""
+    """A file that takes the views of `example` end to end. One that `scales` brings each to unit length."""
     assert state.head is not None
     fed = placeholder((1, len(flattened(example))))
-    outputs = answer(state, unflattened(unit(fed[0]) if scales else fed[0], example))
+    views = unflattened(fed[0], example)
+    outputs = answer(state, Views(unit(views.vector), tuple(map(unit, views.others))) if scales else views)
     content = write(_named(outputs, runtime), metadata, None)
     trials = [(flattened(each), expected_outputs(state, each)) for each in trial_embeddings(state.head, example)]
     too_large = "Its inputs must fit 32-bit numbers: take large offsets off them."
@@ -123,7 +133,7 @@ def _metadata(state: State, backbone: Backbone, form: str, runtime: str) -> Meta
 def _describe_input(state: State, backbone: Backbone, form: str) -> str:
     if backbone.kind != "picture":
         what = "the vector" if backbone.kind == "vector" else "what `embed` gives for a sample"
-        return f"float32 of shape (1, {state.dimension}): {what}"
+        return f"float32 of shape (1, {len(flattened(_views_given(state, backbone)))}): {what}"
     if form == "frigate":
         return f"uint8 RGB of shape (1, {frigate.SIDE}, {frigate.SIDE}, 3): the picture, stretched to that size"
     settings = PictureSettings.model_validate(backbone.identity["preprocessing"])
@@ -143,7 +153,7 @@ def _notes(state: State, backbone: Backbone, runtime: str) -> list[str]:
     if not isinstance(backbone, ModelBackbone):
         return notes
     if backbone.kind != "picture":
-        if backbone.has_views:
+        if backbone.has_views and not backbone.joins_views:
             notes.append("An embedding is one of the two views that the learner reads, so some answers differ.")
     elif backbone.runtime != runtime and backbone.encoder().graph.precision == "int8":
         notes.append(f"The learner runs on {backbone.runtime}, which rounds differently, so close calls may differ.")

@@ -71,7 +71,8 @@ from edge_cl.store.files import check_path
 from edge_cl.store.lessons import Offer
 from edge_cl.store.store import Store
 from edge_cl.store.timeline import Timeline
-from edge_cl.types import Embedding, Kind, Label, OnDrift, Sample, Task, Vector
+from edge_cl.types import Embedding, Kind, Label, OnDrift, Sample, Task, Vector, Views
+from edge_cl.views import joined
 
 AnyPath = str | os.PathLike[str]
 Auto = Literal["auto"]
@@ -199,8 +200,10 @@ class Learner:
         return sorted(ranked, key=lambda item: -item.score)
 
     def embed(self, sample: Sample, *, region: str | None = None) -> Vector:
-        """The vector that the head reads for a sample."""
+        """The backbone's vector for a sample. That of a row is the numbers that the head reads."""
         prepared = sample if isinstance(sample, Prepared) else self._parts(sample, [region], None)[0]
+        if self._backbone.joins_views:
+            return joined(cast(Views, prepared.embedding))
         with self._turn as timeline:
             return timeline.state.vector(prepared.embedding)
 
@@ -355,7 +358,7 @@ class Learner:
                 next_redo=next_redo,
                 final=None if undoable else timeline.final,
                 label_ids={label.name: label.id for label in state.labels},
-                joined_ids={joined: label.id for label in state.labels for joined in label.joined},
+                joined_ids={other: label.id for label in state.labels for other in label.joined},
                 region_ids=layouts.region_ids(timeline),
                 span=state.tally.span and list(state.tally.span),
                 lengths=taught_lengths(state),

@@ -167,6 +167,20 @@ def test_a_text_learner_takes_what_embed_gives_and_says_what_that_lacks(tmp_path
     assert learner.predict("Switch the lamp off").scores == before
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("task", ["classify", "regress"])
+def test_a_sound_learner_takes_what_embed_gives_and_answers_alike(tmp_path, task):
+    time, hiss = np.arange(16_000) / 16_000, np.random.default_rng(0).normal(0, 0.02, (24, 16_000))
+    pitches = [(300, 700, 1500)[number % 3] * (1 + number / 200) for number in range(24)]
+    hums = [(0.2 * np.sin(2 * np.pi * pitch * time) + hiss[number], 16_000) for number, pitch in enumerate(pitches)]
+    learner = Learner(backbone="sound", task=task)
+    learner.learn_many((hums[n], "abc"[n % 3] if task == "classify" else pitches[n] / 1000) for n in range(18))
+    asked = [*hums[18:], (hiss[0], 16_000)]
+    fed = list(map(learner.embed, asked))
+    assert np.linalg.norm(fed, axis=1) == pytest.approx(1, abs=1e-5)
+    assert any(compare(learner, tmp_path, asked, fed))
+
+
 def test_a_learner_with_regions_takes_one_that_is_cut_out(tmp_path):
     learner, pictures = Learner(backbone=make(tmp_path / "m", grid_gain=1), regions={"all": [0, 0, 1, 1]}), scenes(40)
     for number, picture in enumerate(pictures[:10]):
