@@ -35,7 +35,7 @@ CELL_LENGTH = 127
 class Views(NamedTuple):
     """Several descriptions of one sample, of which a head learns how much each counts.
 
-    `vector` is what `embed` returns, and `others` are further unit vectors. The cells of a picture's `grid` are each
+    `vector` is the backbone's own, and `others` are further unit vectors. The cells of a picture's `grid` are each
     less its mean cell.
     """
 

@@ -55,7 +55,9 @@ class Encoder:
             return self._vector(decoded)
         if self.grid is None:
             vector = self._vector(decoded)
-            return Views(vector, (self.further._vector(decoded) if self.further else spelling(decoded),))
+            further = self.further._vector(decoded) if self.further else spelling(decoded)
+            # It is the longer view, and thousands of answers may wait with it in memory.
+            return Views(vector, (further.astype(np.float16),))
         output, tokens = self.run(decoded)
         with np.errstate(all="ignore"):
             cells = self.grid(tokens)

@@ -48,6 +48,7 @@ def pack(state: State) -> memoryview:
 def unpack(packed: bytes | memoryview, settings: Settings) -> State:
     try:
         record, head_arrays, others = read_archive(packed)
+        del packed  # The head copies its arrays, and three copies at once would be a small board's peak of memory.
         state = assemble(record, settings)
         state.provenance.load(others)
         state.scene = Scene.load(others)

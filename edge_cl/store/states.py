@@ -22,6 +22,10 @@ IN_MEMORY = 0
 """The serial number of the one state that is cached in memory."""
 
 
+class _ChecksumError(Exception):
+    """SQLite's own integrity check does not look inside a blob."""
+
+
 class Route(NamedTuple):
     """A way to a version's state: a saved state, and the logged changes to apply to it."""
 
@@ -111,14 +115,12 @@ class States:
         """None if it is damaged."""
         if serial == IN_MEMORY:
             return unpack(self._packed, settings)
-        checksum = self._database.value("SELECT checksum FROM states WHERE serial = ?", serial)
-        with self._database.blob("states", "state", serial) as blob:
-            packed = blob.read()
-        if zlib.crc32(packed) == checksum:  # SQLite's own integrity check does not look inside a blob.
-            return unpack(packed, settings)
-        logger.warning("%s: a checkpoint is damaged; using another, with the log.", self._database.name)
-        self._damaged.add(serial)
-        return None
+        try:
+            return unpack(self._read(serial), settings)
+        except _ChecksumError:
+            logger.warning("%s: a checkpoint is damaged; using another, with the log.", self._database.name)
+            self._damaged.add(serial)
+            return None
 
     def replay(self, state: State, changes: Iterable[int]) -> State:
         """A change may have lost what it was about, as a rename has whose label is now never taught. It lapses."""
@@ -160,3 +162,10 @@ class States:
             self._database.delete(f"DELETE FROM states WHERE serial IN {listed(going)}", overwrite=True)
             self._database.set("stale_states", sorted(stale - going))
         self._database.run(f"DELETE FROM states WHERE serial NOT IN {listed(serials)}")
+
+    def _read(self, serial: int) -> bytes:
+        with self._database.blob("states", "state", serial) as blob:
+            packed = blob.read()
+        if zlib.crc32(packed) != self._database.value("SELECT checksum FROM states WHERE serial = ?", serial):
+            raise _ChecksumError
+        return packed

@@ -138,7 +138,7 @@ def test_only_a_new_text_learner_reads_spelling():
     old = open_backbone("minilm", ONNX, without_grid(new.identity))
     vector, (spelled,), _ = new.embed(" hello ")
     assert np.array_equal(old.embed("hello"), vector)
-    assert np.array_equal(spelled, spelling("hello"))
+    assert np.allclose(spelled, spelling("hello"), atol=1e-3)
     assert old.encoder() is new.encoder()
 
 
