@@ -16,7 +16,7 @@ from edge_cl.results import Imported, Skipped
 from edge_cl.server import schemas
 from edge_cl.server.arguments import Item, check_built_in, take_lessons, take_sample, take_samples
 from edge_cl.server.learners import ONE, Name
-from edge_cl.server.repeats import Progress, progress_of
+from edge_cl.server.repeats import Outcome, outcome_of
 from edge_cl.server.requests import read_arguments
 from edge_cl.server.responses import Json
 from edge_cl.server.service import Service
@@ -32,8 +32,8 @@ def _add_route(router: APIRouter, service: Service, verb: Verb) -> None:
     model, reads = schemas.arguments_of(verb.declared), verb.topic == "Review"
 
     async def route(name: Name, request: Request) -> Json:
-        given, progress = await read_arguments(request, model), progress_of(request)
-        carry_out = partial(_carry_out, service, verb, name, given, progress)
+        given, outcome = await read_arguments(request, model), outcome_of(request)
+        carry_out = partial(_carry_out, service, verb, name, given, outcome)
         return Json(await service.call(name, carry_out, slow=verb.slow))
 
     if reads:
@@ -51,7 +51,7 @@ def _add_route(router: APIRouter, service: Service, verb: Verb) -> None:
 
 
 def _carry_out(
-    service: Service, verb: Verb, name: str, request: schemas.Arguments, progress: Progress, learner: Learner
+    service: Service, verb: Verb, name: str, request: schemas.Arguments, outcome: Outcome, learner: Learner
 ) -> Any:
     given, kind = request.given(), kind_named(learner.kind)
     if request.bare:
@@ -62,7 +62,7 @@ def _carry_out(
         case "samples":
             given["samples"] = take_samples(given, kind)
         case "lessons":
-            return _import(service, name, learner, take_lessons(given, kind), given, progress)
+            return _import(service, name, learner, take_lessons(given, kind), given, outcome)
     if isinstance(request, schemas.Settings):
         given = check_built_in(given)
     result = getattr(learner, verb.name)(**given)
@@ -77,12 +77,12 @@ def _import(
     learner: Learner,
     read: list[Item | InputError],
     given: dict[str, Any],
-    progress: Progress,
+    outcome: Outcome,
 ) -> Imported:
     """Teach the lessons that could be read, and give all skipped ones by their place in the request."""
     places: list[int] = []
     unread: list[Skipped] = []
-    earlier = progress.so_far() or Imported(0, [], None, [])
+    earlier = outcome.imported or Imported(0, [], None, [])
     done = earlier.lessons + len(earlier.skipped)
     if earlier.lessons:
         given |= {"group": earlier.group, "snapshot": False}
@@ -98,8 +98,8 @@ def _import(
 
     def told(imported: Imported) -> Imported:
         service.changed(name, "learn_many", imported)
-        progress.imported = continued(earlier, imported, places, unread)
-        return progress.imported
+        outcome.imported = continued(earlier, imported, places, unread)
+        return outcome.imported
 
     try:
         return told(learner.learn_many(lessons(), **given))
