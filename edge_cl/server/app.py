@@ -53,7 +53,7 @@ def create_app(service: Service, access: Access, routers: Iterable[APIRouter] = 
     app.add_middleware(Gate, service=service, access=access)
 
     async def refuse(request: Request, error: Exception) -> Json:
-        return error_response(_explain(request, error), service.home.folder)
+        return error_response(_explain(request, error))
 
     for kind in EdgeCLError, HTTPException, RequestValidationError, MemoryError, Exception:
         app.add_exception_handler(kind, refuse)

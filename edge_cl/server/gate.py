@@ -90,13 +90,13 @@ class Gate:
             with self._uploads.request() as scope[TAKE_ROOM]:
                 await self._app(scope, receive, answer)
         except RefusedError as error:
-            await error_response(error, self._service.home.folder)(scope, receive, answer)
+            await error_response(error)(scope, receive, answer)
         except asyncio.CancelledError:  # the time that a stop allows has run out
             if not self._service.stopping.is_set():
                 raise
             if not answered:
                 stopped = StateError("The server stopped during this request. When it is back, check and try again.")
-                await error_response(stopped, self._service.home.folder)(scope, receive, answer)
+                await error_response(stopped)(scope, receive, answer)
 
     def _check(self, scope: Scope, public: bool) -> None:
         headers = dict(scope["headers"])

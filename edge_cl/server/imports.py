@@ -129,7 +129,7 @@ class _Job(Import):
         except EdgeCLError as error:  # what the learner did not reach comes again
             reached = error.imported.lessons + len(error.imported.skipped) if error.imported else 0
             self._items, self._done = chain(taken[reached:], self._items), False
-            raise type(error)(error.cause_text or str(error)) from error
+            raise type(error)(error.cause_text or str(error), path=error.path) from error
         passed = self.lessons + self.skips.total
         return self.result(passed if self._done else self._total and max(self._total, passed), self._done)
 

@@ -12,7 +12,6 @@ from pydantic import Field
 from edge_cl.backbones import open_backbone
 from edge_cl.devices import AUTO, load_profile
 from edge_cl.errors import EdgeCLError, NotFoundError
-from edge_cl.home import Home
 from edge_cl.learner import Learner
 from edge_cl.results import Imported, Snapshot, Status
 from edge_cl.server import schemas
@@ -54,7 +53,7 @@ def add_routes(router: APIRouter, service: Service) -> None:
     async def list_learners() -> Json:
         """List the learners, by name."""
         found = await service.run(service.pool.survey)
-        return Json([_listed(name, status, service.home) for name, status in found.items()])
+        return Json([_listed(name, status) for name, status in found.items()])
 
     @router.put(
         ONE,
@@ -132,14 +131,11 @@ def _load_backbone(service: Service, settings: dict[str, Any]) -> None:
 
 def public_status(learner: Learner) -> Status:
     """Its status, with a model folder or device file given by its name alone."""
-    return _without_folders(learner.status())
-
-
-def _without_folders(status: Status) -> Status:
+    status = learner.status()
     return replace(status, backbone=Path(status.backbone).name, device=Path(status.device).name)
 
 
-def _listed(name: str, status: Status | EdgeCLError, home: Home) -> Listed:
+def _listed(name: str, status: Status | EdgeCLError) -> Listed:
     if isinstance(status, EdgeCLError):
-        return Listed(name, error=problem(status, home.folder))
-    return Listed(name, _without_folders(status).backbone, status.kind, status.task, status.lessons, status.labels)
+        return Listed(name, error=problem(status))
+    return Listed(name, Path(status.backbone).name, status.kind, status.task, status.lessons, status.labels)

@@ -5,7 +5,6 @@ import json
 import sqlite3
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from starlette.responses import Response
@@ -51,24 +50,19 @@ def encode(content: object) -> bytes:
     return text.encode(errors="backslashreplace")
 
 
-def error_response(error: EdgeCLError, home: Path) -> Json:
+def error_response(error: EdgeCLError) -> Json:
     """Give the error the status that is true of it."""
-    content = dataclasses.asdict(problem(error, home))
+    content = dataclasses.asdict(problem(error))
     if error.imported:
-        cause = problem(EdgeCLError(error.cause_text, path=error.path), home).message
+        cause = EdgeCLError(error.cause_text, path=error.path).brief
         content |= {"imported": error.imported, "cause": cause}
     return Json(content, _status(error), getattr(error, "headers", None))
 
 
-def problem(error: EdgeCLError, home: Path) -> Problem:
-    """Name the error's public class, and say what happened."""
+def problem(error: EdgeCLError) -> Problem:
+    """Name the error's public class, and say what happened, but not where on the device its file is."""
     public = next(kind for kind in type(error).__mro__ if kind.__module__ == errors.__name__)
-    return Problem(public.__name__, without_paths(error.brief, home))
-
-
-def without_paths(message: str, home: Path) -> str:
-    """Keep the names of the home folder's files, but not where on the device it is."""
-    return message.replace(f"{home}/", "").replace(str(home), home.name) if home.name else message
+    return Problem(public.__name__, error.brief)
 
 
 def is_disk_fault(error: BaseException) -> bool:

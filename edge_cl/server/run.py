@@ -48,7 +48,7 @@ Extension = Callable[[Service, Watching], AbstractContextManager[APIRouter]]
 
 
 def run(home: Home, options: Options, on_start: Callable[[str], None], extension: Extension | None = None) -> None:
-    """Serve until SIGTERM, SIGHUP or Ctrl-C. `on_start` is given the address, once it answers."""
+    """Serve until SIGTERM, SIGHUP or Ctrl-C. `on_start` is given the address, once it listens."""
     tune_allocator(load_profile().runtime)
     _check_token(options.access.token)
     _check_certificate(options.certificate, options.key)
@@ -80,23 +80,19 @@ def run(home: Home, options: Options, on_start: Callable[[str], None], extension
             timeout_graceful_shutdown=_GRACE_SECONDS,
         )
         watching.start()
-        server = _Server(config, service, lambda: on_start(url))
+        server = _Server(config, service)
         # These outlast Uvicorn's own, so that a second signal cannot end the process while the learners close.
         for number in _STOP_SIGNALS:
             if signal.getsignal(number) is not signal.SIG_IGN:  # as under nohup
                 signals.callback(signal.signal, number, signal.signal(number, server.handle_exit))
+        on_start(url)
         server.run([listener])
 
 
 class _Server(uvicorn.Server):
-    def __init__(self, config: uvicorn.Config, service: Service, on_start: Callable[[], None]) -> None:
+    def __init__(self, config: uvicorn.Config, service: Service) -> None:
         super().__init__(config)
         self._service = service
-        self._on_start = on_start
-
-    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
-        await super().startup(sockets)
-        self._on_start()
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         self._service.stopping.set()

@@ -45,7 +45,7 @@ def add_routes(router: APIRouter, service: Service) -> None:
             unless_whole.pop_all()
         steps = _scanning(service, name, file, given)
         if given.progress:
-            return StreamingResponse(_lines(service, await anext(steps), steps), media_type="application/x-ndjson")
+            return StreamingResponse(_lines(await anext(steps), steps), media_type="application/x-ndjson")
         async with aclosing(steps):
             while isinstance(step := await anext(steps), float):
                 if await request.is_disconnected():
@@ -81,9 +81,7 @@ async def _scanning(
         is_wanted = False
 
 
-async def _lines(
-    service: Service, step: float | list[Span], steps: AsyncGenerator[float | list[Span], None]
-) -> AsyncIterator[bytes]:
+async def _lines(step: float | list[Span], steps: AsyncGenerator[float | list[Span], None]) -> AsyncIterator[bytes]:
     async with aclosing(steps):
         try:
             while isinstance(step, float):
@@ -91,4 +89,4 @@ async def _lines(
                 step = await anext(steps)
             yield encode({"spans": step}) + b"\n"
         except EdgeCLError as error:
-            yield encode(problem(error, service.home.folder)) + b"\n"
+            yield encode(problem(error)) + b"\n"

@@ -103,18 +103,19 @@ def add_routes(router: APIRouter, service: Service) -> None:
         for_frigate = given.format == "frigate"
         is_zip = (for_frigate or given.labelmap) and not given.described
 
-        def write(learner: Learner, path: Path) -> bytes | None:
+        def write(learner: Learner, path: Path) -> None:
             service.downloads.load(learner.backbone)
             target = path.parent if for_frigate else path.with_name(f"model.{given.format}")
             frozen = learner.freeze(target, frigate=for_frigate, labelmap=is_zip)
             model = Path(frozen.path)
-            if not is_zip:
+            if given.described:
+                path.write_bytes(encode(replace(frozen, path=model.name)) + b"\n" + model.read_bytes())
+            elif is_zip:
+                with zipfile.ZipFile(path, "w") as archive:
+                    for file in model, model.with_name("labelmap.txt"):
+                        archive.write(file, file.name)
+            else:
                 model.rename(path)
-                return encode(replace(frozen, path=model.name)) + b"\n" if given.described else None
-            with zipfile.ZipFile(path, "w") as archive:
-                for file in model, model.with_name("labelmap.txt"):
-                    archive.write(file, file.name)
-            return None
 
         return await _download(service, name, "zip" if is_zip else given.format, write, slow=True)
 
@@ -144,24 +145,24 @@ def _scratch_file(home: Home, name: str) -> Iterator[Path]:
 
 
 async def _download(
-    service: Service, name: str, suffix: str, write: Callable[[Learner, Path], bytes | None], slow: bool = False
+    service: Service, name: str, suffix: str, write: Callable[[Learner, Path], None], slow: bool = False
 ) -> StreamingResponse:
-    """Send the file that `write` makes, after any bytes that it returns."""
+    """Send the file that `write` makes."""
 
-    def written(learner: Learner) -> tuple[bytes, BinaryIO]:
+    def written(learner: Learner) -> BinaryIO:
         # The open file outlives its name, so a download that is broken off leaves nothing behind.
         with _scratch_file(service.home, f"download.{suffix}") as path:
-            return write(learner, path) or b"", path.open("rb")
+            write(learner, path)
+            return path.open("rb")
 
     async def content() -> AsyncIterator[bytes]:
         with file:
-            yield lead
             while chunk := await service.run(file.read, 2**18):
                 yield chunk
 
-    lead, file = await service.call(name, written, slow)
+    file = await service.call(name, written, slow)
     headers = {
-        "Content-Length": str(len(lead) + os.fstat(file.fileno()).st_size),
+        "Content-Length": str(os.fstat(file.fileno()).st_size),
         "Content-Disposition": f"attachment; filename*=UTF-8''{percent_encode(check_name(name))}.{suffix}",
     }
     return StreamingResponse(content(), headers=headers, media_type="application/octet-stream")

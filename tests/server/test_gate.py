@@ -99,16 +99,19 @@ def test_the_schema_describes_every_verb(http):
 
 
 def test_errors_keep_the_senders_text_but_not_the_devices_folders():
-    home, model = Path("/home/a user/learners"), Path("/opt/my models/mine")
+    learner, model = Path("/home/a user/learners/a.db"), Path("/opt/my models/mine")
     for error, message in [
-        (InputError(f"No learner at {home}/a.db, for '/my/label'."), "No learner at a.db, for '/my/label'."),
+        (
+            InputError(f"No learner at {learner}, for '/my/label'.", path=learner),
+            "No learner at a.db, for '/my/label'.",
+        ),
         (
             BackboneError(f"The files in {model} (open '{model}/y.onnx').", path=model),
             "The files in mine (open 'mine/y.onnx').",
         ),
         (InputError("Use PUT /v1/learners/a. See /docs."), "Use PUT /v1/learners/a. See /docs."),
     ]:
-        assert problem(error, home).message == message
+        assert problem(error).message == message
 
 
 def test_a_model_folder_that_is_damaged_or_gone_is_named_without_its_place(server, http, name, tmp_path):

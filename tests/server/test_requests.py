@@ -207,7 +207,7 @@ def test_put_can_be_repeated_but_not_contradicted(http, create, name):
     assert http.put(path, json={"backbone": "embedding", "max_decay": 0.1}).status_code == 200
     assert ok(http.put(path, json={"undo_depth": 7}))["undo_depth"] == 7
     refused(http.put(path, json={"backbone": "table"}), 409, "StateError")
-    assert "needs a backbone" in refused(http.put(f"{path}-new"), 422)
+    assert f"at {name}-new.db, and a new one needs a backbone" in refused(http.put(f"{path}-new"), 422)
     refused(http.put(f"{path}-new", json={"backbone": "table", "task": "guess"}), 422)
     refused(http.get(f"{path}-new"), 404, "NotFoundError")
 

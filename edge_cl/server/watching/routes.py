@@ -1,8 +1,9 @@
 """The routes through which the page shows and teaches watches."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from io import StringIO
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar
 
 from fastapi import APIRouter, Request
@@ -16,11 +17,11 @@ from edge_cl.regions import Box, Effect
 from edge_cl.results import Lesson
 from edge_cl.server.learners import Name
 from edge_cl.server.requests import query_arguments, read_arguments
-from edge_cl.server.responses import Json, without_paths
+from edge_cl.server.responses import Json
 from edge_cl.server.schemas import Arguments, Done
 from edge_cl.server.service import Service
 from edge_cl.sources.state import Condition, WatchState
-from edge_cl.sources.timeline import Choice, Overview, StateSpan, reading, write_csv
+from edge_cl.sources.timeline import Choice, Overview, reading, write_csv
 from edge_cl.types import Label
 
 if TYPE_CHECKING:
@@ -32,7 +33,6 @@ _ONE = "/v1/watches/{name}"
 _MEDIA: dict[int | str, dict[str, Any]] = {
     200: {"content": {"image/jpeg": {}, "audio/wav": {}, "application/json": {}}}
 }
-_PRIVATE = {"Cache-Control": "no-store"}
 _Time = Annotated[float, Field(allow_inf_nan=False)]
 
 
@@ -126,135 +126,115 @@ class Lessons:
     lessons: list[Lesson]
 
 
-class _Routes:
-    def __init__(self, service: Service, posts: Callable[[], dict[str, "Post"]]) -> None:
-        self._service, self._posts, self._home = service, posts, service.home.folder
+def make_router(service: Service, posts: Callable[[], dict[str, "Post"]]) -> APIRouter:
+    router = APIRouter(tags=["Watches"])
 
-    def add_watch_routes(self, router: APIRouter) -> None:
-        @router.get("/v1/watches", response_model=Watches)
-        async def watches() -> Json:
-            """List what this device watches."""
-            return Json(Watches([self._public(post.state) for post in self._posts().values()]))
-
-        @router.get(_ONE, response_model=WatchState)
-        async def watch(name: Name) -> Json:
-            """Give what a watch makes of its source now."""
-            return Json(self._public(self._find(name).state))
-
-        @router.get(_ONE + "/frame", response_class=Response, responses=_MEDIA)
-        async def watch_frame(name: Name) -> Response:
-            """Give the whole current frame, or the last sound or reading. The header X-Frame has its number."""
-            frame = await self._service.run(self._find(name).teacher.show)
-            headers = {"X-Frame": str(frame.number), "X-Time": str(frame.time), **_PRIVATE}
-            return Response(frame.file.content, headers=headers, media_type=frame.file.media_type)
-
-        @router.post(_ONE + "/learn", response_model=Lesson, openapi_extra=FrameLabelling.openapi())
-        async def watch_learn(name: Name, request: Request) -> Json:
-            """Teach the frame, as it is read through the crop or the region."""
-            given, teach = await read_arguments(request, FrameLabelling), self._find(name).teacher.teach
-            return Json(await self._run(name, teach, given.lesson(), given.frame, given.region, given.id, given.group))
-
-        @router.post(_ONE + "/layout", response_model=Effect, openapi_extra=NewLayout.openapi())
-        async def watch_layout(name: Name, request: Request) -> Json:
-            """Set the learner's crop or regions, and say what that means for its lessons."""
-            given = await read_arguments(request, NewLayout)
-            settings = {"crop": given.crop, "regions": given.regions}
-            expect = given.expect.model_dump() if given.expect else None
-            set_layout = self._find(name).teacher.set_layout
-            return Json(await self._run(name, set_layout, settings, given.preview, given.group, expect))
-
-        @router.put(_ONE + "/crop", response_model=WatchState, openapi_extra=Sides.openapi())
-        async def watch_crop(name: Name, request: Request) -> Json:
-            """Set the part of the frame that counts."""
-            crop = (await read_arguments(request, Sides)).model_dump()
-            await self._run(name, self._find(name).teacher.set_layout, {"crop": crop})
-            return await watch(name)
-
-        @router.delete(_ONE + "/crop", response_model=WatchState)
-        async def watch_uncrop(name: Name) -> Json:
-            """Use the whole frame."""
-            await self._run(name, self._find(name).teacher.set_layout, {"crop": {}})
-            return await watch(name)
-
-        @router.get(
-            _ONE + "/history",
-            response_model=Overview,
-            responses={200: {"content": {"text/csv": {}}}},
-            openapi_extra=Period.openapi(in_query=True),
-        )
-        async def watch_history(name: Name, request: Request) -> Response:
-            """Give the spans that overlap a period, their totals by state, and a number's line."""
-            given, watched = query_arguments(request, Period), self._find(name).watch.name
-            return await self._service.run(self._csv if given.format == "csv" else self._overview, watched, given)
-
-        @router.post(_ONE + "/retry", response_model=Done)
-        async def watch_retry(name: Name) -> Json:
-            """Try a source that has failed now, such as a camera that refused its login."""
-            self._find(name).retry()
-            return Json(None)
-
-    def add_unsure_routes(self, router: APIRouter) -> None:
-        @router.post(_ONE + "/unsure/learn", response_model=Lessons, openapi_extra=ManyLabelling.openapi())
-        async def unsure_learn_many(name: Name, request: Request) -> Json:
-            """Teach several samples that wait for a label, as one group."""
-            given, teach = await read_arguments(request, ManyLabelling), self._find(name).teacher.teach_unsure
-            return Json(Lessons(await self._run(name, teach, given.ids, given.lesson(), given.id, given.group)))
-
-        @router.get(
-            _ONE + "/unsure/{unsure}",
-            response_class=Response,
-            responses=_MEDIA,
-            openapi_extra=Enlarging.openapi(in_query=True),
-        )
-        async def unsure(name: Name, unsure: int, request: Request) -> Response:
-            """Give one of them."""
-            whole = query_arguments(request, Enlarging).whole
-            file = await self._service.run(self._find(name).teacher.show_unsure, unsure, whole)
-            return Response(file.content, headers=_PRIVATE, media_type=file.media_type)
-
-        @router.post(_ONE + "/unsure/{unsure}/learn", response_model=Lesson, openapi_extra=Labelling.openapi())
-        async def unsure_learn(name: Name, unsure: int, request: Request) -> Json:
-            """Teach it. If that lesson is undone, it waits again."""
-            given, teach = await read_arguments(request, Labelling), self._find(name).teacher.teach_unsure
-            return Json((await self._run(name, teach, [unsure], given.lesson(), given.id, given.group))[0])
-
-        @router.delete(_ONE + "/unsure/{unsure}", response_model=Done)
-        async def unsure_dismiss(name: Name, unsure: int) -> Json:
-            """Drop it without a lesson."""
-            return Json(await self._run(name, self._find(name).teacher.dismiss, unsure))
-
-    async def _run(self, name: str, work: Callable[..., T], *arguments: object) -> T:
-        return await self._service.run(work, *arguments, learner=name)
-
-    def _find(self, name: str) -> "Post":
-        if (post := self._posts().get(check_name(name))) is None:
+    def find(name: str) -> "Post":
+        if (post := posts().get(check_name(name))) is None:
             raise NotFoundError(f"{quote(name)} is not being watched. That is set on the device: edge-cl add-source.")
         return post
 
-    def _overview(self, name: str, given: Period) -> Json:
-        with reading(self._service.home.path(name), given.choice(), is_running=True) as timeline:
-            found = timeline.overview(given.limit, given.points)
-        return Json(replace(found, spans=list(map(self._public_span, found.spans))))
+    async def run(name: str, work: Callable[..., T], *arguments: object) -> T:
+        return await service.run(work, *arguments, learner=name)
 
-    def _csv(self, name: str, given: Period) -> Response:
-        limit = given.limit if "limit" in given.model_fields_set else None
-        with reading(self._service.home.path(name), given.choice(), is_running=True) as timeline:
-            write_csv(file := StringIO(), map(self._public_span, timeline.spans(limit)), timeline.has_numbers())
-        return Response(file.getvalue(), headers={"Content-Disposition": "attachment"}, media_type="text/csv")
+    @router.get("/v1/watches", response_model=Watches)
+    async def watches() -> Json:
+        """List what this device watches."""
+        return Json(Watches([post.state for post in posts().values()]))
 
-    def _public_span(self, span: StateSpan) -> StateSpan:
-        return replace(span, problem=self._plain(span.problem)) if span.problem else span
+    @router.get(_ONE, response_model=WatchState)
+    async def watch(name: Name) -> Json:
+        """Give what a watch makes of its source now."""
+        return Json(find(name).state)
 
-    def _public(self, state: WatchState) -> WatchState:
-        link = state.mqtt and replace(state.mqtt, problem=self._plain(state.mqtt.problem))
-        return replace(state, problem=self._plain(state.problem), mqtt=link)
+    @router.get(_ONE + "/frame", response_class=Response, responses=_MEDIA)
+    async def watch_frame(name: Name) -> Response:
+        """Give the whole current frame, or the last sound or reading. The header X-Frame has its number."""
+        frame = await service.run(find(name).teacher.show)
+        headers = {"X-Frame": str(frame.number), "X-Time": str(frame.time)}
+        return Response(frame.file.content, headers=headers, media_type=frame.file.media_type)
 
-    def _plain(self, problem: str | None) -> str | None:
-        return problem and without_paths(problem, self._home)
+    @router.post(_ONE + "/learn", response_model=Lesson, openapi_extra=FrameLabelling.openapi())
+    async def watch_learn(name: Name, request: Request) -> Json:
+        """Teach the frame, as it is read through the crop or the region."""
+        given, teach = await read_arguments(request, FrameLabelling), find(name).teacher.teach
+        return Json(await run(name, teach, given.lesson(), given.frame, given.region, given.id, given.group))
 
+    @router.post(_ONE + "/layout", response_model=Effect, openapi_extra=NewLayout.openapi())
+    async def watch_layout(name: Name, request: Request) -> Json:
+        """Set the learner's crop or regions, and say what that means for its lessons."""
+        given = await read_arguments(request, NewLayout)
+        settings = {"crop": given.crop, "regions": given.regions}
+        expect = given.expect.model_dump() if given.expect else None
+        set_layout = find(name).teacher.set_layout
+        return Json(await run(name, set_layout, settings, given.preview, given.group, expect))
 
-def make_router(service: Service, posts: Callable[[], dict[str, "Post"]]) -> APIRouter:
-    router, routes = APIRouter(tags=["Watches"]), _Routes(service, posts)
-    routes.add_watch_routes(router)
-    routes.add_unsure_routes(router)
+    @router.put(_ONE + "/crop", response_model=WatchState, openapi_extra=Sides.openapi())
+    async def watch_crop(name: Name, request: Request) -> Json:
+        """Set the part of the frame that counts."""
+        crop = (await read_arguments(request, Sides)).model_dump()
+        await run(name, find(name).teacher.set_layout, {"crop": crop})
+        return await watch(name)
+
+    @router.delete(_ONE + "/crop", response_model=WatchState)
+    async def watch_uncrop(name: Name) -> Json:
+        """Use the whole frame."""
+        await run(name, find(name).teacher.set_layout, {"crop": {}})
+        return await watch(name)
+
+    @router.get(
+        _ONE + "/history",
+        response_model=Overview,
+        responses={200: {"content": {"text/csv": {}}}},
+        openapi_extra=Period.openapi(in_query=True),
+    )
+    async def watch_history(name: Name, request: Request) -> Response:
+        """Give the spans that overlap a period, their totals by state, and a number's line."""
+        given, watched = query_arguments(request, Period), find(name).watch.name
+        return await service.run(_history, service.home.path(watched), given)
+
+    @router.post(_ONE + "/retry", response_model=Done)
+    async def watch_retry(name: Name) -> Json:
+        """Try a source that has failed now, such as a camera that refused its login."""
+        find(name).retry()
+        return Json(None)
+
+    @router.post(_ONE + "/unsure/learn", response_model=Lessons, openapi_extra=ManyLabelling.openapi())
+    async def unsure_learn_many(name: Name, request: Request) -> Json:
+        """Teach several samples that wait for a label, as one group."""
+        given, teach = await read_arguments(request, ManyLabelling), find(name).teacher.teach_unsure
+        return Json(Lessons(await run(name, teach, given.ids, given.lesson(), given.id, given.group)))
+
+    @router.get(
+        _ONE + "/unsure/{unsure}",
+        response_class=Response,
+        responses=_MEDIA,
+        openapi_extra=Enlarging.openapi(in_query=True),
+    )
+    async def unsure(name: Name, unsure: int, request: Request) -> Response:
+        """Give one of them."""
+        whole = query_arguments(request, Enlarging).whole
+        file = await service.run(find(name).teacher.show_unsure, unsure, whole)
+        return Response(file.content, media_type=file.media_type)
+
+    @router.post(_ONE + "/unsure/{unsure}/learn", response_model=Lesson, openapi_extra=Labelling.openapi())
+    async def unsure_learn(name: Name, unsure: int, request: Request) -> Json:
+        """Teach it. If that lesson is undone, it waits again."""
+        given, teach = await read_arguments(request, Labelling), find(name).teacher.teach_unsure
+        return Json((await run(name, teach, [unsure], given.lesson(), given.id, given.group))[0])
+
+    @router.delete(_ONE + "/unsure/{unsure}", response_model=Done)
+    async def unsure_dismiss(name: Name, unsure: int) -> Json:
+        """Drop it without a lesson."""
+        return Json(await run(name, find(name).teacher.dismiss, unsure))
+
     return router
+
+
+def _history(learner: Path, given: Period) -> Response:
+    with reading(learner, given.choice(), is_running=True) as timeline:
+        if given.format == "json":
+            return Json(timeline.overview(given.limit, given.points))
+        limit = given.limit if "limit" in given.model_fields_set else None
+        write_csv(file := StringIO(), timeline.spans(limit), timeline.has_numbers())
+    return Response(file.getvalue(), headers={"Content-Disposition": "attachment"}, media_type="text/csv")
