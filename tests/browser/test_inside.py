@@ -2,10 +2,11 @@
 
 import json
 import re
+import zipfile
 
 import pytest
 
-from tests.browser.driving import ODD_LABEL, as_shown, expect
+from tests.browser.driving import ODD_LABEL, as_shown, expect, photos
 from tests.support import clusters
 
 pytestmark = pytest.mark.browser
@@ -154,6 +155,30 @@ def test_a_learner_is_downloaded_as_a_model(app, learner):
     assert download.value.suggested_filename == "sensor.onnx"
     model = onnxruntime.InferenceSession(download.value.path())
     assert set(json.loads(model.get_modelmeta().custom_metadata_map["labels"])) == set(NAMES)
+
+
+def test_pictures_are_downloaded_for_frigate_and_advised_on_after_a_change_of_crop(app, data, learner):
+    desk = learner("desk", backbone="mobilenet-v3")
+    app.open("#/inside/desk")
+    expect(app.button("Delete this learner")).to_be_visible()
+    expect(app.button("Download as a model")).to_be_hidden()
+    desk.learn_many((path, label) for label in ("mug", "bike") for path in photos(data, label)[:3])
+    app.button("Download as a model").click()
+    app.dialog.get_by_label("Format").select_option(label="For Frigate, as a ZIP")
+    with app.page.expect_download() as download:
+        app.confirm("Download")
+    assert download.value.suggested_filename == "desk.zip"
+    with zipfile.ZipFile(download.value.path()) as archive:
+        assert archive.namelist() == ["model.tflite", "labelmap.txt"]
+        assert archive.read("model.tflite")[4:8] == b"TFL3"
+        assert {"mug", "bike"} <= set(archive.read("labelmap.txt").decode().split())
+
+    advice = app.page.get_by_text("Most of its lessons are from before its crop or regions changed")
+    expect(advice).to_have_count(0)
+    desk.configure(crop=[0, 0, 0.5, 0.5])
+    expect(advice).to_be_visible()
+    app.undo("the change of the crop", asks=True)
+    expect(advice).to_have_count(0)
 
 
 def test_a_regression_shows_its_error_and_a_damaged_file_its_fault(app, server, learner):

@@ -18,7 +18,7 @@ def test_a_mislabelled_photo_comes_first_and_is_mended_and_all_are_taught_afresh
     )
     expect(app.news).to_contain_text("Taught 13 lessons")
     desk, cards = learner("desk"), app.page.locator(".sample")
-    app.page.get_by_role("link", name="Lessons").click()
+    app.page.locator(".hint").get_by_role("link", name="in doubt").click()
     expect(cards.get_by_role("img")).to_have_count(13)
 
     suspect = app.page.get_by_role("list", name="Worth a second look").locator(".sample").first
@@ -91,6 +91,28 @@ def test_old_lessons_are_removed_and_return_and_all_are_selected_and_given_a_new
     assert sensor.labels == {"new": 80, "b": 80, "c": 80}
     # The label that is listed has gone.
     app.allow_refusals()
+
+
+def test_an_erased_lesson_leaves_the_device_and_nothing_promises_undo(app, server, learner):
+    def stored():
+        return b"".join(path.read_bytes() for path in server.home.glob("notes.db*"))
+
+    notes = learner("notes", backbone="minilm", keep_samples=True)
+    for text in ("Buy milk", "The safe opens with 4711", "Water the plants"):
+        notes.learn(text, "home")
+    assert b"The safe opens" in stored()
+    app.open("#/lessons/notes")
+    app.page.locator(".sample", has_text="The safe opens").get_by_role("checkbox").check()
+    app.button("Remove").click()
+    expect(app.dialog).to_contain_text("Undo brings it back.")
+    app.dialog.get_by_label("Also erase it now").check()
+    expect(app.dialog).to_contain_text("never taught that. This cannot be undone.")
+    app.confirm("Erase")
+    expect(app.news).to_have_text("Erased 1 lesson.")
+    expect(app.page.locator(".sample .media")).to_have_text(["Water the plants", "Buy milk"])
+    expect(app.undo_button).to_be_disabled()
+    expect(app.undo_button).to_have_text("Undo stops at what was erased")
+    assert b"The safe opens" not in stored()
 
 
 def test_kept_sounds_and_sentences_are_shown_and_others_by_their_time_and_origin(app, data, learner):

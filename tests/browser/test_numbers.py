@@ -41,7 +41,7 @@ def test_a_dial_is_typed_slid_read_and_relabelled(app, data, learner):
     app.page.set_viewport_size({"width": 320, "height": 640})
     assert app.cut_off() == []
 
-    app.page.get_by_role("link", name="Lessons").click()
+    app.page.get_by_role("link", name="Lessons", exact=True).click()
     app.page.locator(".sample").get_by_role("checkbox").first.check()
     app.button("Relabel").click()
     app.dialog.get_by_label("The right number").fill("4.25")

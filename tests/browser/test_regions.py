@@ -112,6 +112,8 @@ def test_forty_regions_are_read_chosen_and_drawn_on_a_phone(watching, visit, dat
         expect(app.news).to_have_text(f"Taught 1 lesson of “{label}”.")
     assert [lesson.region for lesson in forty.lessons()] == ["37", "1"]
     expect(app.page.locator(".part", has_text=re.compile("^37 "))).to_have_text("37 taken")
+    expect(app.page.locator(".past")).to_contain_text("Totals and changes of “37”")
+    expect(app.page.locator(".past")).to_contain_text("Scroll the bands to see all")
     assert app.cut_off() == []
     for _ in range(2):
         app.button("Zoom in").tap()
@@ -151,7 +153,7 @@ def test_two_editors_keep_each_others_regions_and_unsaved_ones_wait(watching, vi
         app.open("#/watch/shared")
         app.button("Regions").click()
         drag(app, (corner, corner), (corner + 0.2, corner + 0.2))
-    desktop.page.get_by_role("link", name="Lessons").click()
+    desktop.page.get_by_role("link", name="Lessons", exact=True).click()
     expect(desktop.page.get_by_text("There are no lessons to show.")).to_be_visible()
     desktop.page.go_back()
     expect(desktop.page.get_by_text("These changes have not been saved yet.")).to_be_visible()

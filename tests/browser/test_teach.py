@@ -150,7 +150,7 @@ def test_german_is_asked_about_and_taught_and_a_stranger_is_none_of_these(app, d
     assert requests.status().backbone == "minilm-multilingual"
     sentence.fill(weather[4])
     expect(app.verdict).to_have_text("Wetter")
-    expect(app.page.locator(".hint")).to_have_text(as_shown(requests.check().advice[0]))
+    expect(app.page.locator(".hint span")).to_have_text(as_shown(requests.check().advice[0]))
 
     sentence.fill(stranger := "Pinguine brüten auf dem Eis.")
     expect(app.verdict).to_have_text("Not sure")
@@ -171,14 +171,14 @@ def test_a_weak_learner_is_warned_of_with_what_to_teach_and_fits_the_narrowest_p
     app = visit(server.url, viewport={"width": 320, "height": 640})
     app.open()
     check = notes.check()
-    expect(app.page.locator(".hint.warning")).to_have_text(as_shown(f"{check.warning} {check.advice[0]}"))
+    expect(app.page.locator(".hint.warning span")).to_have_text(as_shown(f"{check.warning} {check.advice[0]}"))
 
     app.page.get_by_label("Your sentence").fill(texts[0])
     expect(app.correction(None)).to_be_visible()
     for width in (390, 320):
         app.page.set_viewport_size({"width": width, "height": 640})
         assert app.cut_off() == []
-    app.page.get_by_role("link", name="Lessons").click()
+    app.page.get_by_role("link", name="Lessons", exact=True).click()
     card = app.page.locator(".sample").first
     place = card.evaluate("card => card.offsetTop")
     card.get_by_role("checkbox").check()

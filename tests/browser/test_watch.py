@@ -199,6 +199,32 @@ def test_a_dial_is_taught_and_drawn_and_a_second_source_waits_out_a_refused_logi
         app.page.close()
 
 
+def test_a_waiting_frame_is_given_its_number_on_the_narrowest_phone(visit, data, tmp_path):
+    options = configure(tmp_path, {"meter": dial_readings(data)[0][0]})
+    Learner(tmp_path / "home" / "meter.db", backbone="mobilenet-v3", task="regress").close()
+    with serve(*options) as server:
+        app, meter = visit(server.url, viewport={"width": 320, "height": 640}), Client(server.url, "meter")
+        app.open()
+        waiting = app.page.locator(".queue li")
+        field = waiting.get_by_label("Its number")
+        field.fill("7,25")
+        assert field.bounding_box()["width"] > 100
+        assert app.cut_off() == []
+        field.press("Enter")
+        expect(waiting).to_have_count(0)
+        app.undo("1 lesson of 7.25")
+
+        waiting.get_by_label("Enlarge").click()
+        app.dialog.get_by_label("Its number").fill("low")
+        app.dialog.get_by_role("button", name="Teach").click()
+        expect(app.dialog.get_by_role("alert")).to_have_text("Give it a number, such as 4.5.")
+        app.dialog.get_by_label("Its number").fill("1.5")
+        app.confirm("Teach")
+        expect(app.news).to_have_text("Taught 1 lesson of 1.5.")
+        assert [lesson.label for lesson in meter.lessons()] == [1.5]
+        app.page.close()
+
+
 def test_a_stopped_broker_and_a_frozen_server_are_shown(visit, data, tmp_path):
     program = shutil.which("mosquitto") or shutil.which("mosquitto", path="/usr/sbin")
     require(program, "mosquitto is not installed")

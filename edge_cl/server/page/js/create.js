@@ -39,8 +39,8 @@ export const keepingWords = (kind) => [
 /** Asks whether it answers with a label or a number. Returns its `element` and `field`, and `settings()` for the learner. */
 export function taskQuestion() {
   const task = select([
-    ["classify", "A label, such as open or closed"],
-    ["regress", "A number, such as a dial or a level"],
+    ["classify", "A label, like “open”"],
+    ["regress", "A number, like 4.5"],
   ]);
   const period = numberField({ placeholder: "10, 360, or empty" });
   const more = h("label.labelled", { hidden: true }, "If the scale is round, where does it start again?", period);

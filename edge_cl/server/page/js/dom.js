@@ -74,8 +74,8 @@ export function grouped(items, keyOf) {
   return groups;
 }
 
-/** A path that wraps after its slashes. */
-export const breakable = (path) => path.split(/(?<=\/)/).map((part) => [part, h("wbr")]);
+/** A path that wraps after its slashes and underscores. */
+export const breakable = (path) => path.split(/(?<=[/_])/).map((part) => [part, h("wbr")]);
 
 /** Set text only if it differs: a screen reader announces a live region at every write. */
 export function write(element, text) {

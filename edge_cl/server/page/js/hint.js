@@ -1,9 +1,10 @@
 // What to teach next. Once every label has a lesson, that is for the learner's own check to say.
 
+import { address } from "./address.js";
 import { h, write } from "./dom.js";
 import { icon } from "./icons.js";
 import { keepFetching } from "./shell.js";
-import { quoted } from "./words.js";
+import { count, quoted } from "./words.js";
 
 const KINDS = {
   picture: {
@@ -44,13 +45,16 @@ function hint({ labels, status }, check) {
 
 /** Returns an `element`, and `draw()` for when a label has been named. No check is asked for while `isBusy()`. */
 export function hintLine(learner, signal, isBusy = () => false) {
-  const text = h("p");
-  const element = h("div.hint", icon("hint"), text);
+  const text = h("span");
+  const lessons = h("a", { href: address("lessons", learner.name) });
+  const element = h("div.hint", icon("hint"), h("p", text, " ", lessons));
   let check, checked;
 
   function draw() {
     const warnings = [learner.isOtherLanguage && OTHER_LANGUAGE, check?.warning].filter(Boolean);
     write(text, [...warnings, hint(learner, check)].join(" ").trim());
+    lessons.hidden = !check?.suspects.length;
+    write(lessons, lessons.hidden ? "" : `Show the ${count(check.suspects.length, "lesson")} in doubt`);
     element.hidden = !text.textContent;
     element.classList.toggle("warning", warnings.length > 0);
   }

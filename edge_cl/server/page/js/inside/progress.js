@@ -44,6 +44,7 @@ export function accuracy(status, check) {
 
 export function forgetting(status, labels) {
   const { rate } = status.forgetting;
+  const rates = series(status, "forgetting");
   const share = (value) => `${number(100 * value, 2)}%`;
   const note = isFading(rate)
     ? `At this pace, half of what it holds fades in ${inLessons(rate)}.`
@@ -62,7 +63,8 @@ export function forgetting(status, labels) {
     );
   return [
     headline("How fast it forgets", isFading(rate) ? `${share(rate)} a lesson` : "Hardly at all", note),
-    chart(series(status, "forgetting"), { title: "Share forgotten a lesson", format: share, top: 1e-4, colour: 2 }),
+    rates.some(([, each]) => isFading(each)) &&
+      chart(rates, { title: "Share forgotten a lesson", format: share, top: 1e-4, colour: 2 }),
     fading.length > 0 &&
       h("div.stack.tight", h("h3.small", "What is fading fastest"), h("ul.tallies", fading.slice(0, FASTEST).map(row))),
   ];

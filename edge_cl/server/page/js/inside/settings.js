@@ -14,9 +14,9 @@ import { Learner } from "../learner.js";
 import { NOUNS, count, quoted } from "../words.js";
 
 const ON_DRIFT = {
-  warn: "Tell me, and go on learning",
-  hold: "Stop learning until I decide",
-  rollback: "Go back, then wait for me",
+  warn: "Tell me, and go on",
+  hold: "Pause until I decide",
+  rollback: "Go back, and pause",
 };
 const FORMATS = { onnx: "ONNX, for ONNX Runtime", tflite: "TFLite, for LiteRT" };
 
@@ -28,11 +28,13 @@ export function settings(learner, signal) {
   const drift = select(Object.entries(ON_DRIFT));
   const keep = h("input", { type: "checkbox" });
   const again = button("swap", "Teach a new learner from the copies", () => reteach(learner, signal));
+  const download = button("download", "Download as a model", () => freeze(learner));
 
   function draw() {
     drift.value = learner.status.on_drift;
     keep.checked = learner.status.keep_samples;
     again.hidden = !keptCount(learner.status);
+    download.hidden = !learner.status.lessons;
   }
 
   /** Whatever becomes of a change, the controls end up showing what the server has. */
@@ -62,12 +64,7 @@ export function settings(learner, signal) {
     h("h2", "Settings"),
     option(keep, ...keepingWords(learner.status.kind)),
     h("label.labelled", "When lessons start to contradict what it knows", drift),
-    h(
-      "div.row",
-      again,
-      button("download", "Download as a model", () => freeze(learner)),
-      deleteButton(learner),
-    ),
+    h("div.row", again, download, deleteButton(learner)),
   );
 }
 

@@ -151,16 +151,22 @@ class Lessons {
 
   #remove() {
     const { ids } = this.#selection;
-    const erase = h("input", { type: "checkbox" });
+    const erase = h("input", { type: "checkbox", onchange: drawOutcome });
+    const [outcome, confirm] = [h("span"), h("span")];
+    function drawOutcome() {
+      write(outcome, erase.checked ? "This cannot be undone." : "Undo brings it back.");
+      write(confirm, erase.checked ? "Erase" : "Remove");
+    }
+    drawOutcome();
     ask({
       title: `Remove ${count(ids.length, "lesson")}?`,
-      text: "It learns as if you had never taught that. Undo brings it back.",
+      text: ["It learns as if you had never taught that. ", outcome],
       more: option(
         erase,
         "Also erase it now",
-        "Nothing of it stays on the device. Then neither this nor anything before it can be undone.",
+        "Its copy and its record are overwritten. Then neither this nor anything before it can be undone.",
       ),
-      confirm: "Remove",
+      confirm,
       danger: true,
       action: async () => {
         await this.learner.change(

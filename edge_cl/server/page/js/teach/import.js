@@ -4,7 +4,7 @@
 
 import { PATIENCE, call } from "../api.js";
 import { tell } from "../dialog.js";
-import { reporting, say } from "../dock.js";
+import { clear, reporting, say } from "../dock.js";
 import { bar, h, setBar, write } from "../dom.js";
 import { Group } from "../groups.js";
 import { describeLessons } from "../history.js";
@@ -153,6 +153,7 @@ export function importer(learner, signal) {
     const files = await found;
     if (!files.length || signal.aborted) return;
     if (jobs.has(learner)) throw new Error("Other files are not all taught yet. Finish with those first.");
+    clear();
     const job = new Job(learner, files, label);
     jobs.set(learner, job);
     job.addEventListener("progress", draw, { signal });

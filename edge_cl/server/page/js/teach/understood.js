@@ -2,14 +2,23 @@
 
 import { ask } from "../dialog.js";
 import { fill, h } from "../dom.js";
-import { count, requote } from "../words.js";
+import { NOUNS, count, requote } from "../words.js";
 
 // Fewer lessons than this are taught unasked, if it is clear how.
 const MANY = 20;
 const LISTED = 5;
 
-function report({ labels: known }, { summary, labels, lessons, complete, total, skipped, problem }) {
-  if (problem) return h("p.hint.warning", requote(problem));
+/** The server's remedies are options of the command line, so the page gives its own. */
+function howToDrop({ status, isOfNumbers }) {
+  const samples = `${NOUNS[status.kind]}s`;
+  return isOfNumbers
+    ? `It takes ${samples} in folders that are named after their numbers, or a table with a column of them.`
+    : `It takes ${samples} that you drop on a label, folders that are named after their labels, or a table with a column of labels.`;
+}
+
+function report(learner, { summary, labels, lessons, complete, total, skipped, problem, choices }) {
+  if (problem) return [h("p.hint.warning", requote(problem)), !choices.length && h("p.small.soft", howToDrop(learner))];
+  const known = learner.labels;
   const tag = ([name, amount]) => h("li.tag", { "data-colour": known.colour(name) }, h("bdi", name), ` · ${amount}`);
   const line = (text) => h("li", h("p", requote(text)));
   const part = `${total ? `About ${count(total, "lesson")}. ` : ""}It has looked at the first ${lessons}.`;

@@ -9,7 +9,7 @@ import { onEvent } from "../events.js";
 import { save } from "../files.js";
 import { icon } from "../icons.js";
 import { oneAtATime, repeat, sleep } from "../pace.js";
-import { count, duration, requote, when } from "../words.js";
+import { count, duration, quoted, requote, when } from "../words.js";
 import { conditionOf } from "./conditions.js";
 import { seriesChart } from "./series.js";
 
@@ -170,6 +170,7 @@ export class Past {
     const { scrollTop } = this.#bands;
     fill(this.#bands, bands, bands.length > 0 && marks).scrollTop = scrollTop;
     const notes = [
+      this.#bands.scrollHeight > this.#bands.clientHeight && `Scroll the bands to see all ${regions.length}.`,
       !spans.length && "Nothing happened in this time.",
       spans.length > 0 && since != null && oldest > since && `Its history begins at ${when(oldest)}.`,
       more &&
@@ -191,7 +192,7 @@ export class Past {
         onclick: () => this.#list(region, isChosen ? null : { state, label }),
       });
     };
-    write(this.#subject, region ?? "");
+    write(this.#subject, region === null ? "" : `Totals and changes of ${quoted(region)}`);
     redraw(this.#key, own.map(line));
   }
 

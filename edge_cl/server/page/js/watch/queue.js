@@ -2,7 +2,7 @@
 
 import { call, getFile } from "../api.js";
 import { present } from "../dialog.js";
-import { reporting, say, singly } from "../dock.js";
+import { say, singly } from "../dock.js";
 import { h, redraw, write } from "../dom.js";
 import { Group } from "../groups.js";
 import { describeLessons } from "../history.js";
@@ -79,16 +79,26 @@ export class Queue {
       const choices = labelChoices(this.learner.labels, { [item.best]: 1 }, choose);
       return choices.length ? choices : h("p.small.soft", "Name a label above first.");
     }
-    const teach = reporting(() => choose(readNumber(field.value)));
+    // The dock is out of reach behind an enlarged picture.
+    const mistake = h("p.mistake", { role: "alert" });
+    async function teach() {
+      mistake.replaceChildren();
+      try {
+        await choose(readNumber(field.value));
+      } catch (error) {
+        write(mistake, error.message);
+      }
+    }
     const field = numberField({
       "aria-label": "Its number",
-      placeholder: item.value == null ? "" : `${readingTitle(item)}?`,
+      placeholder: item.value == null ? "Its number" : `${readingTitle(item)}?`,
       onkeydown: (event) => event.key === "Enter" && (event.preventDefault(), teach()),
     });
     return h(
       "div.inline-number",
       field,
       h("button.button.compact.filled", { type: "button", onclick: teach }, "Teach"),
+      mistake,
     );
   }
 

@@ -30,7 +30,9 @@ function describeMqtt(mqtt) {
     return [
       h(
         "p.small.soft",
-        "No MQTT broker is set, so Home Assistant is not told. To set one, add a source with --mqtt mqtt://HOST.",
+        "No MQTT broker is set, so Home Assistant is not told. To set one, add a source with ",
+        h("code.unbroken", "--mqtt mqtt://HOST"),
+        ".",
       ),
     ];
   return [
