@@ -114,6 +114,25 @@ def test_errors_keep_the_senders_text_but_not_the_devices_folders():
         assert problem(error).message == message
 
 
+def test_refused_files_are_named_without_the_home_folder(server, http, create):
+    path = create()
+    backup = http.get(f"{path}/backup").content
+    for route, content in [
+        ("/restore", backup),
+        ("-new/restore", b"junk" * 2000),
+        ("-new/restore", backup[: len(backup) // 2]),
+        ("-new/restore", b""),
+        ("/merge", b"junk" * 2000),
+        ("/merge", backup[: len(backup) // 2]),
+        ("/merge?other=nobody", b""),
+        ("/reteach?name=other", b""),
+        ("/freeze?format=frigate", b""),
+    ]:
+        response = http.post(path + route, content=content)
+        assert response.is_client_error
+        assert str(server.home) not in response.json()["message"]
+
+
 def test_a_model_folder_that_is_damaged_or_gone_is_named_without_its_place(server, http, name, tmp_path):
     folder = shutil.copytree(pull("mobilenet-v3-small", load_profile()), tmp_path / "my models" / "mine")
     Learner(server.home / f"{name}.db", backbone=folder).close()
