@@ -80,6 +80,7 @@ FIGURES = {
     "cat-flap": ("right",),
     "digits": ("best",),
     "objects": ("right", "fooled"),
+    "trash-others": ("fooled",),
     "tiles": ("fooled",),
     "solar-shown": ("fooled",),
     "nonsense": ("fooled",),
@@ -92,6 +93,8 @@ VIEW_PARTS: dict[str, Variant] = {
     "own radius": _instead(familiarity.Radii, "strangeness", _shared_test),
     "shared radius": _instead(familiarity.Radii, "strangeness", _own_test),
     "forgiving light": _with(light=0.0),
+    "states of a scene": _instead(familiarity.Radii, "_allow_for_states", lambda *_: None),
+    "widest radius": _with(unrelated=1.0),
     "floor for few lessons": _instead(familiarity.Radii, "_bounds", _no_bounds),
 }
 

@@ -41,6 +41,7 @@ GOALS: dict[str, Figures] = {
     "digits": {"best": 80, "right": 54, "wrong": 6},
     "trash-3": {"best": 56},
     "trash-10": {"best": 70, "right": 40, "wrong": 7},
+    "trash-others": {"right": 60, "fooled": 10},
     "objects": {"best": 95, "right": 85, "wrong": 3, "fooled": 33},
     "tiles": {"auc": 82, "right": 88, "fooled": 48},
     "tiles-shown": {"right": 86, "fooled": 48},

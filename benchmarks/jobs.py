@@ -55,6 +55,15 @@ def drawn(name: str, *sizes: int) -> Callable[[], Rounds]:
     return lambda: draws(folders(name), *sizes)
 
 
+def trash_and_others() -> Rounds:
+    """Three kinds of rubbish, from the first photos of each, which differ much. The strangers are other scenes."""
+    kinds = {kind: paths for kind, paths in folders("trashnet").items() if kind in ("glass", "metal", "paper")}
+    others = [path for name in ("garage", "solar_cells", "weather") for path in sorted(DATA.glob(f"{name}/*/*"))[:20]]
+    lessons = [(path, kind) for kind, paths in kinds.items() for path in paths[:10]]
+    asked = [(path, kind) for kind, paths in kinds.items() for path in paths[-25:]]
+    yield lessons, asked + [(path, None) for path in others]
+
+
 def garage() -> tuple[Pairs, list[bool]]:
     """Every frame, and whether it is by day."""
     frames = [(Image.open(path).convert("RGB"), label) for label, paths in folders("garage").items() for path in paths]
@@ -253,6 +262,7 @@ JOBS = {
     "digits": Job(PICTURES, drawn("meter_digits", 10, 15, 3)),
     "trash-3": Job(PICTURES, drawn("trashnet", 3, 20, 5)),
     "trash-10": Job(PICTURES, drawn("trashnet", 10, 25, 3)),
+    "trash-others": Job(PICTURES, trash_and_others),
     "objects": Job(PICTURES, drawn("office_caltech10", 10, 15, 3, 5)),
     "letters": Job(PICTURES, letters),
     "tiles": Job(PICTURES, partial(parts, "magnetic_tile", "Free")),

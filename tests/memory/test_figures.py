@@ -41,7 +41,19 @@ def test_mislabelled_lessons_are_among_the_first_suspects(banking):
 
 
 @pytest.mark.parametrize(
-    "job", ["door", "door-held", "digits", "tiles", "solar-shown", "dial-round", "nonsense", "fan-faults"]
+    "job",
+    [
+        "door",
+        "door-held",
+        "digits",
+        "trash-others",
+        "tiles",
+        "solar-shown",
+        "dial-round",
+        "intents",
+        "nonsense",
+        "fan-faults",
+    ],
 )
 def test_everyday_jobs_are_done_well(job):
     """Int8 embeddings differ a little between processors, which moves a figure by a point or two."""

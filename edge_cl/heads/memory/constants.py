@@ -58,6 +58,7 @@ class Constants:
     margin: float = 1.25  # How many deviations beyond the lessons' mean distance a stranger begins.
     least_radius: float = 0.08
     first_radius: float = 0.6  # While too few lessons say how much samples vary.
+    unrelated: float = 0.65  # Most pictures with nothing in common lie farther apart, and hardly any of one kind.
     oddest: int = 2  # A picture is as unusual as this many of its oddest cells.
     light: float = 3.0  # How much a change of the mean cell widens the radius of a state of a scene.
 

@@ -133,6 +133,7 @@ class Radii(Part):
             least, forgiving = self.constants.least_radius, take(self.forgiving, label)
             widening = self.constants.light * np.maximum(light - least / 2, 0.0)
             same_light = np.maximum(np.maximum(floor / 4, least), np.minimum(floor, forgiving))
+            own = np.minimum(own, self.constants.unrelated)  # Or a few lessons that differ much would let anything in.
             own = _widened(np.maximum(own, same_light), widening, np.maximum(forgiving, floor))
             near = _widened(near, widening, forgiving)
         if len(self.own) == 1:
