@@ -247,6 +247,6 @@ print(len(open_backbone("minilm", load_profile("desktop")).embed("hello").vector
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("name", "least"), [("esc10", 89), ("fsdd", 91)])
+@pytest.mark.parametrize(("name", "least"), [("esc10", 93), ("fsdd", 94)])
 def test_sounds_are_learned_label_by_label(data, name, least):
     assert accuracy(whole_embeddings(name, "sound"), files(name), draw(files(name)), "sound") >= least
