@@ -11,7 +11,6 @@ from itertools import pairwise
 import numpy as np
 
 from edge_cl.backbones.base import Backbone
-from edge_cl.kinds.motion import read_window
 from edge_cl.types import Embedding, Features, Matrix, Sample, Vector
 
 # For each view, pairs of how many intervals it is cut into and how many bands each gives.
@@ -33,6 +32,8 @@ class MotionBackbone(Backbone):
         self.name, self.kind, self.identity = "motion", "motion", {"weights": "motion-1"}
 
     def embed(self, sample: Sample) -> Embedding:
+        from edge_cl.kinds.motion import read_window  # It brings the table reader, which would slow every command.
+
         window = read_window(sample)
         return Features(features(window.values).astype(np.float32).ravel(), window.channels)
 
