@@ -9,12 +9,6 @@ from edge_cl.results import Choice
 # Offered other code pages too, chardet takes one in six short Western tables for Polish or Russian.
 _ENCODINGS = "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"
 _ACCENTED_WORD = re.compile(r"\w{0,20}[^\0-\x7f][^\s'\",;]{0,20}")
-_NOT_WESTERN = re.compile(
-    r"""\b[À-ÿ]{3,}\b | [^\0-\x7f]{5}  # a word of nothing but accents, as Cyrillic or Greek gives
-    | [a-ln-z][³¹¿¾§¶]+[a-z] | \wŸ[a-z]  # a sign inside a word, as in Polish "w³¹cz" or a Mac's "TŸr"
-    | [ÂÃ][\xa0-\xbf] | â€  # UTF-8 among other bytes""",
-    re.VERBOSE,
-)
 
 
 def decode_text(data: bytes, name: str = "The file", encoding: str | None = None) -> str:
@@ -25,8 +19,7 @@ def decode_text(data: bytes, name: str = "The file", encoding: str | None = None
 class Decoder:
     """Decodes a file piece by piece. Unless the `encoding` is named, the first piece that is more than ASCII tells it.
 
-    Nearly any bytes pass for Windows-1252. So what is plainly no Western text is refused, and otherwise a
-    `doubtful_word` is kept, for someone who knows the language to check.
+    Nearly any bytes pass for Windows-1252, so a `doubtful_word` is kept for someone who knows the language to check.
     """
 
     def __init__(self, name: str, encoding: str | None = None) -> None:
@@ -45,9 +38,11 @@ class Decoder:
         try:
             text = self._decoder.decode(data, is_last)
         except UnicodeError:
-            cause = f"{self._name} is not text in a known encoding; or it is cut off, or mixes encodings."
+            cause = f"{self._name} is not text in a known encoding, or is cut off."
             raise InputError(f"{cause} Save it as UTF-8.") from None
-        return self._western(text) if self._is_assumed else text
+        if self._is_assumed and not self.doubtful_word and (word := _ACCENTED_WORD.search(text)):
+            self.doubtful_word = word[0]
+        return text
 
     def choices(self) -> list[Choice]:
         """How the doubtful word reads in other common code pages."""
@@ -58,15 +53,6 @@ class Decoder:
             for encoding, word in others.items()
             if word != self.doubtful_word
         ]
-
-    def _western(self, text: str) -> str:
-        for word in _ACCENTED_WORD.findall(text):
-            if _NOT_WESTERN.search(word):
-                self.doubtful_word = word
-                cause = f"{self._name} is in an unknown encoding: as Windows-1252 it would read {quote(word)}."
-                raise InputError(f"{cause} Save it as UTF-8.")
-            self.doubtful_word = self.doubtful_word or word
-        return text
 
 
 def _decoder_for(encoding: str) -> codecs.IncrementalDecoder:

@@ -110,4 +110,4 @@ class Lines:
             return self.decoder.decode(chunk, self.ended)
         except InputError as error:
             remedy = "Or name its encoding, as in --encoding cp1250."
-            raise UnclearError(str(error), remedy, self.decoder.choices()) from None
+            raise UnclearError(str(error), remedy) from None

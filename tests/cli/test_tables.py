@@ -124,21 +124,9 @@ def test_western_words_are_read_as_windows_1252(read, word):
     assert read(f"text,label\n{word},a\n".encode("cp1252")) == [(word, "a")]
 
 
-@pytest.mark.parametrize(
-    ("word", "encoding"), [("привет", "cp1251"), ("вкл", "cp1251"), ("włącz", "cp1250"), ("ανοιχτό", "cp1253")]
-)
-def test_another_code_page_stops_until_it_is_named(read, word, encoding):
-    content = f"text,label\nhall,a\n{word},b\n".encode(encoding)
-    with pytest.raises(InputError, match=r"unknown encoding.*--encoding") as stop:
-        read(content)
-    offered = {choice.options["encoding"]: choice.title for choice in stop.value.choices}
-    assert encoding == "cp1253" or offered[encoding] == f"It should read '{word}'"
-    assert read(content, encoding=encoding)[1] == (word, "b")
-
-
-def test_mixed_encodings_stop(read):
-    with pytest.raises(InputError, match="would read 'cafÃ©'"):
-        read("text,label\ncafé,a\n".encode() + "thé,b\n".encode("cp1252"))
+@pytest.mark.parametrize(("word", "encoding"), [("привет", "cp1251"), ("włącz", "cp1250"), ("ανοιχτό", "cp1253")])
+def test_another_code_page_is_read_once_it_is_named(read, word, encoding):
+    assert read(f"text,label\nhall,a\n{word},b\n".encode(encoding), encoding=encoding)[1] == (word, "b")
 
 
 def test_a_header_is_found_in_any_language(read):
