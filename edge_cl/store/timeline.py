@@ -71,7 +71,7 @@ class Timeline:
         self._size = 0  # Of the state, when last measured.
         self._unsaved = 0  # The cost of rebuilding the state, in lessons.
         self._lacks_spare = False
-        self._cache_age = CACHE_EVERY
+        self._cache_age, self._imported_in_a_row = CACHE_EVERY, 0
         self._is_reopened = database.path is not None  # Until its first change.
         self._random = random.Random()
         # Of the transaction:
@@ -208,6 +208,7 @@ class Timeline:
         if shape != (state.dimension, len(state.labels)):
             self._size = reading.size(state)
         self._is_import, self._renamed = change.imported, self._renamed or change.new is not None
+        self._imported_in_a_row = self._imported_in_a_row + 1 if change.imported else 0
         return outcome
 
     def withdraw(self, withdrawals: Sequence[tuple[Change, Record]]) -> None:
@@ -352,7 +353,10 @@ class Timeline:
             self._unsaved, self._is_reopened = self._unsaved + REOPENING, False
 
     def _is_checkpoint_due(self) -> bool:
-        return self._unsaved >= (self.import_spacing if self._is_import else self.spacing)
+        """Only an import's own lessons bring one forward, or short imports would each write a whole state."""
+        if self._is_import:
+            return min(self._unsaved, self._imported_in_a_row) >= self.import_spacing
+        return self._unsaved >= self.spacing
 
     def _tidy(self) -> None:
         if self._is_checkpoint_due():

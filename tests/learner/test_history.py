@@ -245,12 +245,26 @@ def test_reteach_says_how_many_lessons_it_lacks(path, tmp_path):
         assert learner.reteach(tmp_path / "new.db").advice.startswith("1 of the 10 lessons have no kept sample")
 
 
+def picture_lessons(count):
+    cells, vectors = np.random.default_rng(0).normal(size=(count, 2, 2, 8)), np.eye(3, dtype=np.float32)
+    return [(Prepared(picture_views(vectors[step % 3], cells[step])), "abc"[step % 3]) for step in range(count)]
+
+
+def test_a_short_import_of_pictures_writes_no_checkpoint(path, monkeypatch):
+    monkeypatch.setattr(timeline, "PICTURE_SPACING", 20)
+    lessons, saved = picture_lessons(35), []
+    with Learner(path, backbone="embedding") as learner:
+        for lesson in lessons[:30]:
+            learner.learn(*lesson)
+        monkeypatch.setattr(timeline.Timeline, "save", saved.append)
+        assert learner.learn_many(lessons[30:]).lessons == 5
+    assert not saved
+
+
 def test_a_retraction_after_an_import_of_pictures_does_not_learn_all_of_it_again(path, monkeypatch):
     monkeypatch.setattr(timeline, "PICTURE_SPACING", 20)
-    cells = np.random.default_rng(0).normal(size=(90, 2, 2, 8))
-    pictures = [Prepared(picture_views(np.eye(3, dtype=np.float32)[step % 3], cells[step])) for step in range(90)]
     with Learner(path, backbone="embedding") as learner:
-        learner.learn_many(zip(pictures, "abc" * 30, strict=True))
+        learner.learn_many(picture_lessons(90))
     with Learner(path) as learner:
         applied, apply = [], State.apply
         monkeypatch.setattr(State, "apply", lambda state, change: applied.append(change) or apply(state, change))
