@@ -62,5 +62,8 @@ def test_a_long_movement_is_drawn_span_by_span(app, data, learner, tmp_path):
     expect(scan.locator(".span-tools")).to_contain_text(re.compile(r"high.*at 1,[12]\d\d, for [\d,]+ readings"))
     expect(scan.locator(".trace")).to_be_visible()
     scan.get_by_label("It is “high”").click()
+    # Undo has the same caption for the lesson before, so only this shows that the new one has arrived.
+    expect(scan.locator(".span-tools")).to_contain_text("taught")
+    expect(app.row("high")).to_contain_text("9 lessons")
     app.undo("1 lesson of “high”")
     expect(scan.locator(".span-tools")).not_to_contain_text("taught")
