@@ -147,6 +147,21 @@ def test_forty_regions_are_read_chosen_and_drawn_on_a_phone(watching, visit, dat
     assert [each["right"] - each["left"] for each in drawn] == pytest.approx([10 / whole["width"]] * 3, rel=0.1)
 
 
+def test_a_tap_right_after_a_quick_drag_counts(watching, visit):
+    app = visit(watching.url, **PHONE)
+    app.open("#/watch/shared")
+    app.button("Regions").tap()
+    frame, boxes = app.page.locator(".frame"), app.page.locator(".editing .box")
+    # Chromium takes only some drags for a fling.
+    for _ in range(15):
+        frame.scroll_into_view_if_needed()
+        whole = frame.bounding_box()
+        x, y = whole["x"] + 40, whole["y"] + whole["height"] - 60
+        app.touch([(x, y), (x + 20, y + 15), (x + 40, y + 35)])
+        app.button("Remove").tap()
+        expect(boxes).to_have_count(0)
+
+
 def test_two_editors_keep_each_others_regions_and_unsaved_ones_wait(watching, visit):
     desktop, phone = visit(watching.url), visit(watching.url)
     for app, corner in ((desktop, 0.1), (phone, 0.6)):

@@ -29,6 +29,8 @@ export class Editor {
     "aria-label": "Arrow keys move the box, and with Shift resize it. Comma and full stop turn it.",
     // A second finger means to zoom.
     onpointerdown: (event) => (event.isPrimary ? event.button === 0 && this.#drag(event) : this.#cancelDrag?.()),
+    // Despite `touch-action`, Chromium takes a quick drag for a fling, and the next tap only stops that.
+    ontouchmove: (event) => event.cancelable && event.preventDefault(),
     onkeydown: (event) => this.#key(event),
   });
 
